@@ -1,0 +1,39 @@
+"""Standard output holds the answer; progress and remarks go to standard error."""
+
+import json
+import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+import click
+
+from orttui.model.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
+    """Prints text as text: no markup, no terminal escapes."""
+    stream = sys.stderr if stderr else sys.stdout
+    if style and stream.isatty():
+        console(stderr).print(printable(text), style=style)
+    else:
+        print(printable(text), file=stream, flush=True)
+
+
+def remark(text: str, style: str = "yellow") -> None:
+    say(text, style, stderr=True)
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document))

@@ -1,0 +1,1 @@
+"""Build folders, flags, variants, GPUs and project profiles."""

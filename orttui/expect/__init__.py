@@ -1,0 +1,1 @@
+"""Turns an outcome and a variant into a verdict with a reason."""

@@ -1,0 +1,1 @@
+"""History, reports, and readers of reports made elsewhere."""

@@ -1,0 +1,1 @@
+"""Plans batches, owns test processes and turns their output into events."""

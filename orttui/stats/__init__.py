@@ -1,0 +1,1 @@
+"""Node keys, stats files and partition prediction."""

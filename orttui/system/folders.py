@@ -1,0 +1,30 @@
+"""Where orttui keeps its own files. ORTTUI_HOME moves all of them."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def _folder(kind: str, default: Path) -> Path:
+    home = os.environ.get("ORTTUI_HOME")
+    return Path(home).absolute() / kind if home else default
+
+
+def config_folder() -> Path:
+    return _folder("config", platformdirs.user_config_path("orttui", appauthor=False))
+
+
+def cache_folder() -> Path:
+    """Holds only what can be made again."""
+    return _folder("cache", platformdirs.user_cache_path("orttui", appauthor=False))
+
+
+def state_folder() -> Path:
+    return _folder("state", platformdirs.user_state_path("orttui", appauthor=False))
+
+
+def digest(*parts: object) -> str:
+    """A short name that is safe in any file system."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

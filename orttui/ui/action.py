@@ -1,0 +1,22 @@
+"""A named action. One table of them feeds the keys, the footer, the help and the palette."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Action(NamedTuple):
+    id: str
+    """Calls the screen's `action_<id>`, and is the name under `[keys]` in the config."""
+    keys: str
+    help: str
+    footer: str = ""
+    """A short label, for the few actions that the footer shows."""
+
+
+def bindings(actions: Iterable[Action]) -> list[BindingType]:
+    return [
+        Binding(action.keys, action.id, action.footer or action.help, show=bool(action.footer), id=action.id)
+        for action in actions
+    ]
