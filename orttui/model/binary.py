@@ -1,0 +1,69 @@
+"""A test program and how to start it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from orttui.model.filter import suite_sizes
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command with the CTest properties that govern it."""
+
+    command: tuple[str, ...]
+    folder: str
+    environment: tuple[tuple[str, str | None], ...] = ()
+    """None unsets a variable."""
+    timeout: float | None = None
+    serial: bool = False
+    locks: frozenset[str] = frozenset()
+    disabled: bool = False
+    will_fail: bool = False
+    skip_code: int | None = None
+    pass_patterns: tuple[str, ...] = ()
+    fail_patterns: tuple[str, ...] = ()
+    skip_patterns: tuple[str, ...] = ()
+    depends: frozenset[str] = frozenset()
+    sets_up: frozenset[str] = frozenset()
+    requires: frozenset[str] = frozenset()
+    cleans_up: frozenset[str] = frozenset()
+
+
+@dataclass(eq=False)
+class Binary:
+    name: str
+    launch: Launch
+    filter: str = ""
+    """The gtest filter that CTest registered it with."""
+    case_launches: dict[str, Launch] = field(default_factory=dict)
+    """By gtest filter, where CTest registers each case on its own."""
+    is_gtest: bool = False
+    built: bool = True
+    names: list[str] = field(default_factory=list)
+    """Its gtest cases; or just its own name if it has none, isn't built or can't be listed."""
+    places: list[tuple[str, int]] = field(default_factory=list)
+    unlisted: list[str] = field(default_factory=list)
+    """Cases in the program that CTest's filter leaves out."""
+    stamp: tuple[int, ...] = ()
+    start_seconds: float = 0.0
+    error: str = ""
+    error_output: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.launch.command[0]
+
+    @property
+    def modified(self) -> int:
+        return self.stamp[0] if self.stamp else 0
+
+    @cached_property
+    def suite_sizes(self) -> dict[str, int]:
+        return suite_sizes(self.names + self.unlisted)
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    def launch_of(self, name: str) -> Launch:
+        return self.case_launches.get(name, self.launch)

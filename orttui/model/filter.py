@@ -1,0 +1,73 @@
+"""gtest's filter grammar: `*`, `?`, `:` and the first `-`, with no escapes."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from orttui.model.names import suite_of
+
+
+def _as_bytes(text: str) -> str:
+    # gtest compares bytes, so `?` is one byte of a UTF-8 name.
+    return text if text.isascii() else text.encode("utf-8", "replace").decode("latin-1")
+
+
+def _regex(pattern: str) -> str:
+    first, *rest = (re.escape(piece).replace(r"\?", ".") for piece in pattern.split("*"))
+    if not rest:
+        return first
+    # Atomic groups keep `*a*a*a*` from backtracking without end.
+    return first + "".join(f"(?>.*?{piece})" for piece in rest[:-1] if piece) + f".*{rest[-1]}"
+
+
+def _matcher(patterns: list[str]) -> Callable[[str], object]:
+    if "*" in patterns:
+        return lambda name: True
+    exact = {pattern for pattern in patterns if "*" not in pattern and "?" not in pattern}
+    globs = [_regex(_as_bytes(pattern)) for pattern in patterns if pattern not in exact]
+    if not globs:
+        return exact.__contains__
+    match = re.compile("|".join(globs), re.DOTALL).fullmatch
+    return lambda name: name in exact or match(name if name.isascii() else _as_bytes(name))
+
+
+class Filter:
+    """An empty filter selects everything, as having no filter does."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        positive, dash, negative = text.partition("-")
+        self._positive = (positive or "*").split(":")
+        include = _matcher(self._positive)
+        exclude = _matcher(negative.split(":"))
+        self.matches: Callable[[str], object] = (
+            (lambda name: include(name) and not exclude(name)) if dash else include
+        )
+        self.selects_all = "*" in self._positive and not negative
+
+    def select(self, names: Iterable[str]) -> list[str]:
+        return list(filter(self.matches, names))
+
+
+def literal(name: str) -> str:
+    """The closest a filter comes to this exact name. It can match more, so check what ran."""
+    return name.replace("-", "?").replace(":", "?").replace("*", "?")
+
+
+def compact_patterns(names: Iterable[str], suite_sizes: Mapping[str, int]) -> list[str]:
+    """Patterns for these names, with `Suite.*` for each suite that is there whole."""
+    by_suite: dict[str, list[str]] = {}
+    for name in names:
+        by_suite.setdefault(suite_of(name), []).append(name)
+    patterns = []
+    for suite, members in by_suite.items():
+        whole = suite and len(members) > 1 and len(members) == suite_sizes.get(suite)
+        patterns += [f"{literal(suite)}.*"] if whole else map(literal, members)
+    return patterns
+
+
+def suite_sizes(names: Collection[str]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for name in names:
+        suite = suite_of(name)
+        sizes[suite] = sizes.get(suite, 0) + 1
+    return sizes

@@ -1,0 +1,50 @@
+"""How to run tests."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from orttui.model.errors import OrttuiError
+
+# The largest seed that gtest accepts.
+MAX_SEED = 99_999
+
+
+class Shard(NamedTuple):
+    number: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.total}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        number, _, total = text.strip().partition("/")
+        if not (number.isdecimal() and total.isdecimal() and 1 <= int(number) <= int(total) <= 10_000):
+            raise OrttuiError(f"{text!r} is not a shard. Write I/N with I from 1 to N, such as 2/4.")
+        return cls(int(number), int(total))
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    jobs: int | None = None
+    """None: one process a GPU in a GPU build, else one a core."""
+    timeout: float | None = None
+    """Seconds for one test. None: CTest's limit, else ten minutes. 0: no limit."""
+    retries: int = 0
+    repeat: int = 1
+    until_failure: bool = False
+    seed: int | None = None
+    launcher: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    split_suites: bool = False
+    run_disabled: bool = False
+    allow_xpass: bool = False
+    fail_flaky: bool = False
+    test_output_mb: int = 64
+    run_output_mb: int = 1024
+
+
+def fresh_seed() -> int:
+    return int.from_bytes(os.urandom(4)) % MAX_SEED + 1

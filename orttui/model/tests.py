@@ -1,0 +1,130 @@
+"""Tests, what happened to them, and what was made of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    SKIP = "skip"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+    DISABLED = "disabled"
+    NOT_RUN = "not-run"
+
+
+FAILING = frozenset({Outcome.FAIL, Outcome.CRASH, Outcome.TIMEOUT, Outcome.ERROR})
+UNRUN = frozenset({Outcome.DISABLED, Outcome.NOT_RUN})
+
+
+class Expected(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    CRASH = "crash"
+    SKIP = "skip"
+    FLAKY = "flaky"
+    DISABLED = "disabled"
+    ABSENT = "absent"
+    UNKNOWN = "unknown"
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    XFAIL = "xfail"
+    XPASS = "xpass"
+    FLAKY = "flaky"
+    UNEXPECTED = "unexpected"
+    ENVIRONMENT = "environment"
+
+
+class TestId(NamedTuple):
+    binary: str
+    name: str
+
+
+class TestCase(NamedTuple):
+    binary: str
+    name: str
+    file: str = ""
+    line: int = 0
+
+    @property
+    def id(self) -> TestId:
+        return TestId(self.binary, self.name)
+
+
+class Failure(NamedTuple):
+    """One failed assertion, without its stack trace."""
+
+    text: str
+    file: str = ""
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: Failure\n{self.text}" if self.file else self.text
+
+
+class OutputRef(NamedTuple):
+    """Where a test's output lies on disk. A length of -1 means that it is still growing."""
+
+    path: str
+    offset: int
+    length: int
+
+
+@dataclass(slots=True)
+class Result:
+    """The raw outcome of one test, before any expectation is applied."""
+
+    id: TestId
+    outcome: Outcome
+    ms: int = 0
+    failures: tuple[Failure, ...] = ()
+    note: str = ""
+    """Why it was skipped or not run, or how its process ended."""
+    signal: str = ""
+    excerpt: str = ""
+    """The start and the end of a failing test's output, for rules to search."""
+    notices: tuple[str, ...] = ()
+    """The names of the profile's notices that the output holds."""
+    output: OutputRef | None = None
+    seed: int | None = None
+    attempts: tuple[tuple[Outcome, int | None], ...] = ()
+    """The outcome and seed of each try, when there was more than one."""
+    flaked: Outcome | None = None
+    """How it failed before a retry passed. The failures and the output are those of that try."""
+    binary_time: int = 0
+
+    @property
+    def message(self) -> str:
+        parts = [self.note, *map(str, self.failures[:20])]
+        return "\n".join(filter(None, parts))
+
+
+class Expectation(NamedTuple):
+    expected: Expected
+    reason: str = ""
+    file: str = ""
+    line: int = 0
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.reason} ({self.file}:{self.line})" if self.file else self.reason
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    red: bool = False
+    """Whether it keeps the run from being green."""
+    reason: str = ""
+    hint: str = ""
+    file: str = ""
+    line: int = 0
+
+
+class Judged(NamedTuple):
+    result: Result
+    judgement: Judgement

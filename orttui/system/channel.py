@@ -1,0 +1,75 @@
+"""Carries a child's output to orttui. `read` gives b"" when there is none yet, and None at the end."""
+
+import os
+import sys
+import time
+
+_CHUNK = 1 << 16
+
+if sys.platform == "win32":
+    import queue
+    import threading
+
+    class PipeChannel:
+        """Windows can't select on a pipe, so a thread reads it."""
+
+        def __init__(self) -> None:
+            self._chunks: queue.Queue[bytes | None] = queue.Queue(maxsize=64)
+            self._ended = False
+            own_end, self.child_end = os.pipe()
+            threading.Thread(target=self._pump, args=(own_end,), daemon=True).start()
+
+        def _pump(self, own_end: int) -> None:
+            with open(own_end, "rb", buffering=0) as pipe:
+                while not self._ended and (data := pipe.read(_CHUNK)):
+                    self._chunks.put(data.replace(b"\r\n", b"\n"))
+            self._chunks.put(None)
+
+        def read(self, wait: float) -> bytes | None:
+            try:
+                data = None if self._ended else self._chunks.get(timeout=max(wait, 0.05))
+            except queue.Empty:
+                return b""
+            self._ended = data is None
+            return data
+
+        def close(self) -> None:
+            self._ended = True
+            while not self._chunks.empty():
+                self._chunks.get_nowait()
+
+else:
+    import selectors
+    import tty
+
+    class TerminalChannel:
+        """A pseudo-terminal: the C library line-buffers it, so a crash loses no finished line."""
+
+        def __init__(self) -> None:
+            self._own_end, self.child_end = os.openpty()
+            tty.setraw(self.child_end)
+            os.set_blocking(self._own_end, False)
+            self._selector = selectors.DefaultSelector()
+            self._selector.register(self._own_end, selectors.EVENT_READ)
+            self._trickling = False
+
+        def read(self, wait: float) -> bytes | None:
+            if self._trickling:
+                time.sleep(0.004)  # waking for every line would take a core from the tests
+            data = b""
+            if self._selector.select(wait):
+                try:
+                    while len(data) < _CHUNK and (more := os.read(self._own_end, _CHUNK)):
+                        data += more
+                    if not data:
+                        return None
+                except BlockingIOError:
+                    pass
+                except OSError:  # Linux reports the end as EIO
+                    return data or None
+            self._trickling = 0 < len(data) < 2048
+            return data
+
+        def close(self) -> None:
+            self._selector.close()
+            os.close(self._own_end)
