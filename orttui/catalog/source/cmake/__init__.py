@@ -1,0 +1,1 @@
+"""Reads CMake code without running it, and follows the branches not taken too."""

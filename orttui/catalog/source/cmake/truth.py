@@ -1,0 +1,68 @@
+"""CMake's rules for what is true, and for comparing numbers and versions."""
+
+import operator
+import re
+from collections.abc import Callable
+from itertools import zip_longest
+from typing import Any
+
+_ON = frozenset({"1", "ON", "YES", "TRUE", "Y"})
+_OFF = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE"})
+_NUMBER = re.compile(
+    r"\s*[-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d{1,3})?)"
+    r"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)",
+    re.I | re.A,
+)
+_ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+    "LESS": operator.lt,
+    "LESS_EQUAL": operator.le,
+    "GREATER": operator.gt,
+    "GREATER_EQUAL": operator.ge,
+    "EQUAL": operator.eq,
+}
+COMPARISONS = frozenset(kind + order for kind in ("", "STR", "VERSION_") for order in _ORDERS) | {
+    "PATH_EQUAL"
+}
+
+
+def is_off(text: str) -> bool:
+    return text.upper() in _OFF or text == "NOTFOUND" or text.endswith("-NOTFOUND")
+
+
+def _number(match: re.Match[str] | None) -> float:
+    if match is None:
+        return float("nan")
+    return float.fromhex(match[0][:30]) if match[1] else float(match[0])
+
+
+def constant(text: str) -> bool | None:
+    """The truth of a constant; None for a word that names a variable."""
+    if text.upper() in _ON:
+        return True
+    if is_off(text):
+        return False
+    match = _NUMBER.fullmatch(text)
+    return _number(match) != 0 if match else None
+
+
+def _version_order(left: str, right: str) -> int:
+    """CMake reads on for as long as either side is at a digit."""
+    while left[:1].isdigit() or right[:1].isdigit():
+        sides = [re.match(r"(?:\s*\+?(\d{1,19}))?\.?", side) for side in (left, right)]
+        assert sides[0] and sides[1]
+        if difference := int(sides[0][1] or 0) - int(sides[1][1] or 0):
+            return difference
+        if not (sides[0].end() or sides[1].end()):
+            break
+        left, right = left[sides[0].end() :], right[sides[1].end() :]
+    return 0
+
+
+def compare(left: str, keyword: str, right: str) -> bool:
+    if keyword == "PATH_EQUAL":
+        return all(one == other for one, other in zip_longest(re.split("/+", left), re.split("/+", right)))
+    if keyword.startswith("STR"):
+        return _ORDERS[keyword[3:]](left, right)
+    if keyword.startswith("VERSION_"):
+        return _ORDERS[keyword[8:]](_version_order(left, right), 0)
+    return _ORDERS[keyword](_number(_NUMBER.match(left)), _number(_NUMBER.match(right)))

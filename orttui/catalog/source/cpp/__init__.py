@@ -1,0 +1,1 @@
+"""Finds gtest cases and the preprocessor guards around them."""

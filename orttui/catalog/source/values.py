@@ -1,0 +1,54 @@
+"""What reading a source tree yields."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Presence(StrEnum):
+    PRESENT = "present"
+    ABSENT = "absent"
+    UNKNOWN = "unknown"
+
+
+class Kind(StrEnum):
+    PLAIN = "plain"
+    PARAM = "param"
+    TYPED = "typed"
+    CTEST = "ctest"
+
+
+@dataclass(frozen=True, slots=True)
+class SourceTest:
+    binary: str
+    name: str
+    """`Suite.Test` as declared, or the CTest name of a registration with no cases to list."""
+    kind: Kind
+    file: str
+    line: int
+    presence: Presence
+    reason: str = ""
+    """The deciding condition; for a present test, a guard that holds."""
+    reason_file: str = ""
+    reason_line: int = 0
+    macro: str = ""
+    """The CMake command that registers the test or its binary."""
+    sources: tuple[str, ...] = ()
+    """The registration's sources as written; for a gtest case, the one that holds it."""
+    timeout: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DeadRegistration:
+    """A call that registers its test under no flags at all."""
+
+    name: str
+    file: str
+    line: int
+    reason: str
+
+
+@dataclass(slots=True)
+class SourceListing:
+    tests: list[SourceTest] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    dead: list[DeadRegistration] = field(default_factory=list)
