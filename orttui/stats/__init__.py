@@ -1,1 +1,1 @@
-"""Node keys, stats files and partition prediction."""
+"""Node stats: keys, stats files, the prediction of CUDA partitioning, and the onnxruntime worker."""

@@ -1,0 +1,1 @@
+"""Costs for a new stats file."""

@@ -1,0 +1,1 @@
+"""A model's graphs as ONNX Runtime sees them."""

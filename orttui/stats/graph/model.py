@@ -1,0 +1,59 @@
+"""A model at one optimisation level."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from onnx import ModelProto
+
+from orttui.model.errors import OrttuiError
+from orttui.stats.graph.graph import Graph, read_graph
+from orttui.stats.graph.model_file import external_files, open_model
+from orttui.stats.graph.order import CycleError, topological_order
+
+
+@dataclass(eq=False)
+class Model:
+    path: Path
+    proto: ModelProto
+    graph: Graph
+    guesses: list[str] = field(default_factory=list)
+    """Why this may not be the graph that the partitioner sees."""
+    runtime: str = ""
+    """The onnxruntime that optimised it."""
+
+    @cached_property
+    def opsets(self) -> dict[str, int]:
+        return {"" if one.domain == "ai.onnx" else one.domain: one.version for one in self.proto.opset_import}
+
+    @cached_property
+    def local_functions(self) -> set[tuple[str, str]]:
+        return {(function.domain, function.name) for function in self.proto.functions}
+
+    @cached_property
+    def external_files(self) -> list[str]:
+        return sorted(external_files(self.proto))
+
+    def missing_files(self) -> list[str]:
+        return [name for name in self.external_files if not (self.path.parent / name).is_file()]
+
+    def require_weights(self) -> None:
+        if missing := self.missing_files():
+            raise OrttuiError(
+                f"{self.path}: its external data file {missing[0]} is missing, and onnxruntime needs it. "
+                "Only the raw graph's uniform stats, estimate and check work without the weights."
+            )
+
+
+def load_model(path: Path) -> Model:
+    proto = open_model(path)
+    model = Model(path, proto, read_graph(proto.graph))
+    try:
+        for _, graph in model.graph.bottom_up():
+            graph.order = topological_order(graph.nodes)
+    except CycleError as error:
+        raise OrttuiError(f"{path}: the graph has a cycle, at or after node {error}.") from error
+    if model.graph.outer_names:
+        name = min(model.graph.outer_names)
+        model.guesses.append(f"nothing produces the value {name}, so onnxruntime would refuse this model")
+    return model

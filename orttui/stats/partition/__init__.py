@@ -1,0 +1,1 @@
+"""Which nodes the CUDA provider takes, and in what order."""

@@ -1,0 +1,79 @@
+"""Follows types through a model, to find each node's CUDA kernel."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from orttui.stats.graph.graph import Graph, Node, text
+from orttui.stats.graph.model import Model
+from orttui.stats.graph.tensors import type_name
+from orttui.stats.partition.operators import Kernel, find_kernel, find_operator
+from orttui.stats.partition.output_types import RULES, by_signature
+
+_Types = tuple[str | None, ...]
+
+
+class Lookup:
+    def __init__(self, model: Model) -> None:
+        self.kernels: dict[Node, Kernel] = {}
+        self.types: dict[Graph, dict[str, str]] = {}
+        self.unknown_operators: list[Node] = []
+        self.unknown_types: list[Node] = []
+        self._opsets = model.opsets
+        # Few combinations recur, however large the model.
+        self._signature = cache(self._by_signature)
+        self._kernel = cache(self._find_kernel)
+        self._walk(model.graph, {}, [])
+
+    def _by_signature(self, domain: str, op_type: str, inputs: _Types, count: int) -> list[str] | None:
+        operator = find_operator(domain, op_type, self._opsets.get(domain))
+        return operator and by_signature(operator, inputs, count)
+
+    def _find_kernel(
+        self, domain: str, op_type: str, inputs: _Types, outputs: _Types
+    ) -> tuple[Kernel | None, bool]:
+        operator = find_operator(domain, op_type, self._opsets.get(domain))
+        return find_kernel(operator, inputs, outputs) if operator else (None, False)
+
+    def _walk(self, graph: Graph, outer: dict[str, str], passed: Sequence[str | None]) -> list[str]:
+        """Returns the types of the graph's outputs."""
+        proto = graph.proto
+        types = self.types[graph] = {name: outer.get(name, "") for name in graph.outer_names}
+        for index, value in enumerate(proto.input):
+            types[text(value.name)] = type_name(value.type) or "".join(
+                filter(None, passed[index : index + 1])
+            )
+        types.update((name, tensor.type) for name, tensor in graph.initializers.items())
+        declared = {text(value.name): value for value in (*proto.value_info, *proto.output)}
+        for node in graph.order:
+            inputs = tuple([types.get(name, "") if name else None for name in node.inputs])
+            outputs = self._signature(node.domain, node.op_type, inputs, len(node.outputs))
+            if outputs is None:
+                self.unknown_operators.append(node)
+                outputs = [""] * len(node.outputs)
+            if node.subgraphs:
+                outputs = self._through_subgraphs(node, types, inputs, outputs)
+            for name, found in zip(node.outputs, outputs, strict=True):
+                if not found and node.op_type in RULES:
+                    found = RULES[node.op_type](node, inputs)
+                types[name] = found or (type_name(declared[name].type) if name in declared else "")
+            results = tuple([types[name] if name else None for name in node.outputs])
+            kernel, assumed = self._kernel(node.domain, node.op_type, inputs, results)
+            if kernel:
+                self.kernels[node] = kernel
+            if assumed:
+                self.unknown_types.append(node)
+        return [types.get(text(value.name)) or type_name(value.type) for value in proto.output]
+
+    def _through_subgraphs(
+        self, node: Node, types: dict[str, str], inputs: _Types, outputs: list[str]
+    ) -> list[str]:
+        for graph in node.subgraphs:
+            passed: Sequence[str | None] = ()
+            if node.op_type == "Loop":
+                passed = ("int64", "bool", *inputs[2:])
+            elif node.op_type == "Scan":
+                passed = inputs[-len(graph.proto.input) :]
+            results = self._walk(graph, types, passed)[node.op_type == "Loop" :]
+            if node.op_type in ("If", "Loop", "Scan") and len(results) == len(outputs):
+                outputs = [known or found for known, found in zip(outputs, results, strict=True)]
+        return outputs

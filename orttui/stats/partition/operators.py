@@ -1,0 +1,90 @@
+"""Operator signatures and CUDA kernels, as listed by a real onnxruntime-gpu."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+
+class Formal(NamedTuple):
+    name: str
+    variable: str
+    """The type variable, such as T."""
+    only_type: str
+    mixed: bool
+    """A variadic whose arguments may differ in type."""
+
+
+class Kernel(NamedTuple):
+    types: Mapping[str, frozenset[str]]
+    cpu_inputs: Sequence[int]
+    cpu_outputs: Sequence[int]
+
+
+class Operator(NamedTuple):
+    since: int
+    inputs: Sequence[Formal]
+    outputs: Sequence[Formal]
+    kernels: Sequence[Kernel]
+
+
+@cache
+def _table() -> Any:
+    return json.loads(files(__package__).joinpath("operators.json").read_bytes())
+
+
+def table_version() -> str:
+    return str(_table()["onnxruntime"])
+
+
+@cache
+def newest_opset() -> int:
+    return max(
+        int(since) for name, versions in _table()["operators"].items() if name[0] == ":" for since in versions
+    )
+
+
+def _formal(described: str) -> Formal:
+    name, variable, only = described.split(":")
+    return Formal(name, variable, only.rstrip("*"), only.endswith("*"))
+
+
+@cache
+def find_operator(domain: str, op_type: str, opset: int | None) -> Operator | None:
+    """With no opset the newest version, as ONNX Runtime takes for a domain that is not imported."""
+    versions = _table()["operators"].get(f"{domain}:{op_type}", {})
+    since = max((int(one) for one in versions if opset is None or int(one) <= opset), default=None)
+    if since is None:
+        return None
+    inputs, outputs, kernels = versions[str(since)]
+    type_sets = _table()["type_sets"]
+    return Operator(
+        since,
+        list(map(_formal, inputs)),
+        list(map(_formal, outputs)),
+        [
+            Kernel(
+                {name: frozenset(type_sets[index].split()) for name, index in types.items()}, reads, writes
+            )
+            for types, reads, writes in kernels
+        ],
+    )
+
+
+def find_kernel(
+    operator: Operator, inputs: Sequence[str | None], outputs: Sequence[str | None]
+) -> tuple[Kernel | None, bool]:
+    """The kernel for these types (None: argument left out), and whether an unknown type decided it."""
+    # The first argument that is present speaks for its type variable.
+    bound: dict[str, str] = {}
+    arguments = [*zip(operator.inputs, inputs, strict=False), *zip(operator.outputs, outputs, strict=False)]
+    for formal, actual in arguments:
+        if actual is not None:
+            bound.setdefault(formal.variable, actual)
+            bound.setdefault(formal.name, actual)
+    for kernel in operator.kernels:
+        asked = [(bound[name], allowed) for name, allowed in kernel.types.items() if name in bound]
+        if all(not actual or actual in allowed for actual, allowed in asked):
+            return kernel, not all(actual for actual, _ in asked)
+    return None, False

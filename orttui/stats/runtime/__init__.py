@@ -1,0 +1,1 @@
+"""Real onnxruntime, in a worker process that may crash or be cancelled."""

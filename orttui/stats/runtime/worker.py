@@ -1,0 +1,101 @@
+"""Starts the worker for one task and collects what it leaves behind."""
+
+import contextlib
+import json
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from orttui.model.errors import OrttuiError
+from orttui.model.text import decode, one_line
+from orttui.stats.runtime.interpreter import BUNDLED, Interpreter
+from orttui.system.process import describe_exit, run_to_end
+
+_SCRIPT = Path(__file__).with_name("worker_script.py")
+_SOURCE_PLACE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h):\d+ (?:[\w:<>&*]+ ){0,2}[\w:]+\(.*?\) "
+)
+
+
+class CancelledError(OrttuiError):
+    pass
+
+
+def plain_cause(message: str) -> str:
+    """An onnxruntime error without its C++ file names and signatures."""
+    return one_line(_SOURCE_PLACE.sub("", message), 600)
+
+
+@dataclass(frozen=True)
+class Reply:
+    values: dict[str, Any]
+    log: str
+    failure: str
+    """Empty when the task was done."""
+    origin: str
+
+    @property
+    def version(self) -> str:
+        return str(self.values.get("version", ""))
+
+    @property
+    def provider(self) -> str:
+        return str(self.values.get("provider", ""))
+
+    @property
+    def description(self) -> str:
+        return f"onnxruntime {self.version} ({self.origin})" + (f", {self.provider}" if self.provider else "")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    interpreters: Sequence[Interpreter] = (BUNDLED,)
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def run(self, folder: Path, task: str, model: Path, **arguments: object) -> Reply:
+        """Uses the first interpreter that can import onnxruntime."""
+        job = {"task": task, "model": str(model.absolute()), **arguments}
+        passed_over = ""
+        for interpreter in self.interpreters:
+            reply = self._run(folder, interpreter, job, interpreter.origin + passed_over)
+            if reply.version:
+                return reply
+            passed_over = f"; {interpreter.origin} does not load: {one_line(reply.failure, 160)}"
+        raise OrttuiError(f"{self.interpreters[-1].python}: cannot import onnxruntime: {reply.failure}")
+
+    def _run(self, folder: Path, interpreter: Interpreter, job: dict[str, object], origin: str) -> Reply:
+        (folder / "job.json").write_text(
+            json.dumps(job | {"packages": interpreter.packages}), encoding="utf-8"
+        )
+        (folder / "result.json").unlink(missing_ok=True)
+        output: list[bytes] = []
+        command = [interpreter.python, str(_SCRIPT), str(folder)]
+        try:
+            finished = run_to_end(command, str(folder), os.environ, output.append, self.cancelled.is_set)
+        except OSError as error:
+            return Reply({}, "", f"it does not start: {error.strerror}", origin)
+        if finished.stopped:
+            raise CancelledError("Cancelled.")
+        values: dict[str, Any] = {}
+        with contextlib.suppress(OSError, ValueError):
+            values = json.loads((folder / "result.json").read_bytes())
+        # On Windows onnxruntime logs in UTF-16.
+        log = decode(b"".join(output).replace(b"\0", b""))
+        failure = ""
+        if "error" in values:
+            failure = plain_cause(values["error"])
+        elif not values.get("done"):
+            last_words = one_line(log.strip().rpartition("\n")[2], 200)
+            failure = f"its process {describe_exit(finished.status)}. {last_words}".strip()
+        return Reply(values, log, failure, origin)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="orttui-stats-", ignore_cleanup_errors=True) as name:
+        yield Path(name).absolute()

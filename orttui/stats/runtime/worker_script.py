@@ -1,0 +1,135 @@
+"""Runs in any Python that has onnxruntime, so it imports nothing of orttui.
+
+Its one argument is a folder: it reads job.json there and writes result.json, also before any risky step.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+LEVELS = {
+    "raw": "ORT_DISABLE_ALL",
+    "basic": "ORT_ENABLE_BASIC",
+    "extended": "ORT_ENABLE_EXTENDED",
+    "all": "ORT_ENABLE_ALL",
+}
+INFO, ERROR = 1, 3
+# Earlier releases fail to compile, or lose the optimisation of subgraphs.
+COMPILER_SINCE = (1, 32)
+
+
+class Worker:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.job = json.loads((folder / "job.json").read_text(encoding="utf-8"))
+        self.result: dict[str, Any] = {}
+
+    def report(self, **values: object) -> None:
+        self.result.update(values)
+        (self.folder / "result.json").write_text(json.dumps(self.result), encoding="utf-8")
+
+    def main(self) -> None:
+        try:
+            sys.path[:0] = self.job["packages"]
+            import onnxruntime
+
+            self.ort = onnxruntime
+            self.report(version=onnxruntime.__version__, available=onnxruntime.get_available_providers())
+            getattr(self, self.job["task"])()
+            self.report(done=True)
+        except Exception as error:
+            self.report(error=str(error) or type(error).__name__)
+
+    def options(self, level: str, severity: int = ERROR, save_as: str = "") -> Any:
+        options = self.ort.SessionOptions()
+        options.graph_optimization_level = getattr(self.ort.GraphOptimizationLevel, LEVELS[level])
+        options.log_severity_level = severity
+        if save_as:
+            options.optimized_model_filepath = str(self.folder / f"{save_as}.onnx")
+            options.add_session_config_entry(
+                "session.optimized_model_external_initializers_file_name", f"{save_as}.data"
+            )
+        return options
+
+    def open(self, options: Any, provider: str) -> Any:
+        session = self.ort.InferenceSession(self.job["model"], options, [provider], enable_fallback=False)
+        self.report(provider=session.get_providers()[0])
+        return session
+
+    def load_cuda_libraries(self) -> None:
+        """Finds CUDA and cuDNN where pip put them."""
+        if CUDA in self.result["available"] and hasattr(self.ort, "preload_dlls"):
+            with contextlib.suppress(Exception), contextlib.redirect_stdout(None):
+                self.ort.preload_dlls()
+
+    def compile(self, model: str, level: str, save_as: str) -> None:
+        options = self.options(level)
+        self.ort.ModelCompiler(
+            options,
+            model,
+            external_initializers_file_path=f"{save_as}.data",
+            graph_optimization_level=options.graph_optimization_level,
+        ).compile_to_file(str(self.folder / f"{save_as}.onnx"))
+        self.report(provider=CPU)
+
+    def optimise(self) -> None:
+        """Saves the graph that the partitioner is given. A session would add the CPU's casts to it."""
+        level = self.job["level"]
+        if tuple(int(part) for part in self.ort.__version__.split(".")[:2]) >= COMPILER_SINCE:
+            with contextlib.suppress(Exception):
+                self.compile(self.job["model"], level, "graph")
+                return
+        self.open(self.options(level, INFO, save_as="graph"), CPU)
+
+    def infer_shapes(self) -> None:
+        for number in range(self.job["count"]):
+            with contextlib.suppress(Exception):
+                self.compile(str(self.folder / f"{number}.onnx"), "raw", f"{number}.inferred")
+
+    def save_levels(self) -> None:
+        for level in self.job["levels"]:
+            self.open(self.options(level, save_as=level), CPU)
+
+    def measure(self) -> None:
+        import numpy
+
+        options = self.options(self.job["level"], save_as="ran")
+        options.add_session_config_entry(
+            "session.collect_node_memory_stats_to_file", str(self.folder / "stats.csv")
+        )
+        provider = CPU
+        if self.job["cuda"] and CUDA in self.result["available"]:
+            self.load_cuda_libraries()
+            provider = CUDA
+        session = self.open(options, provider)
+        for number, names in enumerate(self.job["feeds"]):
+            self.report(running=True)
+            with numpy.load(self.folder / f"feed{number}.npz") as arrays:
+                session.run(None, {name: arrays[f"arr_{index}"] for index, name in enumerate(names)})
+
+    def verify(self) -> None:
+        if CUDA not in self.result["available"]:
+            return
+        self.load_cuda_libraries()
+        options = self.options(self.job["level"], INFO)
+        options.add_session_config_entry("session.resource_cuda_partitioning_settings", self.job["setting"])
+        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        session = self.open(options, CUDA)
+        if hasattr(session, "get_provider_graph_assignment_info"):
+            parts = session.get_provider_graph_assignment_info()
+            self.report(
+                assigned=[
+                    [node.name, node.op_type, part.ep_name] for part in parts for node in part.get_nodes()
+                ]
+            )
+
+
+if __name__ == "__main__":
+    # This folder's modules must not shadow any other.
+    sys.path[:] = [entry for entry in sys.path if Path(entry) != Path(__file__).parent]
+    Worker(Path(sys.argv[1])).main()

@@ -1,0 +1,39 @@
+"""Tells when a model or a stats file changes."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
+from watchdog.observers.polling import PollingObserver
+
+from orttui.system.files import stamp
+
+
+class Watcher(FileSystemEventHandler):
+    """Watches folders, as editors and exporters replace a file rather than write to it."""
+
+    def __init__(self, paths: Iterable[Path], on_change: Callable[[], object]) -> None:
+        self._paths = list(paths)
+        self._stamps = list(map(stamp, self._paths))
+        self._on_change = on_change
+        places = {Path(name) for path in self._paths for name in (path.absolute(), os.path.realpath(path))}
+        folders = {str(place.parent) for place in places if place.parent.is_dir()}
+        for kind in (Observer, PollingObserver):  # the first fails when the system is out of watches
+            self._observer = kind()
+            with contextlib.suppress(OSError):
+                for folder in folders:
+                    self._observer.schedule(self, folder)
+                self._observer.start()
+                break
+            self._observer.stop()
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        if (stamps := list(map(stamp, self._paths))) != self._stamps:
+            self._stamps = stamps
+            self._on_change()
+
+    def stop(self) -> None:
+        self._observer.stop()

@@ -1,0 +1,101 @@
+"""Writes orttui's table of operators and CUDA kernels from the installed onnxruntime-gpu.
+
+Run `python -m tests.stats.cuda_oracle.kernel_table` after moving to a new onnxruntime.
+"""
+
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from tests.stats.cuda_oracle import stand_in
+
+TABLE = Path(__file__).resolve().parents[3] / "orttui" / "stats" / "partition" / "operators.json"
+# Slots of the C API's function tables, which only ever grow at the end.
+GET_EP_API, INPUT_MEMORY, OUTPUT_MEMORY = 317, 38, 39
+OPEN_ENDED = 2**31 - 1
+
+
+def memory_readers(package: Path):
+    """The Python package does not say which arguments a kernel keeps on the CPU; the C API does."""
+    table = ctypes.POINTER(ctypes.c_void_p)
+    library = ctypes.CDLL(str(next(package.glob("libonnxruntime.so.*"))))
+    library.OrtGetApiBase.restype = table
+    api = ctypes.CFUNCTYPE(table, ctypes.c_uint32)(library.OrtGetApiBase()[0])(24)
+    ep_api = ctypes.CFUNCTYPE(table)(api[GET_EP_API])()
+    reader = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.POINTER(ctypes.c_int))
+    return reader(ep_api[INPUT_MEMORY]), reader(ep_api[OUTPUT_MEMORY])
+
+
+def on_cpu(read, kernel) -> list[int]:
+    native = ctypes.c_void_p.from_address(id(kernel) + object.__basicsize__)
+    memory = ctypes.c_int()
+    return [
+        index for index in range(32) if not read(native, index, ctypes.byref(memory)) and memory.value < 0
+    ]
+
+
+def short(type_name: str) -> str:
+    return type_name[7:-1] if type_name.startswith("tensor(") else type_name
+
+
+def formals(parameters, schema) -> list[str]:
+    """`name:T`, with the type itself for a T that allows only one; `*` marks variadics of mixed types."""
+    allowed = {one.type_param_str: one.allowed_type_strs for one in schema.type_constraints}
+    described = []
+    for parameter in parameters:
+        types = allowed.get(parameter.typeStr, [parameter.typeStr])
+        only = short(types[0]) if len(types) == 1 else ""
+        mixed = "*" if parameter.option.name == "Variadic" and not parameter.isHomogeneous else ""
+        described.append(f"{parameter.name}:{parameter.typeStr}:{only}{mixed}")
+    return described
+
+
+def collect() -> dict:
+    import onnxruntime
+    from onnxruntime.capi import onnxruntime_pybind11_state as native
+
+    inputs, outputs = memory_readers(Path(native.__file__).parent)
+    kernels = defaultdict(list)
+    for kernel in native.get_all_opkernel_def():
+        kernels[kernel.provider, kernel.domain, kernel.op_name].append(kernel)
+
+    def matching(provider, schema):
+        for kernel in kernels[f"{provider}ExecutionProvider", schema.domain, schema.name]:
+            first, last = kernel.version_range
+            if first == schema.since_version or first <= schema.since_version <= last != OPEN_ENDED:
+                yield kernel
+
+    operators, type_sets = defaultdict(dict), {}
+    schemas = sorted(native.get_all_operator_schema(), key=lambda s: (s.domain, s.name, s.since_version))
+    for schema in (schema for schema in schemas if "nhwc" not in schema.domain):
+        cuda = []
+        for kernel in matching("CUDA", schema):
+            types = {
+                name: type_sets.setdefault(" ".join(sorted(map(short, allowed))), len(type_sets))
+                for name, allowed in sorted(kernel.type_constraints.items())
+            }
+            cuda.append([types, on_cpu(inputs, kernel), on_cpu(outputs, kernel)])
+        entry = [formals(schema.inputs, schema), formals(schema.outputs, schema), cuda]
+        operators[f"{schema.domain}:{schema.name}"][str(schema.since_version)] = entry
+    return {"onnxruntime": onnxruntime.__version__, "type_sets": list(type_sets), "operators": operators}
+
+
+def render(table: dict) -> str:
+    """One operator a line, so that a new release gives a readable diff."""
+    head = json.dumps({key: table[key] for key in ("onnxruntime", "type_sets")}, indent=0)[:-2]
+    lines = (f'"{name}":{json.dumps(v, separators=(",", ":"))}' for name, v in table["operators"].items())
+    return head + ',\n"operators": {\n' + ",\n".join(lines) + "\n}}\n"
+
+
+if __name__ == "__main__":
+    if "--inner" in sys.argv:
+        TABLE.write_text(render(collect()))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            environment = os.environ | stand_in.build(Path(folder))
+            subprocess.run([sys.executable, "-m", __spec__.name, "--inner"], env=environment, check=True)
