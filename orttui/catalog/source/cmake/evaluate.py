@@ -166,7 +166,8 @@ class Evaluator:
 
     def _binary(self, left: Token, keyword: str, right: Token) -> Answer:
         one, one_key = self._operand(left, may_be_flag=True)
-        other, other_key = _text(right), None
+        other = _text(right)
+        other_key: Hashable = None
         truth: bool | None = None
         if keyword == "MATCHES":
             truth = self._matches(one, other)

@@ -25,6 +25,10 @@ COMPARISONS = frozenset(kind + order for kind in ("", "STR", "VERSION_") for ord
 }
 
 
+def is_on(text: str) -> bool:
+    return text.upper() in _ON
+
+
 def is_off(text: str) -> bool:
     return text.upper() in _OFF or text == "NOTFOUND" or text.endswith("-NOTFOUND")
 
@@ -37,7 +41,7 @@ def _number(match: re.Match[str] | None) -> float:
 
 def constant(text: str) -> bool | None:
     """The truth of a constant; None for a word that names a variable."""
-    if text.upper() in _ON:
+    if is_on(text):
         return True
     if is_off(text):
         return False

@@ -1,0 +1,116 @@
+"""Commands that ask the machine. None is run: what they would set is unknown, unless it is a flag."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from orttui.catalog.source.cmake.machine import Machine
+from orttui.catalog.source.cmake.store import CACHE
+from orttui.catalog.source.cmake.truth import is_off
+from orttui.catalog.source.cmake.value import UNSET, Item, of_text, texts, unknowable
+
+Handler = Callable[[Machine, list[Item]], None]
+_OUTPUT_KEYWORDS = (
+    "RESULT",
+    "RETURN_VALUE",
+    "RESULT_VARIABLE",
+    "RESULTS_VARIABLE",
+    "OUTPUT_VARIABLE",
+    "ERROR_VARIABLE",
+)
+
+
+def _cached_result(place: int) -> Handler:
+    def handle(machine: Machine, words: list[Item]) -> None:
+        name = texts(words)[place]
+        if machine.variable(name).defined is False or machine.variable(name).text.endswith("NOTFOUND"):
+            is_answered = machine.store.levels[CACHE].get(name, UNSET).defined
+            if not is_answered:
+                machine.assign(name, unknowable(name))
+
+    return handle
+
+
+def _plain_result(machine: Machine, words: list[Item]) -> None:
+    machine.set_unknown(texts(words)[0])
+
+
+def _keyword_results(machine: Machine, words: list[Item]) -> None:
+    plain = texts(words)
+    for keyword, name in pairwise(plain):
+        if keyword in _OUTPUT_KEYWORDS:
+            machine.set_unknown(name)
+
+
+def _try_run(machine: Machine, words: list[Item]) -> None:
+    for place in (0, 1):
+        _cached_result(place)(machine, words)
+
+
+def _check_language(machine: Machine, words: list[Item]) -> None:
+    _cached_result(0)(machine, [(f"CMAKE_{texts(words)[0]}_COMPILER", None)])
+
+
+def _check_type_size(machine: Machine, words: list[Item]) -> None:
+    name = texts(words)[1]
+    for result in (name, f"HAVE_{name}"):
+        _cached_result(0)(machine, [(result, None)])
+
+
+def _find_package(machine: Machine, words: list[Item]) -> None:
+    name, *rest = texts(words)
+    if machine.is_ghost:
+        return
+    if not is_off(machine.variable(f"CMAKE_DISABLE_FIND_PACKAGE_{name}").text):
+        machine.assign(f"{name}_FOUND", of_text("FALSE", True))
+        return
+    _probe_prefix(machine, name)
+    # Configuring goes on only if a required package is there.
+    is_found = "REQUIRED" in rest or (
+        "CMAKE_CACHEFILE_DIR" in machine.flags and not is_off(machine.flags.get(f"{name}_DIR", ""))
+    )
+    found = of_text("TRUE", True) if is_found else unknowable(f"{name}_FOUND")
+    machine.assign(f"{name}_FOUND", found)
+
+
+def _probe_prefix(machine: Machine, name: str) -> None:
+    if f"{name.lower()}_" not in machine.probed_prefixes and not machine.is_ghost:
+        machine.probed_prefixes += (f"{name.lower()}_",)
+
+
+def _pkg_config(machine: Machine, words: list[Item]) -> None:
+    _probe_prefix(machine, texts(words)[0])
+
+
+def _fetch(machine: Machine, words: list[Item]) -> None:
+    for name in texts(words):
+        _probe_prefix(machine, name)
+
+
+_RESULT_PLACES = {
+    0: "find_file find_library find_path find_program try_compile",
+    1: "check_c_compiler_flag check_cxx_compiler_flag check_c_source_compiles check_cxx_source_compiles"
+    " check_c_source_runs check_cxx_source_runs check_function_exists check_include_file check_include_files"
+    " check_include_file_cxx check_variable_exists",
+    2: "check_compiler_flag check_linker_flag check_source_compiles check_source_runs check_symbol_exists"
+    " check_cxx_symbol_exists",
+    3: "check_library_exists check_struct_has_member",
+}
+HANDLERS: dict[str, Handler] = {
+    **{name: _cached_result(place) for place, names in _RESULT_PLACES.items() for name in names.split()},
+    **dict.fromkeys(
+        ("site_name", "build_command", "processorcount", "get_cmake_property", "test_big_endian"),
+        _plain_result,
+    ),
+    **dict.fromkeys(
+        ("execute_process", "exec_program", "cmake_host_system_information", "check_ipo_supported"),
+        _keyword_results,
+    ),
+    **dict.fromkeys(("pkg_check_modules", "pkg_search_module"), _pkg_config),
+    **dict.fromkeys(
+        ("fetchcontent_makeavailable", "fetchcontent_populate", "fetchcontent_getproperties"), _fetch
+    ),
+    "try_run": _try_run,
+    "check_language": _check_language,
+    "check_type_size": _check_type_size,
+    "find_package": _find_package,
+}

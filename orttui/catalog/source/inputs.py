@@ -1,0 +1,91 @@
+"""Reads the tree's files, and notes each look at the disk so that a cached result can be checked."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from orttui.model.errors import OrttuiError
+from orttui.system import cache
+from orttui.system.files import read_text, stamp
+
+T = TypeVar("T")
+_LARGEST_FILE = 64 << 20
+
+
+def normal(path: str, base: str = "") -> str:
+    """An absolute path with forward slashes, as CMake writes them."""
+    return os.path.normpath(os.path.join(base, path)).replace(os.sep, "/")  # noqa: PTH118
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0] or "/"
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def unchanged(stamps: dict[str, list[int]]) -> bool:
+    return all(list(stamp(path)) == was for path, was in stamps.items())
+
+
+class Inputs:
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
+        self._stored: dict[str, list[Any]] | None = None
+        self._dirty = False
+        self._built: dict[str, tuple[list[int], Any]] = {}
+        self._folders: dict[str, dict[str, bool]] = {}
+        self.stamps: dict[str, list[int]] = {}
+
+    def begin(self) -> None:
+        """Forgets what the disk looked like. Parsed files are kept while their stamps hold."""
+        self.stamps, self._folders = {}, {}
+
+    def finish(self) -> None:
+        if self._dirty:
+            cache.store("source-files", self._subject, None, self._stored)
+        self._dirty = False
+
+    def _stamp(self, path: str) -> list[int]:
+        if path not in self.stamps:
+            self.stamps[path] = list(stamp(path))
+        return self.stamps[path]
+
+    def entries(self, folder: str) -> dict[str, bool]:
+        """Each name in the folder, and whether it is a folder itself."""
+        if folder not in self._folders:
+            self._folders[folder] = {}
+            try:
+                if self._stamp(folder):
+                    with os.scandir(folder) as found:
+                        self._folders[folder] = {entry.name: entry.is_dir() for entry in found}
+            except (OSError, ValueError):
+                pass
+        return self._folders[folder]
+
+    def is_file(self, path: str) -> bool:
+        return "\0" not in path and bool(self._stamp(path)) and os.path.isfile(path)  # noqa: PTH113
+
+    def is_folder(self, path: str) -> bool:
+        return "\0" not in path and bool(self._stamp(path)) and os.path.isdir(path)  # noqa: PTH112
+
+    def text(self, path: str) -> str:
+        if (self._stamp(path) or [0, 0])[1] > _LARGEST_FILE:
+            raise OrttuiError(f"{path}: too large to be a source file")
+        text = read_text(Path(path))
+        return text.replace("\r\n", "\n") if "\r" in text else text
+
+    def parsed(self, path: str, parse: Callable[[str, str], Any], build: Callable[[Any, str], T]) -> T:
+        """`parse(text, path)` yields JSON, which is kept on disk; `build` makes objects of that."""
+        key, now = f"{parse.__name__} {path}", self._stamp(path)
+        if key not in self._built or self._built[key][0] != now:
+            if self._stored is None:
+                self._stored = cache.load("source-files", self._subject, None) or {}
+            if key not in self._stored or self._stored[key][0] != now:
+                self._stored[key] = [now, parse(self.text(path), path)]
+                self._dirty = True
+            self._built[key] = (now, build(self._stored[key][1], path))
+        built: T = self._built[key][1]
+        return built
