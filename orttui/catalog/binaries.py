@@ -30,7 +30,7 @@ def _split_filter(launch: Launch) -> tuple[Launch, str]:
 
 
 def _judged_by_ctest(launch: Launch) -> bool:
-    return launch.will_fail or bool(launch.pass_patterns)
+    return launch.disabled or launch.will_fail or bool(launch.pass_patterns)
 
 
 def _unique(name: str, taken: dict[str, Binary]) -> str:

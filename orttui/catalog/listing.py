@@ -94,7 +94,7 @@ def _per_case_launches(binary: Binary) -> None:
 
 def list_cases(binary: Binary, extra: Mapping[str, str], timeout: float, cancel: threading.Event) -> None:
     """Fills in the binary's cases, or its error."""
-    if not binary.is_gtest or not binary.built or binary.launch.disabled:
+    if not binary.is_gtest or not binary.built:
         return
     changes = environment_changes(binary.launch, extra, is_gtest=True)
     settings = sorted((name, value) for name, value in changes.items() if value is not None)

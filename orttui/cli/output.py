@@ -1,5 +1,6 @@
 """Standard output holds the answer; progress and remarks go to standard error."""
 
+import contextlib
 import json
 import sys
 from functools import cache
@@ -32,7 +33,8 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
 
 
 def remark(text: str, style: str = "yellow") -> None:
-    say(text, style, stderr=True)
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        say(text, style, stderr=True)
 
 
 def print_json(document: object) -> None:

@@ -55,7 +55,7 @@ def _nvidia_gpus() -> list[Gpu]:
 
 def parse_rocm_smi(text: str) -> list[Gpu]:
     document: dict[str, dict[str, Any]] = json.loads(text[text.find("{") :])
-    gpus = []
+    gpus: list[Gpu] = []
     for key, card in document.items():
         if key.startswith("card"):
             fields = {name.lower(): str(value) for name, value in card.items()}

@@ -69,9 +69,10 @@ def _caches_below(top: Path, *, anywhere: bool) -> Iterator[Path]:
             continue
         if _has_cache(folder):
             yield folder
-        elif depth < _SEARCH_DEPTH and len(queue) < _SEARCH_FOLDERS:
-            if anywhere or depth > 1 or _is_build_name(folder):
-                queue += [(child, depth + 1) for child in _subfolders(folder)]
+        elif depth >= _SEARCH_DEPTH or len(queue) >= _SEARCH_FOLDERS:
+            continue
+        elif anywhere or depth > 1 or _is_build_name(folder):
+            queue += [(child, depth + 1) for child in _subfolders(folder)]
     for source in (top, top / "cmake"):
         yield from filter(_has_cache, preset_folders(source))
 

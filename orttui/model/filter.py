@@ -58,7 +58,7 @@ def compact_patterns(names: Iterable[str], suite_sizes: Mapping[str, int]) -> li
     by_suite: dict[str, list[str]] = {}
     for name in names:
         by_suite.setdefault(suite_of(name), []).append(name)
-    patterns = []
+    patterns: list[str] = []
     for suite, members in by_suite.items():
         whole = suite and len(members) > 1 and len(members) == suite_sizes.get(suite)
         patterns += [f"{literal(suite)}.*"] if whole else map(literal, members)

@@ -15,6 +15,17 @@ class Gpu:
     free_bytes: int | None = None
     total_bytes: int | None = None
 
+    @property
+    def summary(self) -> str:
+        parts = [self.name + f" ({self.compute_capability})" * bool(self.compute_capability)]
+        if self.free_bytes is not None and self.total_bytes:
+            parts.append(f"{self.free_bytes / 2**30:.1f}/{self.total_bytes / 2**30:.1f} GiB free")
+        return " ".join(parts)
+
+    @property
+    def versions(self) -> str:
+        return f"driver {self.driver or 'unknown'}" + f", CUDA {self.cuda}" * bool(self.cuda)
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:

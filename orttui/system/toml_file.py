@@ -38,7 +38,7 @@ class TomlFile:
         if version != FORMAT_VERSION:
             raise self.error(
                 self.line_of("version"),
-                f"format version {version!r}, but this orttui reads version {FORMAT_VERSION}. Upgrade orttui.",
+                f"format version {version!r}, but this orttui reads {FORMAT_VERSION}. Upgrade orttui.",
             )
 
     def error(self, line: int, cause: str) -> OrttuiError:

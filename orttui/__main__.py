@@ -1,0 +1,3 @@
+from orttui.cli.main import main
+
+main()

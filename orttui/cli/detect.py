@@ -1,0 +1,61 @@
+"""`orttui detect`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from orttui.cli.options import location_options
+from orttui.cli.output import json_option, print_json, say
+from orttui.workspace.workspace import Workspace
+
+
+@click.command("detect")
+@location_options
+@json_option
+def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -> None:
+    """Show the build's variant, flags, GPUs and binaries, and what would spoil a run."""
+    workspace = Workspace.open(path, config, profile)
+    catalog, gpus = workspace.find_binaries(), workspace.gpus()
+    problems = workspace.problems(catalog, gpus)
+    builds = [
+        {"path": str(build.folder), "config": build.config, "variant": variant}
+        for build, variant in workspace.nearby()
+    ]
+    if as_json:
+        print_json(
+            {
+                "project": workspace.profile.name,
+                "title": workspace.title,
+                "variant": workspace.variant,
+                "config": workspace.config,
+                "build": workspace.build and str(workspace.build.folder),
+                "source": workspace.project.root and str(workspace.project.root),
+                "flags": workspace.flags,
+                "gpus": list(map(asdict, gpus)),
+                "binaries": [
+                    {"name": one.name, "path": one.path, "built": one.built, "gtest": one.is_gtest and one.built,
+                     "folder": one.launch.folder, "arguments": one.launch.command[1:], "timeout": one.launch.timeout}
+                    for one in catalog.binaries
+                ],
+                "problems": list(map(asdict, problems)),
+                "builds": builds,
+            }
+        )  # fmt: skip
+        return
+    rows = {
+        "project": [workspace.title],
+        "variant": [workspace.variant],
+        "config": [workspace.config or "(none)"],
+        "build": [str(workspace.place)] * workspace.can_run,
+        "flags": [" ".join(workspace.key_flags) or "(no key flag is on)"],
+        "GPUs": [f"{gpu.summary}, {gpu.versions}" for gpu in gpus] or ["none"],
+        "binaries": [one.name + ("" if one.built else " (not built)") for one in catalog.binaries],
+        "builds": [f"{one['path']} ({one['variant']}, {one['config']})" for one in builds]
+        * (len(builds) > 1),
+    }
+    for title, values in rows.items():
+        for index, value in enumerate(values):
+            say(f"{'' if index else title:<9}{value}")
+    for problem in problems:
+        say(f"problem  {problem}", "yellow")

@@ -1,0 +1,204 @@
+"""`orttui expect`: record, prune, explain and export."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from orttui.cli.options import ANY_PATH, filter_option, location_options, together, variant_option
+from orttui.cli.output import json_option, print_json, remark, say
+from orttui.model.errors import OrttuiError, near_matches
+from orttui.model.filter import Filter
+from orttui.model.report import GREEN, RED
+from orttui.model.text import count
+from orttui.system.files import write_atomic
+from orttui.workspace import baselines
+from orttui.workspace.baselines import BaselineChange
+from orttui.workspace.matrix import build_matrix
+from orttui.workspace.triage import TriageRequest, triage, workspace_for
+from orttui.workspace.variant_view import view_of
+from orttui.workspace.workspace import Workspace
+
+_TESTS_EXPLAINED = 50
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_change_options = together(
+    location_options,
+    click.option(
+        "--from",
+        "files",
+        multiple=True,
+        type=ANY_PATH,
+        metavar="FILE",
+        help="Use this report or log, not the last run.",
+    ),
+    click.option("--variant", default="", help="With --from: the variant that made it."),
+    click.option("--baseline", type=ANY_PATH, metavar="FILE", help="Change this file, not the project's."),
+    filter_option,
+    click.option("--yes", "-y", is_flag=True, help="Don't ask."),
+    click.option("--dry-run", is_flag=True, help="Only show the change."),
+    json_option,
+)
+
+
+@click.group("expect")
+def expect() -> None:
+    """Keep, explain and export expectations."""
+
+
+def _confirm_and_apply(change: BaselineChange, yes: bool, dry_run: bool, as_json: bool) -> int:
+    path = change.baseline.path
+    if change.refused:
+        remark(
+            f"Not recorded: {count(len(change.refused), 'failure')} caused by this machine. --environment records them."
+        )
+    for line in [] if as_json else change.diff.splitlines():
+        say(line, _DIFF_STYLES.get(line[:1], ""))
+    write = bool(change) and not dry_run
+    if write and not yes:
+        write = sys.stdin.isatty() and click.confirm(f"Write {path}?", err=True)
+    if write:
+        change.apply()
+    if as_json:
+        print_json(
+            {
+                "file": str(path),
+                "variant": change.baseline.variant,
+                "written": write,
+                "added": [entry.name for entry in change.added],
+                "changed": [entry.name for entry in change.updated],
+                "removed": [entry.name for entry in change.removed],
+                "refused": change.refused,
+                "diff": change.diff,
+            }
+        )
+    declined = change and not write and not dry_run
+    state = (
+        "nothing to change" if not change else change.summary if write else f"not written ({change.summary})"
+    )
+    remark(f"{path}: {state}." + " Give --yes to write it." * bool(declined), "")
+    return RED if declined else GREEN
+
+
+def _own_workspace(path: Path | None, config: str | None, profile: str, variant: str) -> Workspace:
+    workspace = Workspace.open(path, config, profile)
+    if variant not in ("", workspace.variant):
+        raise OrttuiError(
+            f"{workspace.place} is the variant {workspace.variant}, so its runs say nothing of {variant}."
+        )
+    return workspace
+
+
+@expect.command("record")
+@_change_options
+@click.option("--flaky", is_flag=True, help="Record them as flaky: they may pass or fail.")
+@click.option("--environment", is_flag=True, help="Also record faults of this machine.")
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Also record failures that rules explain, so they show before a run.",
+)
+@click.option("--origin", default="", help="A note on where the run came from.")
+def record(
+    path: Path | None, config: str | None, profile: str, files: tuple[Path, ...], variant: str, baseline: Path | None,
+    text: str, yes: bool, dry_run: bool, as_json: bool, flaky: bool, environment: bool, everything: bool, origin: str,
+) -> int:  # fmt: skip
+    """Accept the last run's unexpected failures, for its variant only."""
+    if files:
+        found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
+        judge, results = found.judge, [judged.result for judged in found.report.tests]
+    else:
+        workspace = _own_workspace(path, config, profile, variant)
+        judge, results = workspace.judge(baseline=baseline), baselines.last_results(workspace)
+    matches = Filter(text).matches
+    chosen = [result for result in results if matches(result.id.name)]
+    change = baselines.record(
+        judge, chosen, with_environment=environment, everything=everything, as_flaky=flaky
+    )
+    change.origin = origin
+    return _confirm_and_apply(change, yes, dry_run, as_json)
+
+
+@expect.command("prune")
+@_change_options
+def prune(
+    path: Path | None, config: str | None, profile: str, files: tuple[Path, ...], variant: str, baseline: Path | None,
+    text: str, yes: bool, dry_run: bool, as_json: bool,
+) -> int:  # fmt: skip
+    """Drop entries whose test now passes or is gone; never those that merely did not run."""
+    if files:
+        found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
+        change = baselines.prune(found.judge, [judged.result for judged in found.report.tests], None)
+    else:
+        change = baselines.prune_build(_own_workspace(path, config, profile, variant), baseline)
+    matches = Filter(text).matches
+    change.removed = [entry for entry in change.removed if matches(entry.name)]
+    return _confirm_and_apply(change, yes, dry_run, as_json)
+
+
+@expect.command("explain")
+@click.argument("test")
+@location_options
+@variant_option
+@json_option
+def explain(
+    test: str, path: Path | None, config: str | None, profile: str, variant: str, as_json: bool
+) -> None:
+    """Say what each variant expects of TEST, a name or a filter, and why."""
+    workspace = workspace_for(path, variant, profile, config)
+    if variant:
+        workspace.profile.flags_of(variant)
+    matrix, matches = build_matrix(workspace), Filter(test).matches
+    rows = [
+        (
+            case,
+            {name: cell for name, cell in zip(matrix.variants, cells, strict=True) if variant in ("", name)},
+        )
+        for case, cells in zip(matrix.cases, matrix.cells, strict=True)
+        if case.name == test or matches(case.name)
+    ]
+    if not rows:
+        raise OrttuiError(
+            f"No test matches {test!r}.{near_matches(test, (case.name for case in matrix.cases))}"
+        )
+    if as_json:
+        tests = [
+            case._asdict() | {"variants": {name: cell._asdict() for name, cell in cells.items()}}
+            for case, cells in rows
+        ]
+        print_json({"tests": tests})
+        return
+    for case, cells in rows[:_TESTS_EXPLAINED]:
+        say(f"{case.name} ({case.binary})" + f"  {case.file}:{case.line}" * bool(case.file), "bold")
+        for name, cell in cells.items():
+            say(f"  {name:<{max(map(len, cells)) + 2}}{cell.expected:<9}{cell.explanation}".rstrip())
+    if len(rows) > _TESTS_EXPLAINED:
+        say(f"and {len(rows) - _TESTS_EXPLAINED:,} more; narrow the filter, or use --json")
+
+
+@expect.command("export")
+@location_options
+@variant_option
+@click.option("--binary", default="", metavar="NAME", help="Only this binary's tests.")
+@click.option("--output", "-o", type=ANY_PATH, metavar="FILE", help="Write it to a file.")
+@json_option
+def export(
+    path: Path | None,
+    config: str | None,
+    profile: str,
+    variant: str,
+    binary: str,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    """Print a negative --gtest_filter value that leaves out the variant's expected failures."""
+    view = view_of(workspace_for(path, variant, profile, config), variant)
+    text, warnings = baselines.negative_filter(view, binary)
+    for warning in warnings:
+        remark(f"warning: {warning}")
+    if output:
+        write_atomic(output, text + "\n")
+    if as_json:
+        print_json({"variant": view.variant, "filter": text, "warnings": warnings})
+    elif not output:
+        say(text)

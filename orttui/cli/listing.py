@@ -1,0 +1,102 @@
+"""`orttui list`."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orttui.cli.options import defines_option, filter_option, location_options, variant_option
+from orttui.cli.output import json_option, print_json, remark, say
+from orttui.model.filter import Filter
+from orttui.model.report import BAD_INPUT, GREEN, RED
+from orttui.model.tests import Expected, TestCase
+from orttui.model.text import count, one_line
+from orttui.workspace.variant_view import VariantView, view_of
+from orttui.workspace.workspace import Workspace
+
+
+def _row(view: VariantView, case: TestCase, with_source: bool) -> dict[str, Any]:
+    expected, reason, file, line = view.expectation(case.id)
+    row = case._asdict() | {"expected": expected, "reason": reason, "reason_file": file, "reason_line": line}
+    if with_source and (declared := view.declaration(case.id)):
+        row |= {"macro": declared.macro, "sources": declared.sources, "timeout": declared.timeout}
+    return row
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    lines, binary = [], None
+    for row in rows:
+        if row["binary"] != binary:
+            binary = row["binary"]
+            lines.append(binary or "(binary not known)")
+        why = "" if row["expected"] is Expected.PASS else f"  {one_line(row['reason'], 200)}"
+        limit = f"  (timeout {row['timeout']:g} s)" if row.get("timeout") else ""
+        lines.append(f"  {row['expected']:<9}{one_line(row['name'])}{limit}{why}")
+    say("\n".join(lines))
+
+
+@click.command("list")
+@location_options
+@variant_option
+@defines_option
+@filter_option
+@click.option("--absent", is_flag=True, help="Also show what the source has but this build leaves out.")
+@json_option
+def list_tests(
+    path: Path | None,
+    config: str | None,
+    profile: str,
+    variant: str,
+    defines: dict[str, str],
+    text: str,
+    absent: bool,
+    as_json: bool,
+) -> int:
+    """List tests with their expected status, in this build or in any variant."""
+    workspace = Workspace.open(path, config, profile, variant)
+    view = view_of(workspace, variant, defines)
+    with_source = bool(absent or variant or view.catalog is None)
+    matches = Filter(text).matches
+    rows = [
+        _row(view, case, with_source) for case in view.cases(with_source=with_source) if matches(case.name)
+    ]
+    errors = view.catalog.errors if view.catalog else []
+    dead = view.source.dead if with_source else []
+    warnings = view.warnings + (view.source.warnings if with_source else [])
+    warnings += [
+        f"{one.file}:{one.line}: dead registration: {one.name} can never register: {one.reason}"
+        for one in dead
+    ]
+    if as_json:
+        print_json(
+            {
+                "project": workspace.profile.name,
+                "variant": view.variant,
+                "tests": rows,
+                "warnings": warnings,
+                "dead": list(map(asdict, dead)),
+                "errors": [error._asdict() for error in errors],
+            }
+        )
+    else:
+        _print_rows(rows)
+        totals = Counter(row["expected"] for row in rows).most_common()
+        say(
+            f"{count(len(rows), 'test')} in {view.variant}"
+            + "".join(f", {number:,} {status}" for status, number in totals)
+        )
+        for warning in warnings:
+            remark(f"warning: {warning}")
+    for error in errors:
+        remark(f"orttui: {error}\n{error.output}".strip(), "red")
+    if not rows and not errors:
+        remark(
+            f"orttui: the filter {text!r} matches no test."
+            if text
+            else f"orttui: {workspace.place} has no tests.",
+            "red",
+        )
+        return BAD_INPUT
+    return RED if errors else GREEN

@@ -1,0 +1,52 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from orttui.model.errors import OrttuiError
+
+F = TypeVar("F", bound=Callable[..., Any])
+ANY_PATH = click.Path(path_type=Path, readable=False)
+
+profile_option = click.option("--profile", default="", help="The project profile, if it is not recognised.")
+variant_option = click.option("--variant", default="", help="A variant of the project, built here or not.")
+filter_option = click.option(
+    "--filter", "-f", "text", default="", help="A gtest filter, such as 'Conv*-*Fp16*'."
+)
+allow_xpass_option = click.option("--allow-xpass", is_flag=True, help="An expected failure may pass.")
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _defines(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
+    defines = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not (name and equals):
+            raise OrttuiError(f"-D{word}: write it as -DNAME=VALUE.")
+        defines[name.partition(":")[0]] = value
+    return defines
+
+
+defines_option = click.option(
+    "-D", "defines", multiple=True, callback=_defines, metavar="NAME=VALUE", help="Set a CMake flag."
+)
+location_options = together(
+    click.argument("path", required=False, type=ANY_PATH),
+    click.option("--config", "-C", help="The configuration, such as Debug, where there are several."),
+    profile_option,
+)
+report_options = together(
+    click.option("--junit", type=ANY_PATH, metavar="FILE", help="Write a JUnit XML report."),
+    click.option("--markdown", type=ANY_PATH, metavar="FILE", help="Write a Markdown summary."),
+)

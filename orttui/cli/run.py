@@ -1,0 +1,186 @@
+"""`orttui run`."""
+
+import contextlib
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orttui.cli.options import ANY_PATH, allow_xpass_option, filter_option, location_options, report_options
+from orttui.cli.output import json_option, print_json, remark
+from orttui.cli.progress import showing_progress
+from orttui.cli.summary import deliver
+from orttui.model.errors import OrttuiError
+from orttui.model.options import RunOptions, Shard
+from orttui.model.report import BAD_INPUT, INTERRUPTED, RED, Report
+from orttui.model.text import count, decode
+from orttui.system.programs import split_command
+from orttui.system.signals import on_stop_signal
+from orttui.workspace.request import Request
+from orttui.workspace.session import NothingSelectedError, Session
+from orttui.workspace.workspace import Workspace
+
+
+def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
+    if math.isnan(given["timeout"] or 0):
+        raise OrttuiError("--timeout must be a number of seconds.")
+    if given["launcher"] is not None:
+        try:
+            given["launcher"] = tuple(split_command(given["launcher"]))
+        except ValueError as error:
+            raise OrttuiError(f"--launcher is not a command: {error}") from error
+    return replace(
+        configured, **{key: value for key, value in given.items() if value is not None and value is not False}
+    )
+
+
+def _run(workspace: Workspace, request: Request, cancel: threading.Event, quiet: bool) -> Report:
+    session = Session(workspace, request, cancel, lambda name: None)
+    known = list(session.report.problems)
+    for problem in known:
+        remark(f"warning: {problem}")
+    workers = count(session.workers, "worker")
+    remark(
+        f"Running {count(session.total, 'test')} in {workspace.place} on {workers}, seed {session.selection.seed}",
+        "dim",
+    )
+    with showing_progress(session, quiet=quiet) as on_event:
+        report = session.run(on_event)
+    for problem in report.problems[len(known) :]:
+        remark(f"warning: {problem}")
+    return report
+
+
+def _build(
+    workspace: Workspace, request: Request, cancel: threading.Event, saved: frozenset[Path] = frozenset()
+) -> bool:
+    from orttui.workspace.building import BuildLog, build
+
+    return build(
+        workspace, request, BuildLog(lambda data: remark(decode(data).rstrip("\n"), "")), cancel, saved
+    )
+
+
+def _watch(
+    workspace: Workspace,
+    request: Request,
+    cancel: threading.Event,
+    run_once: Callable[[Request], int],
+    on_save: bool,
+) -> None:
+    from orttui.workspace.watching import Watcher
+
+    programs = [binary.path for binary in workspace.catalog(cancel).binaries]
+    with contextlib.closing(Watcher(programs, workspace.project.root if on_save else None)) as watcher:
+        while not cancel.is_set():
+            watcher.testing(True)
+            try:
+                run_once(replace(request, failures_first=True))
+            except OrttuiError as error:
+                remark(f"orttui: {error}", "red")
+            watcher.testing(False)
+            watcher.follow(binary.path for binary in workspace.catalog(cancel).binaries)
+            remark(f"{watcher.warning} Watching for changes; Ctrl-C stops.".strip(), "dim")
+            while (changes := watcher.wait(cancel.is_set)) and not changes.relinked:
+                try:
+                    _build(workspace, request, cancel, changes.sources)
+                except OrttuiError as error:
+                    remark(f"orttui: {error}", "red")
+
+
+@click.command("run")
+@location_options
+@filter_option
+@click.option("--binary", "binaries", multiple=True, metavar="NAME", help="Only this binary's tests.")
+@click.option(
+    "--file", "files", multiple=True, type=ANY_PATH, help="Only the tests declared in this source file."
+)
+@click.option("--changed", is_flag=True, help="Only the tests in files that git sees as changed.")
+@click.option("--since", metavar="REVISION", help="As --changed, but since this revision.")
+@click.option("--failed", is_flag=True, help="Only tests that are red, or that the last run did not reach.")
+@click.option("--last", is_flag=True, help="The last run's tests, with its seed.")
+@click.option("--skip-expected", "expected_failures", flag_value="skip", help="Leave out expected failures.")
+@click.option("--only-expected", "expected_failures", flag_value="only", help="Run only expected failures.")
+@click.option("--shard", metavar="I/N", help="Run the I-th of N parts, split by whole suites.")
+@click.option("--jobs", "-j", type=click.IntRange(1, 1024), help="Processes at once.")
+@click.option("--timeout", type=click.FloatRange(0), help="Seconds for one test; 0 for no limit.")
+@click.option(
+    "--retries", type=click.IntRange(0), help="Rerun an unexpected failure alone, up to so many times."
+)
+@click.option(
+    "--repeat", type=click.IntRange(1), help="Run the selection so many times, each with a new seed."
+)
+@click.option("--until-failure", is_flag=True, help="Repeat until something fails.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Use this seed.")
+@click.option("--launcher", metavar="COMMAND", help="Wrap each process, as in 'valgrind --error-exitcode=9'.")
+@click.option("--run-disabled", is_flag=True, help="Run disabled tests too.")
+@click.option("--split-suites", is_flag=True, help="Let one suite run in several processes at once.")
+@click.option("--fail-flaky", is_flag=True, help="A test that passed only on a retry fails the run.")
+@allow_xpass_option
+@click.option(
+    "--build", "build_first", is_flag=True, help="Build the needed targets first; with --watch, on each save."
+)
+@click.option("--watch", is_flag=True, help="Run again whenever a test program is relinked.")
+@json_option
+@report_options
+def run(
+    path: Path | None,
+    config: str | None,
+    profile: str,
+    text: str,
+    binaries: tuple[str, ...],
+    files: tuple[Path, ...],
+    changed: bool,
+    since: str | None,
+    failed: bool,
+    last: bool,
+    expected_failures: str | None,
+    shard: str | None,
+    build_first: bool,
+    watch: bool,
+    as_json: bool,
+    junit: Path | None,
+    markdown: Path | None,
+    **given: Any,
+) -> int:
+    """Run tests, and judge each outcome against this variant's expectations."""
+    workspace = Workspace.open(path, config, profile)
+    workspace.require_build()
+    request = Request(
+        _options(workspace.settings.run, given),
+        text,
+        binaries=binaries,
+        files=files,
+        changed_since=since or ("HEAD" if changed else None),
+        failed=failed,
+        last=last,
+        expected_failures=expected_failures or "run",
+        shard=None if shard is None else Shard.parse(shard),
+    )
+    cancel = threading.Event()
+
+    def run_once(request: Request) -> int:
+        try:
+            return deliver(_run(workspace, request, cancel, as_json), as_json, junit, markdown)
+        except NothingSelectedError as error:
+            remark(f"orttui: {error}", "red")
+            if as_json:
+                print_json({"tests": [], "errors": [{"binary": "", "message": str(error), "output": ""}]})
+            return BAD_INPUT
+        except OSError:
+            if cancel.is_set():  # the terminal was closed
+                return INTERRUPTED
+            raise
+
+    with on_stop_signal(cancel.set):
+        if build_first and not _build(workspace, request, cancel) and not watch:
+            remark("orttui: the build failed, so no test was run.", "red")
+            return INTERRUPTED if cancel.is_set() else RED
+        if not watch:
+            return run_once(request)
+        _watch(workspace, request, cancel, run_once, build_first or workspace.settings.build_on_save)
+        return INTERRUPTED

@@ -1,0 +1,70 @@
+"""Prints a report, and writes the files that were asked for."""
+
+from pathlib import Path
+from textwrap import indent
+
+from orttui.cli.output import print_json, remark, say
+from orttui.model.report import GREEN, Report, by_cause, pass_rate, status_of
+from orttui.model.tests import Judged
+from orttui.model.text import duration, one_line
+from orttui.workspace import reports
+
+_NAMES_SHOWN = 10
+_LINES_SHOWN = 12
+
+
+def _excerpt(text: str, *, from_end: bool = False) -> str:
+    lines = [line[:400] for line in text.strip().split("\n")]
+    return indent("\n".join(lines[-_LINES_SHOWN:] if from_end else lines[:_LINES_SHOWN]), "    ")
+
+
+def failure_text(judged: Judged) -> str:
+    result, judgement = judged
+    detail = _excerpt(result.message or judgement.reason)
+    if result.excerpt and not result.failures:
+        detail += "\n" + _excerpt(result.excerpt, from_end=True)
+    return f"{status_of(judged).upper()} {one_line(result.id.name)} ({result.id.binary})\n{detail}"
+
+
+def print_summary(report: Report) -> None:
+    for cause in by_cause(report.tests):
+        say(f"{len(cause.tests):>6,} {cause.label}: {cause.reason}", "red" if cause.red else "yellow")
+        if cause.hint:
+            say(f"       {cause.hint}")
+        if cause.red or cause.label == "flaky":
+            for result, judgement in cause.tests[:_NAMES_SHOWN]:
+                detail = "; ".join(filter(None, (pass_rate(result), "" if cause.hint else judgement.hint)))
+                say(f"         {one_line(result.id.name)}  {one_line(detail, 300)}".rstrip())
+            if len(cause.tests) > _NAMES_SHOWN:
+                say(f"         and {len(cause.tests) - _NAMES_SHOWN:,} more")
+    for error in report.errors:
+        say(f" error {error}", "red")
+        if error.output.strip():
+            say(_excerpt(error.output, from_end=True))
+    facts = [f"variant {report.variant}"]
+    if report.run:
+        rounds = max((len(judged.result.attempts) for judged in report.tests), default=0)
+        facts += [
+            f"seed {report.seed}",
+            *[f"up to {rounds} tries each"] * (rounds > 1),
+            duration(report.seconds),
+        ]
+    say(f"{report.counts_line or 'no tests'} ({', '.join(facts)})")
+    say(report.verdict_line, "bold green" if report.exit_status == GREEN else "bold red")
+    if report.ran_nothing and not (report.errors or report.unexpected):
+        remark("Disabled tests run only with --run-disabled." if report.tests else "No test selected.")
+
+
+def deliver(report: Report, as_json: bool, junit: Path | None, markdown: Path | None) -> int:
+    """Returns the exit status. A closed terminal doesn't cost the files, nor a bad path the summary."""
+    try:
+        if as_json:
+            print_json(reports.as_json(report))
+        else:
+            print_summary(report)
+    finally:
+        if junit:
+            reports.write_junit(report, junit)
+        if markdown:
+            reports.write_markdown(report, markdown)
+    return report.exit_status

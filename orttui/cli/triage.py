@@ -1,0 +1,53 @@
+"""`orttui triage`."""
+
+from pathlib import Path
+
+import click
+
+from orttui.cli.options import (
+    ANY_PATH,
+    allow_xpass_option,
+    filter_option,
+    profile_option,
+    report_options,
+    variant_option,
+)
+from orttui.cli.output import json_option, remark
+from orttui.cli.summary import deliver
+from orttui.workspace.triage import TriageRequest, triage
+
+
+@click.command("triage")
+@click.argument("files", nargs=-1, required=True, type=ANY_PATH)
+@click.option("--build", type=ANY_PATH, metavar="PATH", help="Judge by this build's flags and baseline.")
+@variant_option
+@profile_option
+@filter_option
+@allow_xpass_option
+@click.option("--open", "in_screen", is_flag=True, help="Browse the result in the screen.")
+@json_option
+@report_options
+def triage_files(
+    files: tuple[Path, ...],
+    build: Path | None,
+    variant: str,
+    profile: str,
+    text: str,
+    allow_xpass: bool,
+    in_screen: bool,
+    as_json: bool,
+    junit: Path | None,
+    markdown: Path | None,
+) -> int:
+    """Judge a run made elsewhere: console logs, gtest JSON or XML, JUnit. `-` is standard input."""
+    request = TriageRequest(files, build, variant, profile, text, allow_xpass)
+    if in_screen:
+        from orttui.cli.screen import show
+
+        if Path("-") in files:
+            raise click.UsageError("The screen needs standard input for its keys. Save the log to a file.")
+        return show(None, triage=request)
+    report = triage(request).report
+    for problem in report.problems:
+        remark(f"warning: {problem}")
+    return deliver(report, as_json, junit, markdown)

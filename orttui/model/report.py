@@ -1,0 +1,159 @@
+"""A finished run, or a triaged report, and what it adds up to."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from orttui.model.events import RunError
+from orttui.model.machine import Problem
+from orttui.model.options import Shard
+from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId, Verdict
+from orttui.model.text import count, duration, one_line
+
+GREEN, RED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def status_of(judged: Judged) -> str:
+    """One word for a result: its verdict where that says more than its outcome."""
+    outcome, verdict = judged.result.outcome, judged.judgement.verdict
+    return outcome.value if verdict in (Verdict.OK, Verdict.UNEXPECTED) else verdict.value
+
+
+def pass_rate(result: Result) -> str:
+    """Empty for a test that was tried once."""
+    if len(result.attempts) < 2:
+        return ""
+    passed = sum(outcome is Outcome.PASS for outcome, _ in result.attempts)
+    seeds = list(
+        dict.fromkeys(
+            seed for outcome, seed in result.attempts if outcome not in (Outcome.PASS, Outcome.SKIP)
+        )
+    )
+    failing = f"; failing seeds: {', '.join(map(str, seeds[:10]))}{'…' * (len(seeds) > 10)}" if seeds else ""
+    return f"passed {passed} of {len(result.attempts)} ({passed * 100 // len(result.attempts)}%){failing}"
+
+
+class Cause(NamedTuple):
+    label: str
+    red: bool
+    reason: str
+    hint: str
+    tests: list[Judged]
+
+
+def by_cause(tests: Iterable[Judged]) -> list[Cause]:
+    """All but the plain passes, grouped: the red groups first, then the largest."""
+    groups: dict[tuple[str, bool, str], Cause] = {}
+    for judged in tests:
+        verdict, red, reason, hint, _, _ = judged.judgement
+        keys = [
+            ("notice", False, notice)
+            for notice in judged.result.notices
+            if judged.result.outcome is Outcome.PASS
+        ]
+        if verdict is not Verdict.OK:
+            keys.append((verdict.value, red, reason))
+        for key in keys:
+            shared_hint = hint if key[0] in (Verdict.ENVIRONMENT, Verdict.XPASS) else ""
+            groups.setdefault(key, Cause(*key, shared_hint, [])).tests.append(judged)
+    return sorted(
+        groups.values(),
+        key=lambda cause: (not cause.red, cause.label == "notice", -len(cause.tests), cause.reason),
+    )
+
+
+@dataclass
+class Report:
+    project: str
+    variant: str
+    tests: list[Judged] = field(default_factory=list)
+    errors: list[RunError] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    run: int | None = None
+    seed: int | None = None
+    shard: Shard | None = None
+    seconds: float = 0.0
+    interrupted: bool = False
+
+    @property
+    def unexpected(self) -> int:
+        return sum(judged.judgement.red for judged in self.tests)
+
+    @property
+    def ran_nothing(self) -> bool:
+        """A shard may be empty; a whole run may not."""
+        return self.shard is None and all(judged.result.outcome in UNRUN for judged in self.tests)
+
+    @property
+    def exit_status(self) -> int:
+        if self.interrupted:
+            return INTERRUPTED
+        if self.errors or self.unexpected:
+            return RED
+        return BAD_INPUT if self.ran_nothing else GREEN
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(map(status_of, self.tests)).most_common())
+
+    @property
+    def verdict_line(self) -> str:
+        not_run = sum(
+            judged.result.outcome is Outcome.NOT_RUN and judged.judgement.verdict is Verdict.UNEXPECTED
+            for judged in self.tests
+        )
+        faults = sum(judged.judgement.verdict is Verdict.ENVIRONMENT for judged in self.tests)
+        parts = [f"{self.unexpected - not_run - faults:,} unexpected"]
+        parts += [f"{faults:,} from the environment"] * bool(faults) + [f"{not_run:,} not run"] * bool(
+            not_run
+        )
+        parts += [count(len(self.errors), "error") + " outside tests"] * bool(self.errors)
+        lead = {GREEN: "All as expected", RED: "FAILED", BAD_INPUT: "No test ran", INTERRUPTED: "Cancelled"}
+        return f"{lead[self.exit_status]}: {', '.join(parts)}"
+
+    @property
+    def counts_line(self) -> str:
+        return ", ".join(f"{number:,} {status}" for status, number in self.counts.items())
+
+
+class RunSummary(NamedTuple):
+    """One line of a build's history."""
+
+    id: int
+    started: float
+    filter: str
+    seed: int
+    counts: dict[str, int]
+    verdict: str
+    """Empty if it is still running, or was killed."""
+
+    def __str__(self) -> str:
+        when = time.strftime("%b %d %H:%M", time.localtime(self.started))
+        tests = count(sum(self.counts.values()), "test")
+        return f"{self.id:>4}  {when}  {self.verdict or 'Not finished'}  {tests}, seed {self.seed}  {one_line(self.filter, 60)}".rstrip()
+
+
+class Change(NamedTuple):
+    id: TestId
+    before: Result | None
+    after: Result | None
+
+    def __str__(self) -> str:
+        old, new = (
+            f"{one.outcome} {duration(one.ms / 1000)}" if one else "not run"
+            for one in (self.before, self.after)
+        )
+        return f"{one_line(self.id.name)}: {old} → {new}"
+
+
+COMPARISON_TITLES = ("newly failing", "fixed", "much slower", "ran only before", "ran only after")
+
+
+class Comparison(NamedTuple):
+    newly_failing: list[Change]
+    fixed: list[Change]
+    slower: list[Change]
+    only_before: list[Change]
+    only_after: list[Change]

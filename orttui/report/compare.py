@@ -1,0 +1,29 @@
+"""What changed between two sets of results."""
+
+from collections.abc import Mapping
+
+from orttui.model.report import Change, Comparison
+from orttui.model.tests import FAILING, UNRUN, Outcome, Result, TestId
+
+_SLOWER_FACTOR = 2
+_SLOWER_MS = 100
+
+
+def compare(before: Mapping[TestId, Result], after: Mapping[TestId, Result]) -> Comparison:
+    comparison = Comparison([], [], [], [], [])
+    for test in sorted(before.keys() | after.keys()):
+        old, new = (
+            result if result and result.outcome not in UNRUN else None
+            for result in (before.get(test), after.get(test))
+        )
+        change = Change(test, old, new)
+        if new and new.outcome in FAILING and not (old and old.outcome in FAILING):
+            comparison.newly_failing.append(change)
+        elif not (old and new):
+            if old or new:
+                (comparison.only_before if old else comparison.only_after).append(change)
+        elif new.outcome is Outcome.PASS and old.outcome in FAILING:
+            comparison.fixed.append(change)
+        elif new.outcome is old.outcome and new.ms >= max(old.ms * _SLOWER_FACTOR, old.ms + _SLOWER_MS):
+            comparison.slower.append(change)
+    return comparison

@@ -1,0 +1,1 @@
+"""Readers of reports and logs made elsewhere."""

@@ -1,0 +1,67 @@
+"""Reads gtest's JSON reports and orttui's own."""
+
+from typing import Any
+
+from orttui.model.events import RunError
+from orttui.model.options import Shard
+from orttui.model.tests import Failure, Outcome, Result, TestId
+from orttui.report.json_report import FORMAT_VERSION
+from orttui.report.readers.imported import SKIPPED_BY_SET_UP, Imported, never_started
+from orttui.report.result_json import add_details
+from orttui.run.capture import failures_in
+
+
+def _failures(holder: dict[str, Any]) -> tuple[Failure, ...]:
+    listed = holder.get("failures")
+    entries = listed if isinstance(listed, list) else []
+    return tuple(dict.fromkeys(failure for entry in entries for failure in failures_in(entry["failure"])))
+
+
+def _gtest_case(case: dict[str, Any], test: TestId) -> Result:
+    ms = round(float(str(case.get("time", 0)).removesuffix("s")) * 1000)
+    if case.get("failures"):
+        return Result(test, Outcome.FAIL, ms, _failures(case))
+    if case.get("status") == "NOTRUN":
+        return Result(test, Outcome.DISABLED)
+    if case.get("result") == "SKIPPED" and never_started(case.get("timestamp")):
+        return Result(test, Outcome.ERROR, note=SKIPPED_BY_SET_UP)
+    if case.get("result") == "SKIPPED":
+        return Result(
+            test, Outcome.SKIP, ms, note="\n".join(one["message"] for one in case.get("skipped", ())).strip()
+        )
+    if case.get("status") == "RUN":
+        return Result(test, Outcome.PASS, ms)
+    return Result(test, Outcome.NOT_RUN, note="the file only lists it")
+
+
+def _gtest(document: dict[str, Any], binary: str) -> Imported:
+    imported = Imported()
+    for suite in document["testsuites"]:
+        named = [case for case in suite["testsuite"] if case["name"]]
+        outside = tuple(one for case in suite["testsuite"] if not case["name"] for one in _failures(case))
+        results = [_gtest_case(case, TestId(binary, f"{suite['name']}.{case['name']}")) for case in named]
+        imported.add_suite(binary, suite["name"], results, outside)
+    imported.check_totals(binary, int(document.get("tests", 0)), int(document.get("failures", 0)))
+    return imported
+
+
+def _own(document: dict[str, Any]) -> Imported:
+    if document["orttui_report"] != FORMAT_VERSION:
+        raise ValueError(f"it has format version {document['orttui_report']}; upgrade orttui")
+    imported = Imported(project=str(document["project"]), variant=str(document["variant"]))
+    for row in document["tests"]:
+        test = TestId(str(row["binary"]), str(row["name"]))
+        imported.results.append(
+            add_details(Result(test, Outcome(row["outcome"]), int(row["ms"]), seed=row["seed"]), row)
+        )
+    imported.errors = [
+        RunError(str(one["binary"]), str(one["message"]), str(one["output"])) for one in document["errors"]
+    ]
+    if document["interrupted"]:
+        imported.errors.append(RunError("", "the run was interrupted"))
+    imported.shards = [Shard.parse(document["shard"])] if document["shard"] else []
+    return imported
+
+
+def read_json(document: Any, binary: str) -> Imported:
+    return _own(document) if "orttui_report" in document else _gtest(document, binary)

@@ -1,0 +1,124 @@
+"""Groups tests into units, and units into the batch that one process runs."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from orttui.model.binary import Binary, Launch
+from orttui.model.filter import compact_patterns
+from orttui.model.names import fixture_of
+from orttui.model.tests import TestId
+from orttui.system.programs import FILTER_LIMIT
+
+FIRST_GUESS_SECONDS = 0.003
+_SHORTEST_TEST_SECONDS = 0.0002
+_SHORTEST_START_SECONDS = 0.02
+# Work is held back, to even out wrong estimates, while one more process costs under 1/30 of it.
+_STARTS_WORTH_SPLITTING = 30
+# So many tests of unknown length even out by themselves.
+_MANY_TESTS = 2000
+
+
+@dataclass(eq=False)
+class Unit:
+    """Tests that stay together: one suite, or one test that must run alone."""
+
+    binary: Binary
+    launch: Launch
+    names: list[str]
+    seed: int
+    suite_lock: tuple[str, str] | None
+    known_seconds: float = 0.0
+    unknown_tests: int = 0
+    filter_size: int = 0
+    own_process: bool = False
+    exclusive: bool = False
+
+    def seconds(self, guess: float) -> float:
+        return self.known_seconds + self.unknown_tests * guess
+
+    @property
+    def batch_key(self) -> object:
+        return self if self.own_process else (self.binary, id(self.launch), self.seed)
+
+
+def _within_filter_limit(binary: Binary, names: list[str]) -> Iterator[tuple[list[str], int]]:
+    size = sum(
+        len(pattern.encode(errors="replace")) + 1 for pattern in compact_patterns(names, binary.suite_sizes)
+    )
+    if size <= FILTER_LIMIT or len(names) == 1:
+        yield names, size
+    else:
+        yield from _within_filter_limit(binary, names[: len(names) // 2])
+        yield from _within_filter_limit(binary, names[len(names) // 2 :])
+
+
+def make_units(
+    binary: Binary, seeds: Mapping[str, int], remembered_ms: Mapping[TestId, int], *, split_suites: bool
+) -> list[Unit]:
+    """`seeds` holds the selected names, each with its seed."""
+    groups: dict[tuple[str, int, int], list[str]] = {}
+    for name, seed in seeds.items():
+        key = (name if split_suites else fixture_of(name), id(binary.launch_of(name)), seed)
+        groups.setdefault(key, []).append(name)
+    units = []
+    for (fixture, _, seed), members in groups.items():
+        for names, size in _within_filter_limit(binary, members):
+            times = [ms for name in names if (ms := remembered_ms.get(TestId(binary.name, name))) is not None]
+            units.append(
+                Unit(
+                    binary,
+                    binary.launch_of(names[0]),
+                    names,
+                    seed,
+                    suite_lock=None if split_suites else (binary.name, fixture),
+                    known_seconds=sum(times) / 1000 + len(times) * _SHORTEST_TEST_SECONDS,
+                    unknown_tests=len(names) - len(times),
+                    filter_size=size,
+                    own_process=not binary.is_gtest,
+                )
+            )
+    return units
+
+
+def _fair_share(work: float, loads: Iterable[float]) -> float:
+    """How much an idle worker should take so that all finish together."""
+    share, total, workers = work, work, 1
+    for load in sorted(loads):
+        if load < share:
+            total, workers = total + load, workers + 1
+            share = total / workers
+    return share
+
+
+def choose_batch(
+    ready: Sequence[Unit], busy_for: Sequence[float], idle: int, guess: float | None
+) -> list[Unit]:
+    """The longest work first. `idle` counts the other free workers; `guess` is the mean test so far."""
+    seconds = {unit: unit.seconds(guess or FIRST_GUESS_SECONDS) for unit in ready}
+    groups: dict[object, list[Unit]] = {}
+    for unit in sorted(ready, key=seconds.__getitem__, reverse=True):
+        groups.setdefault(unit.batch_key, []).append(unit)
+    group = max(groups.values(), key=lambda units: sum(map(seconds.__getitem__, units)))
+    work = sum(map(seconds.__getitem__, group))
+    start = max(group[0].binary.start_seconds, _SHORTEST_START_SECONDS)
+    launch = group[0].launch
+    if launch.serial or launch.locks or not (busy_for or idle):
+        target = work
+    else:
+        share = _fair_share(sum(seconds.values()), [*busy_for, *[0.0] * idle])
+        unknown = sum(unit.unknown_tests for unit in group) * min(1, share / work)
+        blind = guess is None and 0 < unknown < _MANY_TESTS
+        if blind or share > _STARTS_WORTH_SPLITTING * start:
+            target = share * 2 / 3
+        else:
+            # A remainder shorter than a start-up isn't worth a process of its own.
+            target = work if not idle and work - share < start else share
+    batch: list[Unit] = []
+    taken, size = 0.0, 0
+    for unit in group:
+        if not batch or (
+            taken + seconds[unit] <= target * 1.0001 and size + unit.filter_size <= FILTER_LIMIT
+        ):
+            batch.append(unit)
+            taken, size = taken + seconds[unit], size + unit.filter_size
+    return batch

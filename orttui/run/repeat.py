@@ -1,0 +1,69 @@
+"""Runs a selection several times and gives each test one outcome: its worst."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from orttui.model.events import RawEvent, RunError, TestRequeued
+from orttui.model.options import MAX_SEED
+from orttui.model.tests import FAILING, UNRUN, Outcome, Result, TestId
+from orttui.run.batch import CANCELLED
+from orttui.run.runner import Runner, RunSetting
+
+
+@dataclass
+class _Tally:
+    worst: Result
+    rank: int
+    attempts: list[tuple[Outcome, int | None]] = field(default_factory=list)
+
+
+def run_rounds(
+    setting: RunSetting,
+    seeds: Mapping[TestId, int],
+    emit: Callable[[RawEvent], object],
+    on_round: Callable[[int], object],
+) -> None:
+    """Each round has the next seed, unless the user fixed one."""
+    options = setting.options
+    rounds = options.repeat if options.repeat > 1 or not options.until_failure else float("inf")
+    if rounds == 1:
+        Runner(setting, seeds, emit).run()
+        return
+    tallies: dict[TestId, _Tally] = {}
+    surprises: list[object] = []
+
+    def take(event: RawEvent) -> None:
+        if isinstance(event, RunError):
+            surprises.append(event)
+        if not isinstance(event, Result):
+            emit(event)
+            return
+        if event.note == CANCELLED and event.id in tallies:
+            return
+        failed = event.outcome in FAILING or event.outcome is Outcome.NOT_RUN
+        rank = 1 if event.flaked else 0 if not failed else 3 if setting.is_surprise(event) else 2
+        if rank == 3:
+            surprises.append(event)
+        tally = tallies.setdefault(event.id, _Tally(event, rank))
+        if rank > tally.rank:
+            tally.worst, tally.rank = event, rank
+        if event.outcome not in UNRUN:
+            tally.attempts += event.attempts or [(event.outcome, event.seed)]
+        emit(TestRequeued(event.id))
+
+    done = 0
+    try:
+        while done < rounds and not (done and setting.cancel.is_set()):
+            on_round(done + 1)
+            step = done if options.seed is None else 0
+            stepped = {
+                test: (seed + step - 1) % MAX_SEED + 1 if step else seed for test, seed in seeds.items()
+            }
+            Runner(setting, stepped, take).run()
+            done += 1
+            if (surprises and options.until_failure) or not any(tally.attempts for tally in tallies.values()):
+                break
+    finally:
+        for tally in tallies.values():
+            tally.worst.attempts = tuple(tally.attempts)
+            emit(tally.worst)

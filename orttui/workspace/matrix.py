@@ -1,0 +1,48 @@
+"""Expected status by test and variant."""
+
+import threading
+from dataclasses import dataclass
+
+from orttui.model.names import declared_names
+from orttui.model.tests import Expectation, TestCase, TestId
+from orttui.workspace.variant_view import VariantView, view_of
+from orttui.workspace.workspace import Workspace
+
+
+@dataclass
+class Matrix:
+    variants: list[str]
+    built: list[bool]
+    cases: list[TestCase]
+    cells: list[tuple[Expectation, ...]]
+    """One row a case, one cell a variant."""
+    warnings: list[str]
+
+
+def variant_views(workspace: Workspace, cancel: threading.Event | None = None) -> list[VariantView]:
+    """This build's variant first, then the profile's from the plainest on."""
+    names = [workspace.variant, *(variant.name for variant in reversed(workspace.profile.variants))]
+    return [view_of(workspace, name, cancel=cancel) for name in dict.fromkeys(names)]
+
+
+def build_matrix(workspace: Workspace, cancel: threading.Event | None = None) -> Matrix:
+    views = variant_views(workspace, cancel)
+    cases: dict[TestId, TestCase] = {}
+    for view in views:
+        for case in view.catalog.cases() if view.catalog else ():
+            if view.catalog and view.catalog.by_name[case.binary].built:
+                cases.setdefault(case.id, case)
+    listed = {name for test in cases for name in declared_names(test.name)}
+    for view in views:
+        for case in view.source_only_cases():
+            if case.name not in listed:
+                cases.setdefault(case.id, case)
+    source = views[0].source
+    dead = [f"{one.file}:{one.line}: {one.name} can never register: {one.reason}" for one in source.dead]
+    return Matrix(
+        [view.variant for view in views],
+        [view.catalog is not None for view in views],
+        list(cases.values()),
+        [tuple(view.expectation(test) for view in views) for test in cases],
+        source.warnings + dead,
+    )

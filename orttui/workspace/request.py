@@ -1,0 +1,146 @@
+"""What to run: from a user's wishes to a list of tests, each with its seed."""
+
+import os
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orttui.catalog.catalog import Catalog
+from orttui.model.errors import OrttuiError, near_matches
+from orttui.model.options import RunOptions, Shard, fresh_seed
+from orttui.model.tests import Expected, Outcome, TestId
+from orttui.model.text import decode, one_line
+from orttui.run.selection import by_files, by_filter, in_shard, with_fixtures
+from orttui.workspace.workspace import Workspace
+
+EXPECTED_TO_FAIL = (Expected.FAIL, Expected.CRASH)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Every criterion narrows the selection."""
+
+    options: RunOptions = field(default_factory=RunOptions)
+    filter: str = ""
+    tests: tuple[TestId, ...] | None = None
+    binaries: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
+    changed_since: str | None = None
+    failed: bool = False
+    last: bool = False
+    """The last run's tests, with its seed."""
+    expected_failures: str = "run"
+    """run, skip or only."""
+    shard: Shard | None = None
+    failures_first: bool = False
+    seed: int | None = None
+    """The seed of an earlier run, to use again."""
+
+
+@dataclass
+class Selection:
+    seeds: dict[TestId, int]
+    seed: int
+    filter: str
+
+
+def changed_files(root: Path, revision: str) -> list[Path]:
+    """Files that differ from the revision, untracked ones too."""
+
+    def git(*arguments: str) -> str:
+        try:
+            done = subprocess.run(
+                ["git", "-C", root, *arguments], capture_output=True, stdin=subprocess.DEVNULL
+            )
+        except OSError as error:
+            raise OrttuiError(f"{root}: cannot run git: {error.strerror}") from error
+        if done.returncode:
+            raise OrttuiError(f"{root}: git can't tell what changed: {one_line(decode(done.stderr), 200)}")
+        return os.fsdecode(done.stdout)
+
+    names = git("ls-files", "--others", "--exclude-standard", "-z")
+    names += git("diff", "--name-only", "--relative", "-z", "--end-of-options", revision, "--")
+    return [root / name for name in names.split("\0") if name]
+
+
+def _failed(workspace: Workspace, catalog: Catalog, options: RunOptions) -> dict[TestId, int | None]:
+    """Tests that are red now, and what the last run failed to reach or to finish cleanly."""
+    history, judge = workspace.history, workspace.judge(options=options)
+    failed = {
+        test: result.seed
+        for test, result in history.latest(only_trouble=True).items()
+        if judge.judge(result).red
+    }
+    for run in history.runs()[:1]:
+        results = history.results_of(run.id)
+        troubled = {error.binary for error in history.errors_of(run.id)}
+        troubled -= {test.binary for test in failed}
+        for test in history.selection_of(run.id):
+            result = results.get(test)
+            unclean = test.binary in troubled and result and result.outcome is not Outcome.DISABLED
+            if result is None or unclean or judge.judge(result).red:
+                failed.setdefault(test, result.seed if result else run.seed)
+    # A binary that stood as one row, unbuilt or unlistable, now stands for all of its tests.
+    for test in [test for test in failed if test.name == test.binary and test.binary in catalog.by_name]:
+        failed |= {TestId(test.binary, name): failed[test] for name in catalog.by_name[test.binary].names}
+    return failed
+
+
+def _inherited_seed(workspace: Workspace, options: RunOptions) -> int | None:
+    environment = {**os.environ, **options.environment}
+    values = (environment.get(name, "") for name in workspace.profile.seed_variables)
+    return next((int(value) for value in values if value.isdecimal() and len(value) < 18), None)
+
+
+def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selection:
+    for name in request.binaries:
+        if name not in catalog.by_name:
+            raise OrttuiError(
+                f"{workspace.place} has no test binary {name!r}.{near_matches(name, catalog.by_name)}"
+            )
+    text, seed, given = request.filter, request.seed, request.tests
+    earlier: dict[TestId, int | None] = {}
+    if request.last:
+        for run in workspace.history.runs()[:1]:
+            text, seed = text or run.filter, run.seed
+            earlier = {test: result.seed for test, result in workspace.history.results_of(run.id).items()}
+            earlier = dict.fromkeys(workspace.history.selection_of(run.id)) | earlier
+    if request.failed:
+        earlier = _failed(workspace, catalog, request.options)
+        seed = next(iter(earlier.values()), None)
+    if given is not None:
+        tests = [test for test in given if catalog.case(test)]
+        involved = {test.binary for test in given}
+        broken = [one for one in catalog.binaries if one.name in involved and (one.error or not one.built)]
+        tests = list(dict.fromkeys(tests + [TestId(one.name, one.name) for one in broken]))
+    else:
+        tests = by_filter(catalog, request.filter)
+    if request.last or request.failed:
+        lost = {test.binary for test in earlier} & {
+            one.name for one in catalog.binaries if one.error or not one.built
+        }
+        tests = [test for test in tests if test in earlier or test.binary in lost]
+    if request.binaries:
+        tests = [test for test in tests if test.binary in request.binaries]
+    if request.files or request.changed_since:
+        changed = (
+            changed_files(workspace.project.home, request.changed_since) if request.changed_since else []
+        )
+        in_files = by_files(catalog, [*request.files, *changed])
+        tests = [test for test in tests if test in in_files or catalog.by_name[test.binary].error]
+    if request.expected_failures != "run":
+        judge, wanted = workspace.judge(), request.expected_failures == "only"
+        tests = [test for test in tests if (judge.expectation(test).expected in EXPECTED_TO_FAIL) == wanted]
+    if request.shard:
+        tests = in_shard(tests, request.shard)
+    fixed = request.options.seed
+    if fixed is None:
+        fixed = _inherited_seed(workspace, request.options)
+    if fixed is not None:
+        seed, earlier = fixed, {}
+    if seed is None:
+        seed = fresh_seed()
+    seeds = {
+        test: seed if (own := earlier.get(test)) is None else own for test in with_fixtures(catalog, tests)
+    }
+    return Selection(seeds, seed, text)
