@@ -1,6 +1,5 @@
 """Options that the stats commands share."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +8,7 @@ import click
 
 from orttui.cli.output import json_option
 from orttui.workspace.node_stats.open_model import LEVELS
-from orttui.workspace.node_stats.values import MAX_LIMIT_KB, Factors
+from orttui.workspace.node_stats.values import MAX_FACTOR, MAX_LIMIT_KB, Factors
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path, readable=False)
@@ -27,8 +26,8 @@ def _stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def _factor(_: click.Context, __: click.Parameter, value: float) -> float:
-    if not (math.isfinite(value) and 0 < value <= 1e6):
-        raise click.BadParameter("give a number above 0, up to a million.")
+    if not 0 < value <= MAX_FACTOR:
+        raise click.BadParameter(f"give a number above 0, up to {MAX_FACTOR}.")
     return value
 
 

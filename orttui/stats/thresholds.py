@@ -9,6 +9,7 @@ from orttui.model.text import count
 from orttui.stats.partition.placement import KIB, Ledger, Placement
 
 FRAGILE_PERCENT = 10
+MAX_FACTOR = 1000
 FIXED_OFFLOAD_KB, FIXED_LARGE_KB = 5000, 10000
 OWN_LIMIT, GPU_FREE = "your limit", "GPU free"
 

@@ -67,7 +67,7 @@ def make_demo(folder: Path) -> Path:
     """Returns the model; its stats file lies beside it."""
     activation, weight = _TOKENS_IN_FILE * _WIDTH * 4, _WIDTH * _WIDTH * 4
     sizes = {
-        "MatMul": (0, weight, activation, activation * 5 // 8),
+        "MatMul": (0, weight, activation, activation // 2),
         "Size": (0, 0, 8, 0),
         "Greater": (0, 8, 1, 0),
     }

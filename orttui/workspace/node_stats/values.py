@@ -9,12 +9,13 @@ from orttui.stats.partition.placement import KIB, Placement
 from orttui.stats.partition.plan import Plan, Support
 from orttui.stats.runtime.worker import CancelledError
 from orttui.stats.setting import MAX_LIMIT_KB, SETTING_NAME, setting_value
-from orttui.stats.thresholds import GPU_FREE, OWN_LIMIT, Expect, Factors, Limits, Margin, Standing
+from orttui.stats.thresholds import GPU_FREE, MAX_FACTOR, OWN_LIMIT, Expect, Factors, Limits, Margin, Standing
 from orttui.stats.verify import Status, Verification
 
 __all__ = [
     "GPU_FREE",
     "KIB",
+    "MAX_FACTOR",
     "MAX_LIMIT_KB",
     "OWN_LIMIT",
     "SETTING_NAME",

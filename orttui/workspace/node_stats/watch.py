@@ -15,11 +15,10 @@ from orttui.system.files import stamp
 class Watcher(FileSystemEventHandler):
     """Watches folders, as editors and exporters replace a file rather than write to it."""
 
-    def __init__(self, paths: Iterable[Path], on_change: Callable[[], object]) -> None:
-        self._paths = list(paths)
-        self._stamps = list(map(stamp, self._paths))
+    def __init__(self, paths: Iterable[Path], on_change: Callable[[list[Path]], object]) -> None:
+        self._stamps = {path: stamp(path) for path in paths}
         self._on_change = on_change
-        places = {Path(name) for path in self._paths for name in (path.absolute(), os.path.realpath(path))}
+        places = {Path(name) for path in self._stamps for name in (path.absolute(), os.path.realpath(path))}
         folders = {str(place.parent) for place in places if place.parent.is_dir()}
         for kind in (Observer, PollingObserver):  # the first fails when the system is out of watches
             self._observer = kind()
@@ -31,9 +30,9 @@ class Watcher(FileSystemEventHandler):
             self._observer.stop()
 
     def on_any_event(self, event: FileSystemEvent) -> None:
-        if (stamps := list(map(stamp, self._paths))) != self._stamps:
-            self._stamps = stamps
-            self._on_change()
+        before, self._stamps = self._stamps, {path: stamp(path) for path in self._stamps}
+        if changed := [path for path in before if before[path] != self._stamps[path]]:
+            self._on_change(changed)
 
     def stop(self) -> None:
         self._observer.stop()

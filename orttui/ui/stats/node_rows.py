@@ -1,0 +1,94 @@
+"""Which rows the node table shows, and in what order."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from orttui.workspace.node_stats.values import Check, Placement, Support
+
+SORTS = ("order", "cost", "name", "match", "placement")
+_PLACES = ("cuda", "cpu", "cut")
+_SHORT_REASONS = {
+    Support.NO_KERNEL: "no kernel",
+    Support.DECLINED: "declined",
+    Support.CPU_PREFERRED: "shape",
+}
+
+
+class Row(NamedTuple):
+    number: str
+    name: str
+    op_type: str
+    scope: str
+    cost: int
+    match: str
+    place: str
+    key: str
+
+
+class NodeRows:
+    """Rows are numbers: the plan's nodes, then the orphan rows. Only those on the screen are spelt out."""
+
+    def __init__(self, check: Check) -> None:
+        self.check = check
+        self._nodes = len(check.plan.nodes)
+        self._renamed = {rename.new_key for rename in check.renames}
+        self._costs = check.ledger.costs + [sum(check.file.rows[key]) for key in check.orphans]
+        self._chosen: tuple[tuple[str, ...], str, list[int]] | None = None
+
+    def _name(self, row: int) -> str:
+        return (
+            self.check.plan.nodes[row].label if row < self._nodes else self.check.orphans[row - self._nodes]
+        )
+
+    def _match(self, row: int) -> str:
+        if row >= self._nodes:
+            return "orphan"
+        if self.check.has_row[row]:
+            return "matched"
+        return "renamed" if self.check.plan.nodes[row].key in self._renamed else "missing"
+
+    def row(self, row: int, placement: Placement) -> Row:
+        name, cost, match = self._name(row), self._costs[row], self._match(row)
+        if row >= self._nodes:
+            return Row("", name, "", "", cost, match, "", name)
+        node = self.check.plan.nodes[row]
+        place = "CUDA" if placement.on_cuda[row] else f"CPU {_SHORT_REASONS.get(node.support, 'cut')}"
+        return Row(str(row + 1), name, node.op_type, node.scope, cost, match, place, node.key)
+
+    def _searchable(self, row: int) -> str:
+        match = self._match(row).replace("renamed", "renamed missing")
+        if row >= self._nodes:
+            return f"{self._name(row)} {match}".lower()
+        node = self.check.plan.nodes[row]
+        return (
+            f"{node.key} {node.op_type} {node.scope} {match} {_SHORT_REASONS.get(node.support, '')}".lower()
+        )
+
+    def _whatever_the_limit(self, words: tuple[str, ...], sort: str) -> list[int]:
+        if self._chosen is None or self._chosen[:2] != (words, sort):
+            rows = list(range(len(self._costs)))
+            for word in words:
+                rows = [row for row in rows if word in self._searchable(row)]
+            keys: dict[str, Callable[[int], int | str | tuple[bool, str]]] = {
+                "cost": lambda row: -self._costs[row],
+                "name": lambda row: self._name(row).lower(),
+                "match": lambda row: (self._match(row) == "matched", self._match(row)),
+            }
+            self._chosen = words, sort, sorted(rows, key=keys[sort]) if sort in keys else rows
+        return self._chosen[2]
+
+    def select(self, text: str, sort: str, placement: Placement) -> list[int]:
+        words = text.lower().split()
+        rows = self._whatever_the_limit(tuple(word for word in words if word not in _PLACES), sort)
+        places = [word for word in words if word in _PLACES]
+        if not places and sort != "placement":
+            return rows
+        # Orphan rows have no place.
+        place = placement.on_cuda + bytes([2]) * len(self.check.orphans)
+        for word in places:
+            wanted = int(word == "cuda")
+            rows = [row for row in rows if place[row] == wanted]
+        if "cut" in places:
+            supported = self.check.ledger.supported
+            rows = [row for row in rows if supported[row]]
+        return sorted(rows, key=place.__getitem__) if sort == "placement" else rows

@@ -1,0 +1,40 @@
+"""Text in the theme's colours. Nothing here is read as markup."""
+
+from collections.abc import Iterable
+
+from rich.cells import cell_len, set_cell_size
+from textual.content import Content
+
+from orttui.model.text import one_line, printable
+from orttui.workspace.node_stats.wording import Line
+
+STYLES = {
+    "plain": "",
+    "good": "$text-success",
+    "warning": "$text-warning",
+    "bad": "$text-error",
+    "muted": "$foreground 60%",
+}
+
+
+def styled(line: Line) -> Content:
+    return Content.styled(printable(line.text), STYLES[line.tone])
+
+
+def paragraphs(lines: Iterable[Line]) -> Content:
+    return Content("\n").join(map(styled, lines))
+
+
+def cell(text: str, width: int) -> str:
+    """Exactly this wide on the screen."""
+    text = one_line(text)
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+
+
+def short_bytes(size: int) -> str:
+    value = float(size)
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"):
+        if abs(value) < 999.5 or unit == "EiB":
+            break
+        value /= 1024
+    return f"{value:.{1 if unit != 'B' and abs(value) < 99.95 else 0}f} {unit}"
