@@ -4,6 +4,7 @@ import re
 
 from orttui.catalog.source.cases import Case, Cases
 from orttui.catalog.source.cmake.machine import Machine, Registration
+from orttui.catalog.source.cmake.truth import is_on
 from orttui.catalog.source.cmake.value import MARK, shown
 from orttui.catalog.source.dead import dead_registrations
 from orttui.catalog.source.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
@@ -29,6 +30,10 @@ class _Rows:
         self._cases = Cases(machine)
         self._executables = {name: name for name, one in machine.targets.items() if one.kind == "EXECUTABLE"}
         self._executables = {self._file_name(name): name for name in self._executables} | self._executables
+        switches = [guard for _, guard in machine.get_property("TESTING").items]
+        is_enabled = machine.is_partial or any(state_of(guard) == PRESENT for guard in switches)
+        self._testing = None if is_enabled else max(switches, key=state_of, default=None)
+        """The guard of enable_testing(), without which CTest has no tests."""
         self.rows: dict[tuple[str, str], SourceTest] = {}
 
     def _file_name(self, target: str) -> str:
@@ -38,6 +43,11 @@ class _Rows:
     def _timeout(self, registration: Registration) -> float | None:
         text = self._machine.get_property("TEST", registration.name, registration.folder, "TIMEOUT").text
         return float(text) if re.fullmatch(r"\d+(\.\d*)?", text) and state_of(registration.guard) else None
+
+    def _is_disabled(self, registration: Registration) -> bool:
+        return is_on(
+            self._machine.get_property("TEST", registration.name, registration.folder, "DISABLED").text
+        )
 
     def _sources(self, registration: Registration, target: str | None) -> tuple[str, ...]:
         if target is None:
@@ -71,10 +81,21 @@ class _Rows:
                 )
         if not has_cases:
             name, site = shown(best.name), best.site
-            state, reason, file, line = best.guard or _NO_GUARD
+            state, reason, file, line = both(best.guard, self._testing) or _NO_GUARD
             sources = self._sources(best, self._executables.get(best.target))
             row = (name, name, Kind.CTEST, site.file, site.line, _PRESENCE[state], reason, file, line)
-            self._keep(SourceTest(*row, site.written_name, sources, self._timeout(best)))
+            self._keep(
+                SourceTest(*row, site.written_name, sources, self._timeout(best), self._is_disabled(best))
+            )
+
+    def add_unregistered(self) -> None:
+        """A project that does not use CTest: any program with gtest cases is a test binary."""
+        for name in dict.fromkeys(self._executables.values()):
+            target, declared = self._machine.targets[name], self._machine.get_property("TARGET", name).items
+            guard = max((guard for _, guard in declared), key=state_of, default=None)
+            self._add_cases(
+                Registration(name, name, True, "", guard, (), target.site, target.folder, ()), name
+            )
 
     def _add_cases(self, registration: Registration, target: str) -> int | None:
         """Returns the best state of any source file that holds a case; None if none does."""
@@ -90,7 +111,7 @@ class _Rows:
         if registration.by_case or (_ONE_CASE.fullmatch(text) and "." in binary):
             binary = self._file_name(target)
         selection = Filter(text) if text and MARK not in text else None
-        timeout, best = self._timeout(registration), None
+        timeout, disabled, best = self._timeout(registration), self._is_disabled(registration), None
         for case in cases:
             if selection is None or _is_selected(case, selection):
                 state, reason, file, line = both(registration.guard, case.guard) or _NO_GUARD
@@ -106,7 +127,7 @@ class _Rows:
                     file,
                     line,
                 )
-                self._keep(SourceTest(*row, site.written_name, (case.source,), timeout))
+                self._keep(SourceTest(*row, site.written_name, (case.source,), timeout, disabled))
         return best
 
 
@@ -114,7 +135,9 @@ def listing_of(machine: Machine, focus: str | None) -> SourceListing:
     """With a `focus`, only the tests that the lists in that folder name."""
     registrations = machine.registrations
     if focus:
-        named = {one.name for one in registrations if is_inside(one.site.file, focus)}
+        named = {
+            one.name for one in registrations if is_inside(one.site.file, focus)
+        } | machine.named_in_focus
         registrations = [one for one in registrations if one.name in named]
     dead = dead_registrations(registrations)
     groups: dict[tuple[str, bool], list[tuple[int, Registration]]] = {}
@@ -127,6 +150,8 @@ def listing_of(machine: Machine, focus: str | None) -> SourceListing:
         if rank > ABSENT or MARK not in one.name:
             groups.setdefault((one.name, one.by_case), []).append((rank, one))
     rows = _Rows(machine)
+    if not machine.registrations and not focus:
+        rows.add_unregistered()
     for group in groups.values():
         rows.add(
             [

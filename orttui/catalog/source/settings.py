@@ -31,6 +31,8 @@ class TestMacro(NamedTuple):
     sources: str
     """The keyword before its source files."""
     keywords: tuple[str, ...]
+    builds: bool
+    registers: bool
 
 
 @dataclass
@@ -74,13 +76,22 @@ def _extend(settings: Settings, file: TomlFile) -> None:
         line = file.line_of(name, file.line_of("defines"))
         settings.defines[name] = _condition(file, _flag(file, data["defines"], name, line), line)
     for table, line in file.tables("macro"):
-        kinds: Kinds = {"name": (str, list), "needs": (str, list), "sources": str, "keywords": list}
+        kinds: Kinds = {
+            "name": (str, list),
+            "needs": (str, list),
+            "sources": str,
+            "keywords": list,
+            "builds": bool,
+            "registers": bool,
+        }
         file.check(table, kinds, line, required=("name",))
         at = file.line_of("needs", line)
         macro = TestMacro(
             tuple(_condition(file, text, at) for text in file.strings(table, "needs", line)),
             table.get("sources", "SRCS"),
             file.strings(table, "keywords", line) or ("DEPS", "ARGS"),
+            table.get("builds", True),
+            table.get("registers", True),
         )
         settings.macros |= dict.fromkeys(map(str.lower, file.strings(table, "name", line)), macro)
     for table, line in file.tables("leave_out"):

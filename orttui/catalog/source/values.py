@@ -35,6 +35,8 @@ class SourceTest:
     sources: tuple[str, ...] = ()
     """The registration's sources as written; for a gtest case, the one that holds it."""
     timeout: float | None = None
+    disabled: bool = False
+    """Whether CTest's DISABLED property is set."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -126,8 +126,8 @@ class Evaluator:
             return _answer(bool(truth), None)
         value = self.variable(token.text)
         truth = None if MARK in value.text or value.defined is None else not is_off(value.text)
-        if truth is None and any(MARK not in text for text in texts(value.items)[1:]):
-            truth = None if value.text.endswith("-NOTFOUND") else True
+        if truth is None and any(MARK not in text and not is_off(text) for text in texts(value.items)):
+            truth = value.defined or None  # a list with one sure item is true, whatever else it holds
         return _answer(truth, value if value.varies else None)
 
     def _logical(self, left: Token, keyword: str, right: Token) -> Answer:

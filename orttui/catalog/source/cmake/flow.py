@@ -59,6 +59,7 @@ def _matters(reach: int, guard: Guard) -> bool:
 class Flow:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
+        self.calls = 0
         self.repeats = 0
         """How many loops and calls are open. Inside them a constant condition only sorts data."""
 
@@ -118,8 +119,8 @@ class Flow:
         for name, value in machine.settings.assume.items():
             if name in text and machine.variable(name).text == value and name not in machine.flags:
                 text += f", taking {name} to be {value},"
-        if machine.site.file != command.file or machine.site.line > command.line:
-            text += f" in {machine.site.written_name}()" if self.repeats else ""
+        if self.calls:
+            text += f" in {machine.site.written_name}()"
         return judged(text, truth, command.file, command.line)
 
     def run_if(self, command: Command) -> Exit | None:
@@ -198,6 +199,8 @@ class Flow:
         machine = self.machine
         names, rounds = self._rounds(command)
         saved = [machine.store.levels[-1].get(name, UNSET) for name in names]
+        for name, value in zip(names, saved, strict=True):
+            machine.assign(name, value)  # so that an open branch restores this, should the body assign it
         reach = self.reach_of_body(command)
         leaving: Exit | None = None
         self.repeats += 1

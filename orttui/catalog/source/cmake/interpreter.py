@@ -52,7 +52,6 @@ class Interpreter(Flow):
         self._definitions: dict[str, Definition] = {}
         self._reach = Reach(self._definition_of, machine.settings.ignore_commands)
         self._open: list[object] = []
-        self._calls = 0
         self._visited: set[str] = set()
         self._structures = {
             "if": self.run_if,
@@ -87,11 +86,11 @@ class Interpreter(Flow):
 
     def step(self, command: Command) -> Exit | None:
         machine, name = self.machine, command.name
+        machine.command = command
         machine.spend(1)
         if self._reach.of(command) < (VARIABLES if machine.is_ghost else COMPILING):
             return None
-        machine.command = command
-        if not self._calls:
+        if not self.calls:
             machine.site = command
         try:
             if name in self._structures:
@@ -108,6 +107,8 @@ class Interpreter(Flow):
         definition = self._definitions.get(name)
         by_profile = name in machine.settings.macros
         if definition and (state_of(definition.guard) != ABSENT or not by_profile):
+            if self._focus and is_inside(machine.site.file, self._focus):
+                machine.named_in_focus.update(texts(words[:1]))
             return self._call(definition, words)
         if name[0] == "_" and name[1:] in machine.commands:
             name = name[1:]  # the built-in command that a project has wrapped
@@ -206,9 +207,9 @@ class Interpreter(Flow):
             levels.append(scope)
         machine.macro_values = definition.captured if is_function else values | definition.captured
         self._open.append(command)
-        self._calls, self.repeats = self._calls + 1, self.repeats + 1
+        self.calls, self.repeats = self.calls + 1, self.repeats + 1
         leaving = self.run(command.body)
-        self._calls, self.repeats = self._calls - 1, self.repeats - 1
+        self.calls, self.repeats = self.calls - 1, self.repeats - 1
         self._open.pop()
         machine.macro_values = outer
         if is_function:
@@ -233,14 +234,14 @@ class Interpreter(Flow):
         place = {"CMAKE_CURRENT_LIST_FILE": path, "CMAKE_CURRENT_LIST_DIR": folder_of(path)}
         scope = machine.store.levels[-1]
         outer = {name: scope.get(name, UNSET) for name in place}
-        saved = machine.macro_values, machine.site, self._calls, self.repeats
+        saved = machine.macro_values, machine.site, self.calls, self.repeats
         # Written past the journal: a branch must not leave its own place behind.
         scope.update((name, of_text(text)) for name, text in place.items())
-        machine.macro_values, self._calls, self.repeats = {}, 0, 0
+        machine.macro_values, self.calls, self.repeats = {}, 0, 0
         self._open.append(path)
         self.run(commands)
         self._open.pop()
-        machine.macro_values, machine.site, self._calls, self.repeats = saved
+        machine.macro_values, machine.site, self.calls, self.repeats = saved
         scope.update(outer.items())
 
     def _is_skipped(self, path: str) -> bool:

@@ -29,6 +29,7 @@ from orttui.model.errors import OrttuiError
 from orttui.model.text import one_line
 
 _MOST_STEPS = 400_000
+_LARGEST_VALUE = 8_000_000
 _POLICY_VERSIONS = {"CMP0054": (3, 1), "CMP0077": (3, 13), "CMP0126": (3, 21)}
 
 
@@ -62,6 +63,7 @@ class Registration(NamedTuple):
 class Target:
     folder: str
     kind: str
+    site: Command
     written: dict[str, str] = field(default_factory=dict)
     """Each source's spelling, by its absolute path."""
 
@@ -92,6 +94,8 @@ class Machine(Evaluator):
         self.macro_names: set[str] = set()
         self.undecided_macros: set[str] = set()
         self.files_read: set[str] = set()
+        self.named_in_focus: set[str] = set()
+        """First arguments of the calls in the folder of interest, which may be registered elsewhere."""
         self.is_partial = False
         """Whether parts of the project go unread."""
         self.warnings: dict[str, None] = {}
@@ -112,6 +116,14 @@ class Machine(Evaluator):
         self._steps += steps
         if self._steps > _MOST_STEPS:
             raise self.error("gave up here: this loop or recursion is too long to follow")
+
+    def _weigh(self, items: tuple[Item, ...]) -> None:
+        """Stops a value that doubles in a loop before it fills the memory."""
+        if items:
+            size = len(items) * max(len(items[0][0]), len(items[-1][0]), 50)
+            if size > _LARGEST_VALUE:
+                raise self.error("gave up here: this value has grown too large")
+            self._steps += size >> 15
 
     def require_version(self, version: tuple[int, ...]) -> None:
         self.old_policies = {policy for policy, since in _POLICY_VERSIONS.items() if version < since}
@@ -171,8 +183,7 @@ class Machine(Evaluator):
         return words
 
     def assign(self, name: str, value: Value, level: int = -1) -> None:
-        if len(value.items) > 200 or (value.items and len(value.items[0][0]) > 2000):
-            self.spend((len(value.items) >> 9) + (len(value.items[0][0]) >> 10))
+        self._weigh(value.items)
         if name in self.settings.assume and MARK in value.text:
             value = of_text(self.settings.assume[name], True)
         elif name.startswith("CMAKE_CXX_FLAGS") and self.guard and self.guard.state == UNKNOWN:
@@ -198,8 +209,9 @@ class Machine(Evaluator):
 
     def set_property(self, key: tuple[str, ...], words: Iterable[Item], *, append: bool = False) -> None:
         old = self.get_property(*key).items if append else ()
-        self.spend(len(old) >> 9)
-        self.store.put(PROPERTIES, key, Value(old + flatten(words), True))
+        items = old + flatten(words)
+        self._weigh(items)
+        self.store.put(PROPERTIES, key, Value(items, True))
 
     # Conditions
 

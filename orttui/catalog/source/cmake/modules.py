@@ -5,6 +5,8 @@ import re
 from orttui.catalog.source.cmake.machine import Machine
 from orttui.catalog.source.cmake.store import CACHE
 from orttui.catalog.source.cmake.value import of_text
+from orttui.catalog.source.condition import arguments_of
+from orttui.catalog.source.guard import judged
 
 _STANDARD = re.compile(
     r"(Check|CMake|CPack|CTest|Find|Use|Test|Write|Install|Get|Select|Generate)\w*|GoogleTest|FetchContent"
@@ -20,5 +22,8 @@ def include(machine: Machine, name: str) -> None:
     if name == "CTest":
         if machine.variable("BUILD_TESTING").defined is False:
             machine.assign("BUILD_TESTING", of_text("ON", True), CACHE)
+        truth, command = machine.condition(arguments_of("BUILD_TESTING")).truth, machine.command
+        guard = judged("BUILD_TESTING, which include(CTest) needs,", truth, command.file, command.line)
+        machine.set_property(("TESTING",), [("on", guard)], append=True)
     elif name.startswith("Find") and not name.startswith("FindPackage"):
         machine.probed_prefixes += (f"{name[4:].lower()}_",)

@@ -21,9 +21,7 @@ _LOCAL = frozenset(
     | {"get_property", "get_target_property", "break", "continue", "separate_arguments"}
 )
 _DEFINES = re.compile(r"[-/][DU][A-Za-z_$]|\$\{")
-_KEPT_PROPERTIES = re.compile(
-    r"COMPILE_(DEF|OPT|FLAGS)|INCLUDE_DIR|LINK_LIBRARIES|OUTPUT_NAME|SOURCES|PROPERTIES\s+\$"
-)
+_ONLY_FOLDER = re.compile(r"PROPERTIES\s+FOLDER\s+\S+\s*$")
 
 
 class Reach:
@@ -72,7 +70,7 @@ class Reach:
         if name == "target_compile_options" and not _DEFINES.search(" ".join(text.split()[1:])):
             return NOTHING
         if name == "set_target_properties":
-            return TESTS if "SOURCES" in text else COMPILING if _KEPT_PROPERTIES.search(text) else NOTHING
+            return TESTS if "SOURCES" in text else COMPILING if not _ONLY_FOLDER.search(text) else NOTHING
         if name in ("set", "unset", "return"):
             return TESTS if _LEAVES_SCOPE.search(text) else VARIABLES
         if name in _LOCAL:

@@ -9,7 +9,7 @@ from typing import Any
 _ON = frozenset({"1", "ON", "YES", "TRUE", "Y"})
 _OFF = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE"})
 _NUMBER = re.compile(
-    r"\s*[-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d{1,3})?)"
+    r"\s*[-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d{1,2})?)"
     r"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)",
     re.I | re.A,
 )
@@ -50,11 +50,11 @@ def constant(text: str) -> bool | None:
 
 
 def _version_order(left: str, right: str) -> int:
-    """CMake reads on for as long as either side is at a digit."""
+    """CMake reads on for as long as either side is at a digit, and takes each part as unsigned."""
     while left[:1].isdigit() or right[:1].isdigit():
-        sides = [re.match(r"(?:\s*\+?(\d{1,19}))?\.?", side) for side in (left, right)]
+        sides = [re.match(r"(?:\s*([-+]?\d{1,19}))?\.?", side) for side in (left, right)]
         assert sides[0] and sides[1]
-        if difference := int(sides[0][1] or 0) - int(sides[1][1] or 0):
+        if difference := int(sides[0][1] or 0) % 2**64 - int(sides[1][1] or 0) % 2**64:
             return difference
         if not (sides[0].end() or sides[1].end()):
             break

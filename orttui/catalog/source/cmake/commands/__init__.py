@@ -30,7 +30,7 @@ HANDLERS: dict[str, Callable[[Machine, list[Item]], None]] = {
 IGNORED = frozenset(
     """add_custom_command add_dependencies add_link_options cmake_pop_check_state cmake_print_variables
     cmake_push_check_state cmake_reset_check_state configure_package_config_file define_property
-    enable_language enable_testing export externalproject_add externalproject_add_step fetchcontent_declare
+    enable_language export externalproject_add externalproject_add_step fetchcontent_declare
     generate_export_header include_regular_expression install link_directories link_libraries make_directory
     mark_as_advanced source_group target_compile_features target_link_directories target_link_options
     target_precompile_headers variable_watch write_basic_package_version_file""".split()  # noqa: SIM905

@@ -35,10 +35,9 @@ def prepared(machine: Machine, name: str, words: list[Item], target: str = "") -
 
 def declare(machine: Machine, name: str, kind: str, sources: list[Item]) -> None:
     if name not in machine.targets or not machine.is_ghost:
-        machine.targets[name] = Target(
-            machine.folder, kind, machine.targets.get(name, Target("", "")).written
-        )
-    machine.set_property(("TARGET", name), [])
+        written = machine.targets[name].written if name in machine.targets else {}
+        machine.targets[name] = Target(machine.folder, kind, machine.site, written)
+    machine.set_property(("TARGET", name), [(name, None)])
     if kind == "ALIAS":
         machine.set_property(("TARGET", name, "INTERFACE_LINK_LIBRARIES"), sources)
         return

@@ -78,8 +78,10 @@ def register_by_profile(flow: Flow, macro: TestMacro, words: list[Item]) -> None
         premises.append(Premise(formula, text))
 
     def register() -> None:
-        declare(machine, name, "EXECUTABLE", sources)
-        _register(machine, name, name)
+        if macro.builds:
+            declare(machine, name, "EXECUTABLE", sources)
+        if macro.registers:
+            _register(machine, name, name)
 
     if guard is None:
         register()
@@ -91,7 +93,10 @@ def unread_command(flow: Flow, words: list[Item]) -> None:
     """A command defined out of sight. It may set the variables it names, or register a test."""
     machine, command = flow.machine, flow.machine.command
     plain = texts(words)
-    if "test" in command.name or command.name == "cmake_language":
+    if command.name == "cmake_language":
+        machine.warn("code given to cmake_language() is not followed")
+        return
+    if "test" in command.name:
         machine.warn(
             f"{command.written_name}() is not defined in the files read, so its tests are unknown. "
             "Describe it as a [[macro]] in source.toml."
@@ -118,4 +123,13 @@ def unread_command(flow: Flow, words: list[Item]) -> None:
         flow.under(Guard(UNKNOWN, reason, command.file, command.line), register)
 
 
-HANDLERS = {"add_test": _add_test, "gtest_discover_tests": _by_case, "gtest_add_tests": _by_case}
+def _enable_testing(machine: Machine, words: list[Item]) -> None:
+    machine.set_property(("TESTING",), [("on", None)], append=True)
+
+
+HANDLERS = {
+    "enable_testing": _enable_testing,
+    "add_test": _add_test,
+    "gtest_discover_tests": _by_case,
+    "gtest_add_tests": _by_case,
+}

@@ -112,7 +112,7 @@ def _parse_arguments(machine: Machine, words: list[Item]) -> None:
     else:
         (prefix, *kinds), rest = positional(words, 4)
         rest = [item for item in flatten(rest) if item[0]]
-    options, single, several = map(split_list, kinds)
+    options, single, several = ([name for name in split_list(kind) if name] for kind in kinds)
     found = sections(rest, {*options, *single, *several})
     given: dict[str, Guard | None] = {
         text: guard for text, guard in rest if text in found and state_of(guard)
