@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from orttui.model.errors import OrttuiError
+from orttui.model.flags import parse_defines
 
 F = TypeVar("F", bound=Callable[..., Any])
 ANY_PATH = click.Path(path_type=Path, readable=False)
@@ -28,18 +28,13 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
-def _defines(context: click.Context, option: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
-    defines = {}
-    for word in words:
-        name, equals, value = word.partition("=")
-        if not (name and equals):
-            raise OrttuiError(f"-D{word}: write it as -DNAME=VALUE.")
-        defines[name.partition(":")[0]] = value
-    return defines
-
-
 defines_option = click.option(
-    "-D", "defines", multiple=True, callback=_defines, metavar="NAME=VALUE", help="Set a CMake flag."
+    "-D",
+    "defines",
+    multiple=True,
+    callback=lambda _, __, words: parse_defines(words),
+    metavar="NAME=VALUE",
+    help="Set a CMake flag.",
 )
 location_options = together(
     click.argument("path", required=False, type=ANY_PATH),

@@ -20,25 +20,24 @@ class _Progress:
     def __init__(self, session: Session, quiet: bool) -> None:
         self._session = session
         self._quiet = quiet
-        self._done = self._red = 0
+        self._done = 0
         self._logged = time.monotonic()
         self._on_terminal = sys.stderr.isatty()
 
     def line(self) -> str:
         session, left = self._session, self._session.seconds_left
         parts = [f"round {session.round}" if session.round > 1 else f"{self._done:,}/{session.total:,} tests"]
-        parts += [f"{self._red:,} unexpected", duration(session.elapsed)]
+        parts += [f"{self._session.unexpected:,} unexpected", duration(session.elapsed)]
         return ", ".join(parts + ([f"about {duration(left)} left"] if left and left > 1 else []))
 
     def take(self, event: Event) -> None:
         if isinstance(event, Judged):
             self._done += 1
-            self._red += event.judgement.red
             # Faults of the machine are told once, in the summary.
             surprising = (
                 event.judgement.verdict is Verdict.UNEXPECTED and event.result.outcome is not Outcome.NOT_RUN
             )
-            if surprising and not self._quiet and self._red <= _FAILURES_SHOWN:
+            if surprising and not self._quiet and self._session.unexpected <= _FAILURES_SHOWN:
                 title, _, detail = failure_text(event).partition("\n")
                 remark(title, "bold red")
                 remark(detail, "default")

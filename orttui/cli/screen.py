@@ -16,30 +16,23 @@ if TYPE_CHECKING:
     from orttui.workspace.workspace import Workspace
 
 
-def show(
-    workspace: "Workspace | None", *, triage: "TriageRequest | None" = None, nothing_found: str = ""
-) -> int:
+def show(workspace: "Workspace", triage: "TriageRequest | None" = None) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise OrttuiError(
-            nothing_found
-            or "The screen needs a terminal. Without one, use `orttui run`; see `orttui --help`."
-        )
+        if not triage:
+            workspace.require_build()
+        raise OrttuiError("The screen needs a terminal. Without one, use `orttui run`; see `orttui --help`.")
     from orttui.ui.app import OrttuiApp
 
-    return OrttuiApp(workspace, triage=triage, nothing_found=nothing_found).run_to_end()
+    return OrttuiApp(workspace, triage).run_to_end()
 
 
 @click.command("open")
 @location_options
 def open_screen(path: Path | None, config: str | None, profile: str) -> int:
     """Open the screen. This is the default command."""
-    from orttui.workspace.workspace import NothingFoundError, Workspace
+    from orttui.workspace.workspace import Workspace
 
-    try:
-        workspace = Workspace.open(path, config, profile)
-    except NothingFoundError as error:
-        return show(None, nothing_found=str(error))
-    return show(workspace)
+    return show(Workspace.open_or_empty(path, config, profile))
 
 
 @click.command("demo")

@@ -14,7 +14,7 @@ from orttui.cli.options import (
 )
 from orttui.cli.output import json_option, remark
 from orttui.cli.summary import deliver
-from orttui.workspace.triage import TriageRequest, triage
+from orttui.workspace.triage import TriageRequest, triage, workspace_for
 
 
 @click.command("triage")
@@ -46,7 +46,7 @@ def triage_files(
 
         if Path("-") in files:
             raise click.UsageError("The screen needs standard input for its keys. Save the log to a file.")
-        return show(None, triage=request)
+        return show(workspace_for(build, variant, profile), request)
     report = triage(request).report
     for problem in report.problems:
         remark(f"warning: {problem}")

@@ -7,11 +7,24 @@ import shutil
 import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
 
 from orttui.model.machine import Gpu
 
 T = TypeVar("T")
+
+
+@cache
+def _nvml_started() -> bool:
+    """NVML stays open, since starting it can take seconds and the screen asks again and again."""
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError:
+        return False
+    return True
 
 
 def _nvidia_gpus() -> list[Gpu]:
@@ -23,34 +36,29 @@ def _nvidia_gpus() -> list[Gpu]:
         except pynvml.NVMLError:  # some devices don't answer every query
             return None
 
-    try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError:
+    if not _nvml_started():
         return []
-    try:
-        driver = ask(pynvml.nvmlSystemGetDriverVersion) or ""
-        cuda = ask(pynvml.nvmlSystemGetCudaDriverVersion)
-        gpus = []
-        for index in range(ask(pynvml.nvmlDeviceGetCount) or 0):
-            if (handle := ask(pynvml.nvmlDeviceGetHandleByIndex, index)) is None:
-                continue
-            memory = ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
-            capability = ask(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
-            gpus.append(
-                Gpu(
-                    index=index,
-                    name=ask(pynvml.nvmlDeviceGetName, handle) or "NVIDIA GPU",
-                    uuid=ask(pynvml.nvmlDeviceGetUUID, handle) or "",
-                    compute_capability=".".join(map(str, capability or ())),
-                    driver=driver,
-                    cuda=f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else "",
-                    free_bytes=memory.free if memory else None,
-                    total_bytes=memory.total if memory else None,
-                )
+    driver = ask(pynvml.nvmlSystemGetDriverVersion) or ""
+    cuda = ask(pynvml.nvmlSystemGetCudaDriverVersion)
+    gpus = []
+    for index in range(ask(pynvml.nvmlDeviceGetCount) or 0):
+        if (handle := ask(pynvml.nvmlDeviceGetHandleByIndex, index)) is None:
+            continue
+        memory = ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
+        capability = ask(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
+        gpus.append(
+            Gpu(
+                index=index,
+                name=ask(pynvml.nvmlDeviceGetName, handle) or "NVIDIA GPU",
+                uuid=ask(pynvml.nvmlDeviceGetUUID, handle) or "",
+                compute_capability=".".join(map(str, capability or ())),
+                driver=driver,
+                cuda=f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else "",
+                free_bytes=memory.free if memory else None,
+                total_bytes=memory.total if memory else None,
             )
-        return gpus
-    finally:
-        ask(pynvml.nvmlShutdown)
+        )
+    return gpus
 
 
 def parse_rocm_smi(text: str) -> list[Gpu]:

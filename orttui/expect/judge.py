@@ -59,6 +59,14 @@ class Judge:
             return Expectation(Expected.DISABLED, "its name has DISABLED_")
         return self._own_expectation(test) or self._from_entry(self.reference, test) or _PASSES
 
+    def unusual(self, binary: str, names: list[str]) -> dict[TestId, Expectation]:
+        """The expectations other than a pass among these tests, found quickly."""
+        recorded = {entry.name for entry in self.baseline.entries + self.reference.entries}
+        candidates = [name for name in names if name in recorded or "DISABLED_" in name]
+        candidates += [name for rule in self._predicting if rule.tests for name in rule.tests.select(names)]
+        found = {test: self.expectation(test) for test in (TestId(binary, name) for name in candidates)}
+        return {test: one for test, one in found.items() if one.expected is not Expected.PASS}
+
     def fault_behind(self, result: Result) -> Rule | None:
         return next((rule for rule in self.rules.faults if rule.shows_in(result)), None)
 

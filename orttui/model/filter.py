@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import filterfalse
 
 from orttui.model.names import suite_of
+
+Matcher = Callable[[str], object]
 
 
 def _as_bytes(text: str) -> str:
@@ -19,7 +22,7 @@ def _regex(pattern: str) -> str:
     return first + "".join(f"(?>.*?{piece})" for piece in rest[:-1] if piece) + f".*{rest[-1]}"
 
 
-def _matcher(patterns: list[str]) -> Callable[[str], object]:
+def _matcher(patterns: list[str], *, ascii_names: bool) -> Matcher:
     if "*" in patterns:
         return lambda name: True
     exact = {pattern for pattern in patterns if "*" not in pattern and "?" not in pattern}
@@ -27,7 +30,9 @@ def _matcher(patterns: list[str]) -> Callable[[str], object]:
     if not globs:
         return exact.__contains__
     match = re.compile("|".join(globs), re.DOTALL).fullmatch
-    return lambda name: name in exact or match(name if name.isascii() else _as_bytes(name))
+    if ascii_names and not exact:
+        return match
+    return lambda name: name in exact or match(_as_bytes(name))
 
 
 class Filter:
@@ -35,17 +40,22 @@ class Filter:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        positive, dash, negative = text.partition("-")
-        self._positive = (positive or "*").split(":")
-        include = _matcher(self._positive)
-        exclude = _matcher(negative.split(":"))
-        self.matches: Callable[[str], object] = (
-            (lambda name: include(name) and not exclude(name)) if dash else include
-        )
-        self.selects_all = "*" in self._positive and not negative
+        positive, _, negative = text.partition("-")
+        parts = ((positive or "*").split(":"), negative.split(":"))
+        self.selects_all = "*" in parts[0] and not negative
+        self._include, self._exclude = (_matcher(part, ascii_names=False) for part in parts)
+        self._include_ascii, self._exclude_ascii = (_matcher(part, ascii_names=True) for part in parts)
 
-    def select(self, names: Iterable[str]) -> list[str]:
-        return list(filter(self.matches, names))
+    def matches(self, name: str) -> bool:
+        return bool(self._include(name)) and not self._exclude(name)
+
+    def select(self, names: list[str]) -> list[str]:
+        """As `matches`, but quick enough to run on each key press."""
+        if self.selects_all:
+            return names
+        if not all(map(str.isascii, names)):
+            return list(filter(self.matches, names))
+        return list(filterfalse(self._exclude_ascii, filter(self._include_ascii, names)))
 
 
 def literal(name: str) -> str:

@@ -17,7 +17,7 @@ def by_filter(catalog: Catalog, text: str) -> list[TestId]:
     return [
         TestId(binary.name, name)
         for binary in catalog.binaries
-        for name in (binary.names if binary.error or chosen.selects_all else chosen.select(binary.names))
+        for name in (binary.names if binary.error else chosen.select(binary.names))
     ]
 
 

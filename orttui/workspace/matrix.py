@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass
 
+from orttui.model.flags import Flags
 from orttui.model.names import declared_names
 from orttui.model.tests import Expectation, TestCase, TestId
 from orttui.workspace.variant_view import VariantView, view_of
@@ -25,8 +26,14 @@ def variant_views(workspace: Workspace, cancel: threading.Event | None = None) -
     return [view_of(workspace, name, cancel=cancel) for name in dict.fromkeys(names)]
 
 
-def build_matrix(workspace: Workspace, cancel: threading.Event | None = None) -> Matrix:
+def build_matrix(
+    workspace: Workspace, cancel: threading.Event | None = None, custom: tuple[str, Flags] | None = None
+) -> Matrix:
+    """`custom` is a variant with more flags, to show first."""
     views = variant_views(workspace, cancel)
+    if custom:
+        views.insert(0, view_of(workspace, *custom))
+        views[0].variant += "+flags"
     cases: dict[TestId, TestCase] = {}
     for view in views:
         for case in view.catalog.cases() if view.catalog else ():
@@ -44,5 +51,5 @@ def build_matrix(workspace: Workspace, cancel: threading.Event | None = None) ->
         [view.catalog is not None for view in views],
         list(cases.values()),
         [tuple(view.expectation(test) for view in views) for test in cases],
-        source.warnings + dead,
+        views[0].warnings + source.warnings + dead,
     )

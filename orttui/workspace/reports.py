@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orttui.model.errors import OrttuiError
+from orttui.model.options import RunOptions
 from orttui.model.report import Comparison, Report
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId
 from orttui.report.compare import compare
@@ -50,11 +51,14 @@ def results_of_run(workspace: Workspace, run: int) -> dict[TestId, Result]:
     }
 
 
-def report_of_run(workspace: Workspace, run: int) -> Report:
+def report_of_run(workspace: Workspace, run: int, options: RunOptions | None = None) -> Report:
     """An earlier run under today's expectations."""
-    judge = workspace.judge()
+    judge = workspace.judge(options=options)
     tests = [Judged(result, judge.judge(result)) for result in results_of_run(workspace, run).values()]
-    return Report(workspace.profile.name, workspace.variant, tests, workspace.history.errors_of(run), run=run)
+    seed = next(one.seed for one in workspace.history.runs() if one.id == run)
+    return Report(
+        workspace.profile.name, workspace.variant, tests, workspace.history.errors_of(run), run=run, seed=seed
+    )
 
 
 def compare_runs(workspace: Workspace, before: int | None, after: int | None) -> Comparison:

@@ -50,6 +50,7 @@ class Session:
         )
         self.report.problems = workspace.problems(self.catalog, self._gpus)
         self.round = 1
+        self.unexpected = 0
         self._remembered = workspace.history.remembered_ms(self.selection.seeds)
         known = [self._remembered[test] for test in self.selection.seeds if test in self._remembered]
         self._usual_ms = sum(known) / len(known) if known else 0.0
@@ -123,6 +124,7 @@ class Session:
             with self._lock:
                 if isinstance(event, Judged):
                     report.tests.append(event)
+                    self.unexpected += event.judgement.red
                     self._unsaved.append(event.result)
                     self._work_done += self._remembered.get(event.result.id, self._usual_ms) + 1
                 elif isinstance(event, RunError):

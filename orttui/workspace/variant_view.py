@@ -7,6 +7,7 @@ from functools import cached_property
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.source.values import Kind, Presence, SourceListing, SourceTest
 from orttui.model.errors import OrttuiError, near_matches
+from orttui.model.filter import Filter
 from orttui.model.flags import Flags
 from orttui.model.names import declared_names
 from orttui.model.tests import Expectation, Expected, TestCase, TestId
@@ -157,3 +158,18 @@ def view_of(
             return view_of(workspace.switched_to(build), cancel=cancel)
     variant = variant or workspace.variant
     return VariantView(workspace, variant, workspace.profile.flags_of(variant), None)
+
+
+def why_missing(workspace: Workspace, catalog: Catalog, text: str) -> str:
+    """Why this build has no test that matches the filter; empty if it has one."""
+    wanted = Filter(text)
+    if any(wanted.select(binary.names) for binary in catalog.binaries):
+        return ""
+    view = VariantView(workspace, workspace.variant, workspace.flags, catalog)
+    found = (view.expectation(case.id) for case in view.source_only_cases() if wanted.matches(case.name))
+    reason = next((one.explanation for one in found if one.expected is Expected.ABSENT), "")
+    unlisted = [binary.name for binary in catalog.binaries if binary.error or not binary.built]
+    reason = reason or (
+        f"{', '.join(unlisted[:3])} could not be listed" if unlisted else "no program lists them"
+    )
+    return f"This {workspace.variant} build has no {text}: {reason}"

@@ -69,6 +69,7 @@ class Watcher:
         self._libraries: set[str] = set()
         self._seen: dict[str, Stamp] = {}
         self.follow(programs)
+        self._tested = dict(self._seen)
         self._root = source_root
         if source_root:
             self._observe(
@@ -120,8 +121,11 @@ class Watcher:
             self._seen = self._stamps()
         else:
             time.sleep(0.05)  # events of the last test are still on their way
-            self._seen |= {path: stamp(path) for path in self._libraries}
-        self._testing = now
+            self._seen |= {path: stamp(path) for path in self._libraries}  # a test may have written one
+        self._tested, self._testing = dict(self._seen), now
+
+    def changed_since_run(self) -> bool:
+        return any(now and now != self._tested.get(path) for path, now in self._stamps().items())
 
     def _take_sources(self) -> frozenset[Path]:
         with self._lock:

@@ -10,8 +10,7 @@ from orttui.catalog.binaries import find_binaries, lone_binary
 from orttui.catalog.catalog import Catalog, list_all
 from orttui.detect.build import Build
 from orttui.detect.gpus import find_gpus
-from orttui.detect.locate import NO_BUILD_HELP, Location, builds_near, locate, remember_use
-from orttui.detect.locate import NothingFoundError as NothingFoundError
+from orttui.detect.locate import NO_BUILD_HELP, Location, NothingFoundError, builds_near, locate, remember_use
 from orttui.detect.problems import gpu_vendor, machine_problems
 from orttui.expect.judge import Judge
 from orttui.model.binary import Binary
@@ -47,13 +46,20 @@ class Workspace:
     ) -> "Workspace":
         return cls(locate(path, config), profile, variant_hint)
 
+    @classmethod
+    def open_or_empty(cls, path: Path | None, config: str | None = None, profile: str = "") -> "Workspace":
+        try:
+            return cls.open(path, config, profile)
+        except NothingFoundError:
+            return cls(Location(), profile)
+
     @property
     def can_run(self) -> bool:
         return bool(self.build or self.location.executable)
 
     def require_build(self) -> None:
         if not self.can_run:
-            raise OrttuiError(f"{self.project.home}: this source tree has no build. {NO_BUILD_HELP}")
+            raise OrttuiError(f"{self.project.home}: no build was found here. {NO_BUILD_HELP}")
 
     @property
     def title(self) -> str:

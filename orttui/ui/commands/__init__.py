@@ -1,0 +1,1 @@
+"""What the tests screen does beyond browsing and running."""

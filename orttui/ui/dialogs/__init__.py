@@ -1,0 +1,1 @@
+"""Small screens that show or ask one thing."""

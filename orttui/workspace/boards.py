@@ -1,0 +1,51 @@
+"""Fills boards from a build or from a report."""
+
+from orttui.catalog.catalog import Catalog as Catalog
+from orttui.expect.judge import Judge
+from orttui.model.report import Report
+from orttui.model.tests import Judged
+from orttui.system.files import stamp
+from orttui.workspace.board import Board
+from orttui.workspace.reports import results_of_run
+from orttui.workspace.workspace import Workspace
+
+
+def _expect(board: Board, judge: Judge, names: dict[str, list[str]]) -> None:
+    board.expect(
+        {test: one for binary in names for test, one in judge.unusual(binary, names[binary]).items()}
+    )
+
+
+def empty_board(catalog: Catalog) -> Board:
+    board = Board({binary.name: binary.names for binary in catalog.binaries})
+    board.binary_times = {binary.name: binary.modified for binary in catalog.binaries}
+    return board
+
+
+def restore(board: Board, workspace: Workspace, catalog: Catalog, judge: Judge) -> None:
+    """Adds the expectations, and each test's latest result judged by them."""
+    _expect(board, judge, {binary.name: binary.names for binary in catalog.binaries})
+    results = workspace.history.latest()
+    for run in workspace.history.runs()[:1]:
+        if not run.verdict:  # it was killed, so older results must not stand in for those it lacks
+            results |= results_of_run(workspace, run.id)
+    for test, result in results.items():
+        binary = catalog.by_name.get(test.binary)
+        if binary and test.name in binary.index_of:
+            board.apply(Judged(result, judge.judge(result)))
+
+
+def binary_times(catalog: Catalog) -> dict[str, int]:
+    """As the programs are on disk now, which may be newer than the listing."""
+    return {binary.name: (stamp(binary.path) or (0,))[0] for binary in catalog.binaries}
+
+
+def board_of_report(report: Report, judge: Judge) -> Board:
+    names: dict[str, list[str]] = {}
+    for result, _ in report.tests:
+        names.setdefault(result.id.binary, []).append(result.id.name)
+    board = Board(names)
+    _expect(board, judge, names)
+    for judged in report.tests:
+        board.apply(judged)
+    return board

@@ -1,0 +1,132 @@
+"""A build kept open all day: its board, the job in progress, and the watcher."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orttui.catalog.catalog import Catalog
+from orttui.model.report import Report
+from orttui.model.tests import OutputRef
+from orttui.workspace.board import Board, Group
+from orttui.workspace.boards import binary_times, empty_board, restore
+from orttui.workspace.reports import report_of_run
+from orttui.workspace.request import Request
+from orttui.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from orttui.workspace.building import BuildLog
+    from orttui.workspace.session import Session
+    from orttui.workspace.watching import Changes, Watcher
+
+
+class Desk:
+    """Its slow methods block, so a screen calls them from one worker at a time and only reads meanwhile."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.catalog = Catalog()
+        self.board = Board({})
+        self.stale: set[Group | None] = set()
+        self.cancel = threading.Event()
+        self.activity = ""
+        self.session: Session | None = None
+        self.report: Report | None = None
+        self.build_log: BuildLog | None = None
+        self.build_output: OutputRef | None = None
+        self.watcher: Watcher | None = None
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    def _listing(self, binary: str) -> None:
+        self.activity = f"Listing {binary}"
+
+    def list_tests(self) -> None:
+        self.activity = "Listing tests"
+        self.catalog = self.workspace.catalog(self.cancel, self._listing)
+        self.board = empty_board(self.catalog)
+
+    def restore(self, request: Request) -> None:
+        """Brings back earlier results, judged by the expectations as they are now."""
+        self.activity = "Reading earlier results"
+        restore(self.board, self.workspace, self.catalog, self.workspace.judge(options=request.options))
+        self.stale = self.board.stale_groups()
+        for run in self.workspace.history.runs()[:1]:
+            self.report = report_of_run(self.workspace, run.id, request.options)
+
+    def notice_rebuilds(self) -> bool:
+        """Marks results of programs that have changed on disk; returns whether any has."""
+        times = binary_times(self.catalog)
+        if times == self.board.binary_times:
+            return False
+        self.board.binary_times = times
+        self.stale = self.board.stale_groups()
+        return True
+
+    def has_new_programs(self) -> bool:
+        """Whether a program or library has changed since the last run began."""
+        return bool(self.watcher and self.watcher.changed_since_run())
+
+    @property
+    def report_is_stale(self) -> bool:
+        times = self.board.binary_times
+        tests = self.report.tests if self.report and self.stale else []
+        return any(times.get(result.id.binary) != result.binary_time for result, _ in tests)
+
+    def run(self, request: Request) -> None:
+        from orttui.workspace.session import Session
+
+        watcher, self.activity = self.watcher, "Selecting tests"
+        if watcher:
+            watcher.testing(True)
+        try:
+            if self.workspace.catalog(self.cancel, self._listing) is not self.catalog:
+                self.list_tests()
+                self.restore(request)
+            session = Session(self.workspace, request, self.cancel, self._listing)
+            self.board.queue(session.selection.seeds)
+            self.session, self.report, self.build_log = session, None, None
+            self.report = session.run(self.board.apply)
+            if self.stale:
+                self.stale = self.board.stale_groups()
+        finally:
+            self.session = None
+            if watcher:
+                watcher.testing(False)
+                watcher.follow(binary.path for binary in self.catalog.binaries)
+
+    def build(self, request: Request, saved: frozenset[Path] = frozenset()) -> bool:
+        """The log stays for reading if the build fails."""
+        from orttui.workspace.building import BuildLog, build
+
+        self.activity = "Building"
+        self._scratch = tempfile.TemporaryDirectory(prefix="orttui-")
+        path = Path(self._scratch.name, "build.log")
+        with path.open("wb", buffering=0) as file:
+            self.build_output, self.build_log = OutputRef(str(path), 0, -1), BuildLog(file.write)
+            succeeded = build(
+                self.workspace, replace(request, shard=None), self.build_log, self.cancel, saved
+            )
+        if succeeded or self.cancel.is_set():
+            self.build_log = None
+        return succeeded
+
+    def start_watching(self, on_change: "Callable[[Changes], object]", *, sources: bool) -> str:
+        """Calls `on_change` from a thread of its own. Returns a warning, if there is one."""
+        from orttui.workspace.watching import Watcher
+
+        def watch() -> None:
+            with contextlib.closing(watcher):
+                while changes := watcher.wait(lambda: self.watcher is not watcher):
+                    on_change(changes)
+
+        programs = [binary.path for binary in self.catalog.binaries]
+        watcher = self.watcher = Watcher(programs, self.workspace.project.root if sources else None)
+        threading.Thread(target=watch, name="watcher", daemon=True).start()
+        return watcher.warning
+
+    def close(self) -> None:
+        self.watcher = None
+        self.cancel.set()
