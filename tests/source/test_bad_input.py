@@ -14,6 +14,8 @@ LIST = 'if(F)\n  add_test(NAME "on" COMMAND x) # é\nelse()\n  add_test(NAME off
         LIST.encode("utf-8-sig"),
         LIST.encode("utf-16"),
         LIST.encode("latin-1"),
+        LIST.replace("\n", "\r").encode(),
+        LIST.replace("é", "\0").encode(),
         LIST.replace("\n", "\r\n").encode(),
         LIST.replace("add_test", "ADD_TEST ").replace("if(", "If(").encode(),
     ],
@@ -105,7 +107,8 @@ def test_a_folder_without_a_list_is_refused(project):
         project.write({"a.cc": ""}).tree()
 
 
-WORDS = """a t 1 -1 "" ${a} ${u} ${g} "${g}" $<1: $<$<BOOL:1>:a> [ a.cc / NAME COMMAND TARGET PROPERTY PROPERTIES CACHE
+WORDS = """a t 1 -1 "" ${a} ${u} ${g} "${g}" $<1: $<$<BOOL:1>:a> [ a.cc /
+    NAME COMMAND TARGET PROPERTY PROPERTIES CACHE
     GET SET APPEND REGEX REPLACE MATCH GLOB RELATIVE VERSION EXPR IN RANGE LISTS TRANSFORM FILTER INSERT TEST
     SUBSTRING PARSE_ARGV PARENT_SCOPE CALL "\\\\2" "(" GLOBAL READ""".split()  # noqa: SIM905
 arguments = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
@@ -144,3 +147,13 @@ def test_arbitrary_text_never_gives_a_traceback(project, cmake, source):
         assert project.lists(f"add_executable(u a.cc)\nadd_test(u u)\n{cmake}", **{"a.cc": source}).present()
     except OrttuiError as error:
         assert "CMakeLists.txt:" in str(error)
+
+
+def test_endless_branches_not_taken_cost_absent_tests_only(project, monkeypatch):
+    monkeypatch.setattr("orttui.catalog.source.cmake.machine._MOST_GHOST_STEPS", 10)
+    project.lists(
+        "function(f i)\nif(F)\nadd_test(gpu${i} x)\nendif()\nadd_test(cpu${i} x)\nendfunction()\n"
+        "foreach(i RANGE 19)\nf(${i})\nendforeach()"
+    )
+    assert project.present() == {f"cpu{number}" for number in range(20)}
+    assert "some absent tests may not be listed" in project.listing().warnings[0]

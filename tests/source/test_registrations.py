@@ -61,6 +61,9 @@ def test_an_early_return_and_a_subfolder_leave_absent_rows(project):
         ("find_package(CUDAToolkit)", "CUDAToolkit_FOUND"),
         ("find_package(CUDAToolkit REQUIRED)", "CUDAToolkit_VERSION VERSION_LESS 12"),
         ("find_package(Foo)", "TARGET Foo::foo"),
+        ("find_package(MathLibrary)", "MATH_LIBRARY_FOUND"),
+        ("find_package(Qt5)", "QT_QMAKE_EXECUTABLE"),
+        ("set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR})\nfind_package(Own)", "HAS_SDK"),
         ("find_program(TOOL tool)", "TOOL"),
         ("include(CheckCXXCompilerFlag)\ncheck_cxx_compiler_flag(-mavx HAS_AVX)", "HAS_AVX"),
         ("execute_process(COMMAND x RESULT_VARIABLE r)\nstring(STRIP ${r} s)", "s EQUAL 0"),
@@ -72,8 +75,9 @@ def test_an_early_return_and_a_subfolder_leave_absent_rows(project):
     ],
 )
 def test_what_only_configuring_tells_is_unknown(project, setup, condition):
-    project.lists(
-        f"{setup}\nif({condition})\nadd_test(maybe x)\nadd_test(always x)\nelse()\nadd_test(always y)\nendif()"
+    project.write({"FindOwn.cmake": "set(HAS_SDK ON)"}).lists(
+        f"{setup}\nif({condition})\nadd_test(maybe x)\n"
+        "add_test(always x)\nelse()\nadd_test(always y)\nendif()"
     )
     assert project.presences() == {"maybe": "unknown", "always": "present"}
     assert condition in project.tests()["maybe"].reason

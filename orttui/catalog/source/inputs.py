@@ -75,7 +75,7 @@ class Inputs:
         if (self._stamp(path) or [0, 0])[1] > _LARGEST_FILE:
             raise OrttuiError(f"{path}: too large to be a source file")
         text = read_text(Path(path))
-        return text.replace("\r\n", "\n") if "\r" in text else text
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def parsed(self, path: str, parse: Callable[[str, str], Any], build: Callable[[Any, str], T]) -> T:
         """`parse(text, path)` yields JSON, which is kept on disk; `build` makes objects of that."""

@@ -1,5 +1,6 @@
 """A source tree's tests under any set of flags."""
 
+import contextlib
 import platform
 import re
 from collections.abc import Mapping
@@ -52,6 +53,7 @@ class SourceTree:
             raise OrttuiError(f"{entry}: there is no such file, so no tests can be read from the source.")
         self._entry = normal(str(entry.absolute()))
         self._inputs = Inputs(self._entry)
+        self._lists: list[str] | None = None
 
     @cached_property
     def _settings(self) -> Settings:
@@ -115,12 +117,13 @@ class SourceTree:
     def listing(self, flags: Mapping[str, str]) -> SourceListing:
         """Every test that the source can have, and whether a build with these flags has it."""
         listing, stored = self._result(flags)
+        self._lists = stored["lists"]
         return listing or _restored(stored)
 
-    def known_flags(self, flags: Mapping[str, str] | None = None) -> set[str]:
+    def known_flags(self) -> set[str]:
         """Options, cache variables and variables that conditions test.
 
-        Pass the flags of a listing that is wanted anyway, and the tree is read only once.
+        Call it after `listing`, and the tree is not read a second time.
         """
         from orttui.catalog.source.cmake.mentions import flag_mentions
 
@@ -128,7 +131,8 @@ class SourceTree:
         conditions = [*settings.defines.values(), *[when for _, when in settings.leave_out]]
         conditions += [need for macro in settings.macros.values() for need in macro.needs]
         names = {name for condition in conditions for name in variables_in(condition.text)}
-        for path in self._result(self._profile.defaults if flags is None else flags)[1]["lists"]:
-            names.update(self._inputs.parsed(path, flag_mentions, lambda found, _: found))
+        for path in self._lists or self._result({})[1]["lists"]:
+            with contextlib.suppress(OrttuiError):  # the listing has warned of it
+                names.update(self._inputs.parsed(path, flag_mentions, lambda found, _: found))
         self._inputs.finish()
         return names | set(settings.assume) | set(settings.undecided) | set(self._profile.defaults)

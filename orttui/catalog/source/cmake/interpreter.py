@@ -90,6 +90,8 @@ class Interpreter(Flow):
         machine.spend(1)
         if self._reach.of(command) < (VARIABLES if machine.is_ghost else COMPILING):
             return None
+        if self.calls and machine.is_ghost and not machine.may_explore():
+            return None
         if not self.calls:
             machine.site = command
         try:

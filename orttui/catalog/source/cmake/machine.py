@@ -29,6 +29,7 @@ from orttui.model.errors import OrttuiError
 from orttui.model.text import one_line
 
 _MOST_STEPS = 400_000
+_MOST_GHOST_STEPS = 30_000
 _LARGEST_VALUE = 8_000_000
 _POLICY_VERSIONS = {"CMP0054": (3, 1), "CMP0077": (3, 13), "CMP0126": (3, 21)}
 
@@ -87,7 +88,7 @@ class Machine(Evaluator):
         self.folder = root
         self.varies = False
         """Whether the current command has read anything that other flags could change."""
-        self.reads = self._steps = 0
+        self.reads = self._steps = self._ghost_steps = 0
         self.targets: dict[str, Target] = {}
         self.registrations: list[Registration] = []
         self.generated: dict[str, str] = {}
@@ -117,6 +118,14 @@ class Machine(Evaluator):
         if self._steps > _MOST_STEPS:
             raise self.error("gave up here: this loop or recursion is too long to follow")
 
+    def may_explore(self) -> bool:
+        """Whether to take one more step in a macro's branch not taken. Those only add absent tests."""
+        self._ghost_steps += 1
+        if self._ghost_steps == _MOST_GHOST_STEPS:
+            cause = "too many branches to follow from here on: some absent tests may not be listed"
+            self.warnings[str(self.error(cause))] = None
+        return self._ghost_steps < _MOST_GHOST_STEPS
+
     def _weigh(self, items: tuple[Item, ...]) -> None:
         """Stops a value that doubles in a loop before it fills the memory."""
         if items:
@@ -139,7 +148,11 @@ class Machine(Evaluator):
             value = self._outside[name] = (
                 unknowable(name) if PROBED.fullmatch(name) else Value((), True, defined=False)
             )
-        if value.defined is False and name.lower().startswith(self.probed_prefixes):
+        if (
+            value.defined is False
+            and self.probed_prefixes
+            and (name.endswith("_FOUND") or name.lower().startswith(self.probed_prefixes))
+        ):
             value = self._outside[name] = unknowable(name)
         return value
 

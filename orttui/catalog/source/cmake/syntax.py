@@ -21,7 +21,7 @@ _GROUPS = frozenset(
     {"ERROR", "body", "if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"}
 )
 # The grammar stumbles over some escapes and `$` forms that CMake takes. Neither shapes a command.
-_CONFUSING = re.compile(rb"\\.|\$|[\x80-\xff]", re.S)
+_CONFUSING = re.compile(rb"\\.|\$|[\0\x80-\xff]", re.S)
 _HEAD = re.compile(r"(\w+)\s*\(")
 
 

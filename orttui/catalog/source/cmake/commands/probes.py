@@ -1,5 +1,6 @@
 """Commands that ask the machine. None is run: what they would set is unknown, unless it is a flag."""
 
+import re
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -17,6 +18,9 @@ _OUTPUT_KEYWORDS = (
     "OUTPUT_VARIABLE",
     "ERROR_VARIABLE",
 )
+
+
+_ASSIGNED = re.compile(r"^[ \t]*(?:set|find_(?:path|library|program|file))[ \t]*\(\s*(\w+)\s", re.I | re.M)
 
 
 def _cached_result(place: int) -> Handler:
@@ -64,12 +68,25 @@ def _find_package(machine: Machine, words: list[Item]) -> None:
         machine.assign(f"{name}_FOUND", of_text("FALSE", True))
         return
     _probe_prefix(machine, name)
+    # Qt5 sets QT_*, and PythonInterp sets PYTHON_*.
+    _probe_prefix(machine, re.sub(r"(?<=\D)(\d+|Interp|Libs|Toolkit)$", "", name))
+    _probe_module(machine, name)
     # Configuring goes on only if a required package is there.
     is_found = "REQUIRED" in rest or (
         "CMAKE_CACHEFILE_DIR" in machine.flags and not is_off(machine.flags.get(f"{name}_DIR", ""))
     )
     found = of_text("TRUE", True) if is_found else unknowable(f"{name}_FOUND")
     machine.assign(f"{name}_FOUND", found)
+
+
+def _probe_module(machine: Machine, name: str) -> None:
+    """The project's own Find module may set variables of any name."""
+    for folder in texts(machine.variable("CMAKE_MODULE_PATH").items):
+        path = machine.path(f"{folder}/Find{name}.cmake")
+        if machine.inputs.is_file(path):
+            for variable in set(_ASSIGNED.findall(machine.inputs.text(path))):
+                if machine.variable(variable).defined is False:
+                    machine.set_unknown(variable)
 
 
 def _probe_prefix(machine: Machine, name: str) -> None:
