@@ -43,7 +43,7 @@ def verify(
         print_json(verify_document(result, check))
     else:
         show(wording.verification(result, None if verbose else options.LIST_LENGTH))
-        show([*wording.certainty(check), wording.headline(check)])
+        show([*wording.certainty(check, result.placement), wording.headline(check)])
     if result.status is Status.UNAVAILABLE:
         ctx.exit(2)
     if result.status is not Status.VERIFIED or not check.sound:

@@ -9,7 +9,7 @@ from orttui.model.text import count
 from orttui.stats.file.rows import SIZE_LIMIT, costs_of, render, total_of
 from orttui.stats.file.stats_file import StatsFile
 from orttui.stats.graph.keys import label_of, why_unreadable
-from orttui.stats.partition.placement import Ledger
+from orttui.stats.partition.placement import Ledger, Placement
 from orttui.stats.partition.plan import Plan
 
 
@@ -69,9 +69,15 @@ class Check:
             if len(old) == len(nodes[label]) == 1
         ]
 
-    @cached_property
-    def guesses(self) -> list[str]:
+    def guesses(self, placement: Placement) -> list[str]:
+        """Empty only when the placement is exact."""
         guesses = list(self.plan.guesses)
+        if node := placement.first_cut_among(self.plan.inlined_if_cut):
+            guesses.append(f"the CPU has no kernel for {node.label}, so CUDA is offered its function's body")
+        if node := placement.fatal_node:
+            guesses.append(
+                f"only CUDA can run {node.label} ({node.op_type}), so at this limit no session opens"
+            )
         if self.file.ort_rows is None:
             guesses.append(
                 "onnxruntime rejects this file and opens no session: these figures are the rewrite's"
@@ -86,6 +92,11 @@ class Check:
         if repeated := self.file.repeated:
             warnings.append(
                 f"{count(len(repeated), 'duplicate row')}, such as {repeated[0]}: the last one wins."
+            )
+        if unreadable := self.file.unreadable:
+            line, cause = unreadable[0]
+            warnings.append(
+                f"{count(len(unreadable), 'line')} of unclear meaning left out, such as line {line}: {cause}."
             )
         return warnings
 

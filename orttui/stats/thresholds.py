@@ -62,7 +62,7 @@ class Margin:
         else:
             # ONNX Runtime's test looks for a CPU node in the top-level graph only.
             met = placement.cuts_top_level if self.is_test else bool(placement.offloaded)
-        if not met:
+        if not met or placement.fatal_node:
             return Standing.FAILS
         close = self.percent is not None and abs(self.percent) < FRAGILE_PERCENT
         return Standing.FRAGILE if close else Standing.HOLDS
@@ -78,6 +78,8 @@ class Margin:
             return f"{facts}; {subject}{share and f' by {share}'}"
         if self.standing is Standing.FRAGILE:
             return f"{facts}; {subject} by only {share}: fragile"
+        if node := self.placement.fatal_node:
+            return f"{facts}, but only CUDA can run {node.label}: no session will open"
         if self.expect is Expect.OFFLOADS and offloaded:
             return f"{facts}, but none in the top-level graph, where the test looks: the test will fail"
         if self.is_test:

@@ -10,7 +10,9 @@ from orttui.stats.file.rows import HEADER, SIZE_LIMIT, Sizes
 from orttui.system.files import encoding_of
 
 _CLEAN = re.compile(r"([^\s,\"#\ufeff](?:[^,]*[^\s,])?)" + r",([0-9]{1,19})" * 4)
-_KEY = re.compile(r"_\d{10,20}\b")
+_LIKE_A_ROW = re.compile(r"_\d{10,20}\b|(?:[,;\t] ?\"?-?\d+\"?){3}")
+_TOTAL = re.compile(r"(?i)(?:grand )?(?:total|sum)\"?[,;\t|]")
+_COLUMNS = HEADER[1:].split(",")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,'\u2019\s])\d{3}(?:\1\d{3})*|(?:\.\d{3}){2,})(?:[.,]0{1,2})?")
 _DECIMAL = re.compile(r"\+?\d{1,40}(?:[.,]\d{0,40})?(?:[eE][+-]?\d{1,2})?")
 _ONE_DOT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
@@ -31,9 +33,12 @@ class LenientReading:
     text_lines: list[str] = field(default_factory=list)
 
 
-def _size(cell: str) -> int:
+def _size(cell: str, separator: str) -> int:
     if _ONE_DOT.fullmatch(cell):
-        raise ValueError(f"{cell} may be a fraction or thousands: write it in plain digits")
+        # Spreadsheets separate by semicolons where the comma is the decimal mark.
+        if separator != ";":
+            raise ValueError(f"{cell} may be a fraction or thousands: write it in plain digits")
+        cell = cell.replace(".", "")
     if _GROUPED.fullmatch(cell):
         cell = re.sub(r"[.,]0{1,2}$|\D", "", cell)
     if _DECIMAL.fullmatch(cell):
@@ -43,27 +48,41 @@ def _size(cell: str) -> int:
     raise ValueError(f"{cell[:30]!r} is not a whole number of bytes from 0 up")
 
 
-def _splittings(line: str) -> Iterator[list[str]]:
+def _splittings(line: str) -> Iterator[tuple[str, list[str]]]:
     for separator in _SEPARATORS:
         if separator in line and len(line) < csv.field_size_limit():
-            cells = [
-                cell.strip(_PADDING)
-                for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
-            filled = [index for index, cell in enumerate(cells) if cell]
-            yield cells[filled[0] : filled[-1] + 1] if filled else []
-    yield line.split()
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            yield separator, [cell.strip(_PADDING) for cell in cells]
+    yield " ", line.split()
 
 
-def _row(line: str, known: Container[str]) -> tuple[str, Sizes]:
+def _header_columns(line: str) -> list[int] | None:
+    """Where the key and the four sizes stand, if this line is a header that names them."""
+    for _, cells in _splittings(line):
+        names = [cell.lstrip("# ").lower().replace(" ", "_") for cell in cells]
+        if set(_COLUMNS) <= set(names):
+            return [names.index(name) for name in _COLUMNS]
+    return None
+
+
+def _row(line: str, columns: list[int] | None, known: Container[str]) -> tuple[str, Sizes]:
+    verbatim, *rest = line.split(",")
     cause = ""
-    for cells in _splittings(line):
-        if len(cells) == 5 and "," not in cells[0]:
-            verbatim = line.partition(",")[0]
+    for separator, cells in _splittings(",".join(["key", *rest]) if verbatim in known else line):
+        filled = [index for index, cell in enumerate(cells) if cell]
+        if columns and len(cells) > max(columns):
+            # A number beyond the named columns means that the cells have shifted.
+            shifted = any(cell.isdecimal() for cell in cells[max(columns) + 1 :])
+            cells = [] if shifted else [cells[index] for index in columns]
+        elif filled:
+            cells = cells[filled[0] : filled[-1] + 1]
+        if len(cells) == 5 and cells[0] and "," not in cells[0]:
             try:
-                return verbatim if verbatim in known else cells[0], tuple(map(_size, cells[1:]))
+                sizes = tuple(_size(cell, separator) for cell in cells[1:])
             except ValueError as error:
                 cause = cause or str(error)
+            else:
+                return verbatim if verbatim in known else cells[0], sizes
     raise ValueError(cause or "it is not a key followed by four sizes")
 
 
@@ -72,20 +91,21 @@ def read_leniently(data: bytes, known: Container[str] = ()) -> LenientReading:
     encoding = encoding_of(data)
     text = data.decode(encoding, "replace" if encoding == "utf-16" else "surrogateescape")
     reading = LenientReading(text_lines=re.split(r"\r*\n|\r", text))
+    columns = None
     for number, line in enumerate(reading.text_lines, 1):
-        if clean := _CLEAN.fullmatch(line):
+        if (clean := _CLEAN.fullmatch(line)) and not _TOTAL.match(line):
             key, sizes = clean[1], tuple(map(int, clean.groups()[1:]))
         elif not (content := line.strip(_PADDING + _SEPARATORS + '"')):
             continue
-        elif content.startswith("#") or not (
-            reading.rows or _KEY.search(line) or re.search(r"[,;]\s*-?\d", line)
-        ):
-            if re.findall(r"\w+", content.lower()) != re.findall(r"\w+", HEADER):
-                reading.comments.append(content if content.startswith("#") else f"# {content}")
+        elif "input" in line.lower() and (named := _header_columns(line)):
+            columns = named
+            continue
+        elif content[0] == "#" or _TOTAL.match(content) or not (reading.rows or _LIKE_A_ROW.search(line)):
+            reading.comments.append(content if content[0] == "#" else f"# {content}")
             continue
         else:
             try:
-                key, sizes = _row(line, known)
+                key, sizes = _row(line, columns, known)
             except ValueError as error:
                 reading.unreadable[number] = str(error)
                 reading.comments.append(f"# unreadable: {line}")

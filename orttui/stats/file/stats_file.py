@@ -32,6 +32,8 @@ class StatsFile:
     problems: Sequence[FileProblem] = ()
     repeated: Sequence[str] = ()
     comments: Sequence[str] = ()
+    unreadable: Sequence[tuple[int, str]] = ()
+    """Lines whose meaning is not clear, with the cause."""
 
 
 def _why_key_is_lost(line: int, text: str, data: bytes) -> str:
@@ -85,6 +87,7 @@ def parse_stats(path: Path, data: bytes, known: Container[str] = ()) -> StatsFil
         sorted(_problems(meant, ort, data)),
         meant.repeated,
         meant.comments,
+        list(meant.unreadable.items()),
     )
 
 

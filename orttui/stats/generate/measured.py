@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy
@@ -59,9 +60,13 @@ def measure(
     feeds = maker.feeds()
     with scratch_folder() as folder:
         _write_feeds(raw.path, feeds, folder)
-        reply = runtime.run(
-            folder, "measure", raw.path, level=plan.level, cuda=cuda, feeds=list(map(list, feeds))
+        run = partial(
+            runtime.run, folder, "measure", raw.path, level=plan.level, feeds=list(map(list, feeds))
         )
+        reply, failed_on_cuda = run(cuda=cuda), ""
+        if reply.failure and cuda and not reply.provider.startswith("CPU"):
+            failed_on_cuda = f"On CUDA it failed: {reply.failure}"
+            reply = run(cuda=False)
         if reply.failure:
             message = f"{raw.path}: {reply.description} cannot run it: {reply.failure}"
             if reply.values.get("running"):
@@ -70,7 +75,7 @@ def measure(
                     f"\nIt needs the inputs {', '.join(map(describe, maker.required))}.{made_up} "
                     f"{HOW_TO_GIVE}"
                 )
-            raise OrttuiError(message)
+            raise OrttuiError(f"{message}\n{failed_on_cuda}".strip())
         if not (folder / "stats.csv").exists():
             raise OrttuiError(
                 f"{raw.path}: {reply.description} wrote no node stats. "
@@ -81,7 +86,7 @@ def measure(
     matches = filter(None, map(_ROW.match, written.split("\n")))
     recorded = {match[1]: tuple(map(int, match.groups()[1:])) for match in matches}
     rows = _under_partitioner_keys(recorded, ran, model)
-    notes = tuple(_notes(maker, recorded, rows, plan, reply.provider))
+    notes = tuple(filter(None, [failed_on_cuda, *_notes(maker, recorded, rows, plan, reply.provider)]))
     return Generated(plan, "measured", rows, reply.description, notes)
 
 

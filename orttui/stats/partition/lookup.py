@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 from orttui.stats.graph.graph import Graph, Node, text
 from orttui.stats.graph.model import Model
@@ -12,27 +13,41 @@ from orttui.stats.partition.output_types import RULES, by_signature
 _Types = tuple[str | None, ...]
 
 
+class _Found(NamedTuple):
+    cuda: Kernel | None
+    assumed: bool
+    on_cpu: bool
+    cuda_only: bool
+
+
 class Lookup:
     def __init__(self, model: Model) -> None:
         self.kernels: dict[Node, Kernel] = {}
         self.types: dict[Graph, dict[str, str]] = {}
         self.unknown_operators: list[Node] = []
         self.unknown_types: list[Node] = []
+        self.without_cpu_kernel: set[Node] = set()
+        """For these types; the CPU may still run them through casts."""
+        self.cuda_only: set[Node] = set()
         self._opsets = model.opsets
         # Few combinations recur, however large the model.
         self._signature = cache(self._by_signature)
-        self._kernel = cache(self._find_kernel)
+        self._kernel = cache(self._find_kernels)
         self._walk(model.graph, {}, [])
 
     def _by_signature(self, domain: str, op_type: str, inputs: _Types, count: int) -> list[str] | None:
         operator = find_operator(domain, op_type, self._opsets.get(domain))
         return operator and by_signature(operator, inputs, count)
 
-    def _find_kernel(
-        self, domain: str, op_type: str, inputs: _Types, outputs: _Types
-    ) -> tuple[Kernel | None, bool]:
-        operator = find_operator(domain, op_type, self._opsets.get(domain))
-        return find_kernel(operator, inputs, outputs) if operator else (None, False)
+    def _find_kernels(self, domain: str, op_type: str, inputs: _Types, outputs: _Types) -> _Found:
+        if (operator := find_operator(domain, op_type, self._opsets.get(domain))) is None:
+            return _Found(None, False, False, False)
+        cuda, assumed = find_kernel(operator, operator.cuda, inputs, outputs)
+        cpu, cpu_assumed = find_kernel(operator, operator.cpu, inputs, outputs)
+        through_casts = operator.cpu and "float16" in (*inputs, *outputs)
+        return _Found(
+            cuda, assumed, bool(cpu and not cpu_assumed), bool(cuda and not cpu and not through_casts)
+        )
 
     def _walk(self, graph: Graph, outer: dict[str, str], passed: Sequence[str | None]) -> list[str]:
         """Returns the types of the graph's outputs."""
@@ -57,9 +72,13 @@ class Lookup:
                     found = RULES[node.op_type](node, inputs)
                 types[name] = found or (type_name(declared[name].type) if name in declared else "")
             results = tuple([types[name] if name else None for name in node.outputs])
-            kernel, assumed = self._kernel(node.domain, node.op_type, inputs, results)
+            kernel, assumed, on_cpu, cuda_only = self._kernel(node.domain, node.op_type, inputs, results)
             if kernel:
                 self.kernels[node] = kernel
+            if not on_cpu:
+                self.without_cpu_kernel.add(node)
+            if cuda_only:
+                self.cuda_only.add(node)
             if assumed:
                 self.unknown_types.append(node)
         return [types.get(text(value.name)) or type_name(value.type) for value in proto.output]

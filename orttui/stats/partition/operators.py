@@ -1,4 +1,4 @@
-"""Operator signatures and CUDA kernels, as listed by a real onnxruntime-gpu."""
+"""Operator signatures and kernels, as listed by a real onnxruntime-gpu."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -23,10 +23,10 @@ class Kernel(NamedTuple):
 
 
 class Operator(NamedTuple):
-    since: int
     inputs: Sequence[Formal]
     outputs: Sequence[Formal]
-    kernels: Sequence[Kernel]
+    cuda: Sequence[Kernel]
+    cpu: Sequence[Kernel]
 
 
 @cache
@@ -50,6 +50,11 @@ def _formal(described: str) -> Formal:
     return Formal(name, variable, only.rstrip("*"), only.endswith("*"))
 
 
+def _kernel(types: dict[str, int], reads: Sequence[int] = (), writes: Sequence[int] = ()) -> Kernel:
+    type_sets = _table()["type_sets"]
+    return Kernel({name: frozenset(type_sets[index].split()) for name, index in types.items()}, reads, writes)
+
+
 @cache
 def find_operator(domain: str, op_type: str, opset: int | None) -> Operator | None:
     """With no opset the newest version, as ONNX Runtime takes for a domain that is not imported."""
@@ -57,23 +62,17 @@ def find_operator(domain: str, op_type: str, opset: int | None) -> Operator | No
     since = max((int(one) for one in versions if opset is None or int(one) <= opset), default=None)
     if since is None:
         return None
-    inputs, outputs, kernels = versions[str(since)]
-    type_sets = _table()["type_sets"]
+    inputs, outputs, cuda, cpu = versions[str(since)]
     return Operator(
-        since,
         list(map(_formal, inputs)),
         list(map(_formal, outputs)),
-        [
-            Kernel(
-                {name: frozenset(type_sets[index].split()) for name, index in types.items()}, reads, writes
-            )
-            for types, reads, writes in kernels
-        ],
+        [_kernel(*kernel) for kernel in cuda],
+        [_kernel(types) for types in cpu],
     )
 
 
 def find_kernel(
-    operator: Operator, inputs: Sequence[str | None], outputs: Sequence[str | None]
+    operator: Operator, kernels: Sequence[Kernel], inputs: Sequence[str | None], outputs: Sequence[str | None]
 ) -> tuple[Kernel | None, bool]:
     """The kernel for these types (None: argument left out), and whether an unknown type decided it."""
     # The first argument that is present speaks for its type variable.
@@ -83,7 +82,7 @@ def find_kernel(
         if actual is not None:
             bound.setdefault(formal.variable, actual)
             bound.setdefault(formal.name, actual)
-    for kernel in operator.kernels:
+    for kernel in kernels:
         asked = [(bound[name], allowed) for name, allowed in kernel.types.items() if name in bound]
         if all(not actual or actual in allowed for actual, allowed in asked):
             return kernel, not all(actual for actual, _ in asked)

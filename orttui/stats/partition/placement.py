@@ -1,12 +1,12 @@
 """The cut that a limit makes. Its cost grows with the number of graphs, not of nodes."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from orttui.stats.partition.plan import Plan, Support
+from orttui.stats.partition.plan import Plan, PlannedNode, Support
 
 KIB = 1024
 
@@ -37,6 +37,18 @@ class Placement:
     def cuts_top_level(self) -> bool:
         top = self.ledger.plan.graphs[-1]
         return bool(self.cuts) and self.cuts[-1].start in top
+
+    def first_cut_among(self, indexes: Sequence[int]) -> PlannedNode | None:
+        """`indexes` are sorted."""
+        for cut in self.cuts if indexes else ():
+            if (place := bisect_left(indexes, cut.start)) < len(indexes) and indexes[place] in cut:
+                return self.ledger.plan.nodes[indexes[place]]
+        return None
+
+    @property
+    def fatal_node(self) -> PlannedNode | None:
+        """An offloaded node that the CPU cannot run, so that no session opens."""
+        return self.first_cut_among(self.ledger.plan.fatal_if_cut)
 
     @cached_property
     def on_cuda(self) -> bytearray:

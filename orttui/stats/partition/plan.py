@@ -1,5 +1,6 @@
 """All that partitioning knows of a model before it sees any cost or limit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -43,3 +44,7 @@ class Plan:
     warnings: tuple[str, ...] = ()
     session_rewrites: bool = False
     """A session may inline or copy some of these nodes first."""
+    inlined_if_cut: Sequence[int] = ()
+    """Functions with no CPU kernel: off CUDA, they are replaced by their bodies and partitioned again."""
+    fatal_if_cut: Sequence[int] = ()
+    """Nodes that only CUDA can run."""

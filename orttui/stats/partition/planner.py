@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from orttui.model.text import count
-from orttui.stats.graph.graph import Node
+from orttui.stats.graph.graph import Graph, Node
 from orttui.stats.graph.model import Model
 from orttui.stats.partition.cpu_preferred import cpu_preferred
 from orttui.stats.partition.declined import DECLINES
@@ -16,43 +16,52 @@ from orttui.stats.partition.rewrites import is_function, shares_dequantize
 _OWN_ESTIMATES = {"MatMulNBits", "GroupQueryAttention", "PackedAttention", "PackedMultiHeadAttention"}
 
 
+def _left_on_cpu(graph: Graph, lookup: Lookup) -> dict[Node, Support]:
+    kernels = {node: lookup.kernels[node] for node in graph.order if node in lookup.kernels}
+    left = {node: Support.NO_KERNEL for node in graph.order if node not in kernels}
+    for node in [node for node in kernels if node.op_type in DECLINES]:
+        if DECLINES[node.op_type](node, graph):
+            left[node] = Support.DECLINED
+            del kernels[node]
+    return left | dict.fromkeys(cpu_preferred(graph, kernels, lookup.types[graph]), Support.CPU_PREFERRED)
+
+
 def make_plan(model: Model, level: str) -> Plan:
     lookup = Lookup(model)
+    order: list[Node] = []
     nodes: list[PlannedNode] = []
-    graphs, constant_keys, without_kernel = [], [], []
+    left: dict[Node, Support] = {}
+    graphs, constant_keys = [], []
     for scope, graph in model.graph.bottom_up():
-        kernels = {node: lookup.kernels[node] for node in graph.order if node in lookup.kernels}
-        support = {node: Support.NO_KERNEL for node in graph.order if node not in kernels}
-        for node in [node for node in kernels if node.op_type in DECLINES]:
-            if DECLINES[node.op_type](node, graph):
-                support[node] = Support.DECLINED
-                del kernels[node]
-        without_kernel += list(support)
-        support |= dict.fromkeys(cpu_preferred(graph, kernels, lookup.types[graph]), Support.CPU_PREFERRED)
-        graphs.append(range(len(nodes), len(nodes) + len(graph.order)))
+        left |= _left_on_cpu(graph, lookup)
+        graphs.append(range(len(order), len(order) + len(graph.order)))
+        order += graph.order
         cuda = Support.CUDA
         nodes += [
-            PlannedNode(node.key, node.name, node.op_type, scope, support.get(node, cuda))
+            PlannedNode(node.key, node.name, node.op_type, scope, left.get(node, cuda))
             for node in graph.order
         ]
         constant_keys += graph.constant_keys
-    rewrites = list(_rewrites(model, without_kernel))
-    guesses = (*model.guesses, *rewrites, *_guesses(model, lookup))
-    warnings = tuple(
-        f"The external data file {name} is missing: onnxruntime could not load this model."
-        for name in model.missing_files()[:1]
-    )
+    functions = {node for node in lookup.without_cpu_kernel if is_function(node, model)}
+    rewrites = list(_rewrites(model, [node for node in left if node in functions]))
     return Plan(
-        model.path,
-        level,
-        nodes,
-        graphs,
-        frozenset(constant_keys),
-        guesses,
-        table_version(),
-        model.runtime,
-        warnings,
-        bool(rewrites),
+        model=model.path,
+        level=level,
+        nodes=nodes,
+        graphs=graphs,
+        constant_keys=frozenset(constant_keys),
+        guesses=(*model.guesses, *rewrites, *_guesses(model, lookup)),
+        kernels_version=table_version(),
+        runtime=model.runtime,
+        warnings=tuple(
+            f"The external data file {name} is missing: onnxruntime could not load this model."
+            for name in model.missing_files()[:1]
+        ),
+        session_rewrites=bool(rewrites),
+        inlined_if_cut=[index for index, node in enumerate(order) if node in functions and node not in left],
+        fatal_if_cut=[
+            index for index, node in enumerate(order) if node in lookup.cuda_only and node not in functions
+        ],
     )
 
 
@@ -61,8 +70,8 @@ def _kinds(nodes: Iterable[Node]) -> str:
     return ", ".join(op_types[:4]) + (" and more" if len(op_types) > 4 else "")
 
 
-def _rewrites(model: Model, without_kernel: list[Node]) -> Iterator[str]:
-    if functions := [node for node in without_kernel if is_function(node, model)]:
+def _rewrites(model: Model, functions: list[Node]) -> Iterator[str]:
+    if functions:
         yield f"onnxruntime may replace {_kinds(functions)} by a function body, whose nodes have other keys"
     if any(shares_dequantize(graph) for _, graph in model.graph.bottom_up()):
         yield (

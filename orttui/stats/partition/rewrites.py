@@ -8,9 +8,17 @@ import onnx.defs
 from orttui.stats.graph.graph import Graph, Node
 from orttui.stats.graph.model import Model
 
+# Their schemas are ONNX Runtime's own, which onnx does not know.
+_CONTRIB_FUNCTIONS = {
+    ("", "LayerNormalization"),
+    *(("com.microsoft", name) for name in ("FastGelu", "Gelu", "QuickGelu")),
+}
+
 
 @cache
 def _has_body(domain: str, op_type: str, opset: int) -> bool:
+    if (domain, op_type) in _CONTRIB_FUNCTIONS:
+        return True
     try:
         schema = onnx.defs.get_schema(op_type, opset, domain)
     except (onnx.defs.SchemaError, TypeError):

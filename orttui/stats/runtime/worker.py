@@ -18,7 +18,7 @@ from orttui.system.process import describe_exit, run_to_end
 
 _SCRIPT = Path(__file__).with_name("worker_script.py")
 _SOURCE_PLACE = re.compile(
-    r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h):\d+ (?:[\w:<>&*]+ ){0,2}[\w:]+\(.*?\) "
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h):\d+ (?:[\w:<>&*]+ ){0,2}[\w:]+\(.*?\) (?:const )?"
 )
 
 

@@ -89,7 +89,7 @@ class StatsScreen(WritingScreen):
         def done(result: Verification) -> None:
             lines = [
                 *wording.verification(result, _LISTED),
-                *wording.certainty(check),
+                *wording.certainty(check, result.placement),
                 wording.headline(check),
             ]
             self.tell(*lines[0])

@@ -38,11 +38,8 @@ class PanelState:
     def findings(self, most: int | None) -> Iterator[Line]:
         if (comparison := self.comparison) is None or (check := self.shown) is None:
             return
-        if self.shows_file:
-            yield from wording.findings(check, comparison.fit, most)
-        else:
-            yield from wording.generation(comparison.generated, check, comparison.saved_as, self.limits)
-        yield from wording.certainty(check)
+        yield from self._about(comparison, check, most)
+        yield from wording.certainty(check, check.ledger.place(None))
 
     def details(self, most: int) -> Iterator[Line]:
         if (comparison := self.comparison) is None or (check := self.shown) is None:
@@ -56,6 +53,9 @@ class PanelState:
                 f"{margin.standing.symbol} {margin.name}: {margin.sentence}.", wording.TONES[margin.standing]
             )
         yield Line("")
+        yield from self._about(comparison, check, most)
+
+    def _about(self, comparison: Comparison, check: Check, most: int | None) -> Iterator[Line]:
         if self.shows_file:
             yield from wording.findings(check, comparison.fit, most)
         else:

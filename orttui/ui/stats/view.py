@@ -152,7 +152,7 @@ class StatsView(Vertical):
     def _limit(self, placement: Placement) -> Content:
         own, check = self._state.limits.own_kb, self._state.shown
         limit = f"{own:,} KiB" if own is not None else "none" if placement.limit is None else "GPU free"
-        is_guess = bool(check and check.guesses)
+        is_guess = bool(check and check.guesses(placement))
         return Content.assemble(
             (f"← limit {limit} →", "bold"),
             f"  {placement.cuda_nodes:,} CUDA, {placement.cpu_nodes:,} CPU",

@@ -16,7 +16,7 @@ Document = dict[str, object]
 def check_document(check: Check, fit: LevelFit, limits: Limits) -> Document:
     plan, ledger = check.plan, check.ledger
     placement = ledger.place(limits.in_force)
-    guesses = check.guesses
+    guesses = check.guesses(placement)
     if limits.own_kb is None and limits.in_force is not None and ledger.needed * 2 > limits.in_force:
         guesses = [*guesses, "the limit is the GPU's free memory, which will differ when the session opens"]
     return {
@@ -107,7 +107,7 @@ def verify_document(result: Verification, check: Check) -> Document:
         "predicted": {
             "cuda_nodes": placement.cuda_nodes,
             "cpu_nodes": placement.cpu_nodes,
-            "exact": not check.guesses,
+            "exact": not check.guesses(placement),
         },
         "cuda_nodes": result.cuda_nodes,
         "assigned": result.assigned,

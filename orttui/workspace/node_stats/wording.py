@@ -8,6 +8,7 @@ from orttui.model.text import count, one_line
 from orttui.stats.check import Check, key_warnings
 from orttui.stats.generate.generated import Generated
 from orttui.stats.level_fit import LevelFit
+from orttui.stats.partition.placement import Placement
 from orttui.stats.partition.plan import Plan
 from orttui.stats.setting import SETTING_NAME, path_warnings, setting_value
 from orttui.stats.thresholds import FIXED_OFFLOAD_KB, OWN_LIMIT, Limits, Margin, Standing
@@ -76,9 +77,9 @@ def findings(check: Check, fit: LevelFit, most: int | None) -> Iterator[Line]:
         )
 
 
-def certainty(check: Check) -> Iterator[Line]:
-    if check.guesses:
-        yield from (Line(f"? A guess, not exact: {guess}.", "warning") for guess in check.guesses)
+def certainty(check: Check, placement: Placement) -> Iterator[Line]:
+    if guesses := check.guesses(placement):
+        yield from (Line(f"? A guess, not exact: {guess}.", "warning") for guess in guesses)
     else:
         yield Line(
             f"Predicted for the full CUDA provider of onnxruntime {check.plan.kernels_version}.", "muted"
@@ -108,7 +109,7 @@ def prediction(check: Check, limits: Limits) -> Iterator[Line]:
         yield Line(f"{margin.standing.symbol} {subject}: {margin.sentence}.", TONES[margin.standing])
     if check.missing:
         yield Line("Nodes with no row are not charged, so real use can pass the limit.", "muted")
-    yield from certainty(check)
+    yield from certainty(check, placement)
 
 
 def settings(generated: Generated, path: Path, limits: Limits) -> dict[str, str]:

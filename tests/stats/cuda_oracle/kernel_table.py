@@ -1,4 +1,4 @@
-"""Writes orttui's table of operators and CUDA kernels from the installed onnxruntime-gpu.
+"""Writes orttui's table of operators and kernels from the installed onnxruntime-gpu.
 
 Run `python -m tests.stats.cuda_oracle.kernel_table` after moving to a new onnxruntime.
 """
@@ -70,17 +70,18 @@ def collect() -> dict:
             if first == schema.since_version or first <= schema.since_version <= last != OPEN_ENDED:
                 yield kernel
 
+    def types(kernel):
+        return {
+            name: type_sets.setdefault(" ".join(sorted(map(short, allowed))), len(type_sets))
+            for name, allowed in sorted(kernel.type_constraints.items())
+        }
+
     operators, type_sets = defaultdict(dict), {}
     schemas = sorted(native.get_all_operator_schema(), key=lambda s: (s.domain, s.name, s.since_version))
     for schema in (schema for schema in schemas if "nhwc" not in schema.domain):
-        cuda = []
-        for kernel in matching("CUDA", schema):
-            types = {
-                name: type_sets.setdefault(" ".join(sorted(map(short, allowed))), len(type_sets))
-                for name, allowed in sorted(kernel.type_constraints.items())
-            }
-            cuda.append([types, on_cpu(inputs, kernel), on_cpu(outputs, kernel)])
-        entry = [formals(schema.inputs, schema), formals(schema.outputs, schema), cuda]
+        cuda = [[types(one), on_cpu(inputs, one), on_cpu(outputs, one)] for one in matching("CUDA", schema)]
+        cpu = [types(one) for one in matching("CPU", schema)]
+        entry = [formals(schema.inputs, schema), formals(schema.outputs, schema), cuda, cpu]
         operators[f"{schema.domain}:{schema.name}"][str(schema.since_version)] = entry
     return {"onnxruntime": onnxruntime.__version__, "type_sets": list(type_sets), "operators": operators}
 

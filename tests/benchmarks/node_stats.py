@@ -1,0 +1,115 @@
+"""Times node stats on large models: `python -m tests.benchmarks.node_stats`. Exits 1 on a miss."""
+
+import asyncio
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from onnx import ModelProto, TensorProto, helper
+from textual.app import App
+
+from orttui.ui.stats.screen import StatsScreen
+from orttui.workspace.node_stats import StatsContext
+
+SIZES = (10_000, 100_000)
+REPEATS, KEY_PRESSES = 3, 30
+COMMAND = [sys.executable, "-c", "from orttui.cli.main import main; main()", "stats"]
+
+
+def write_model(path: Path, nodes: int) -> Path:
+    """Blocks of ten nodes, with a skip connection and a shape computation, over external weights."""
+    model = ModelProto(ir_version=9, opset_import=[helper.make_opsetid("", 17)])
+    graph, value = model.graph, "x"
+    graph.input.append(helper.make_tensor_value_info("x", TensorProto.FLOAT, [8, 64]))
+    for block in range(nodes // 10):
+        name = f"/model/layers.{block}/"
+        weight = graph.initializer.add(name=f"{name}w", data_type=1, dims=[64, 64], data_location=1)
+        weight.external_data.add(key="location", value="weights.bin")
+        steps = [
+            ("MatMul", [value, weight.name]),
+            ("Relu", [0]),
+            ("Shape", [1]),
+            ("Abs", [2]),
+            ("Reshape", [1, 3]),
+            ("Mul", [4, 0]),
+            ("Softmax", [5]),
+            ("Add", [6, value]),
+            ("Tanh", [7]),
+            ("Neg", [8]),
+        ]
+        for index, (op_type, inputs) in enumerate(steps):
+            inputs = [one if isinstance(one, str) else f"{name}out{one}" for one in inputs]
+            graph.node.add(name=name + op_type, op_type=op_type, input=inputs, output=[f"{name}out{index}"])
+        value = f"{name}out9"
+    graph.output.append(helper.make_tensor_value_info(value, TensorProto.FLOAT, None))
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def command_seconds(*words: object) -> tuple[float, dict]:
+    times = []
+    for _ in range(REPEATS):
+        started = time.perf_counter()
+        output = subprocess.run(
+            [*COMMAND, *map(str, words), "--json"], check=True, capture_output=True
+        ).stdout
+        times.append(time.perf_counter() - started)
+    return statistics.median(times), json.loads(output)
+
+
+async def redraw_milliseconds(model: Path) -> dict[str, list[float]]:
+    """From the key's action to the end of the screen's repaint, at 160x50."""
+    timings = {}
+    async with App().run_test(size=(160, 50)) as pilot:
+        screen = StatsScreen(StatsContext(), lambda: None)
+        await pilot.app.push_screen(screen)
+        screen.open_model(model)
+        while pilot.app.workers:
+            await pilot.app.workers.wait_for_complete()
+            await pilot.pause()
+        for label, keys in (("in order", ""), ("by placement", "SSSS")):
+            await pilot.press(*keys)
+            timings[label] = []
+            for _ in range(KEY_PRESSES):
+                await pilot.pause()
+                started = time.perf_counter()
+                screen.action_stats_lower()
+                strips = screen._compositor.render_strips()
+                timings[label].append((time.perf_counter() - started) * 1000)
+                assert any(f"limit {screen.state.limits.own_kb:,} KiB" in strip.text for strip in strips)
+    return timings
+
+
+def main() -> int:
+    print(f"{os.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}; medians of {REPEATS} whole commands")
+    seconds, met = {}, True
+    with tempfile.TemporaryDirectory() as name:
+        for nodes in (10, *SIZES):
+            model, stats = write_model(Path(name, f"m{nodes}.onnx"), nodes), Path(name, f"m{nodes}_stats.csv")
+            seconds["generate", nodes], _ = command_seconds("generate", model, "-o", stats)
+            seconds["check", nodes], found = command_seconds("check", model, stats, "--limit-kb", nodes // 2)
+            assert (found["matched"], found["cuda_nodes"]) == (nodes, nodes // 2 - 1)
+        for command in ("generate", "check"):
+            start, small, large = (seconds[command, nodes] for nodes in (10, *SIZES))
+            growth = (large - start) / (small - start)
+            met &= large < 5
+            print(
+                f"{command}: start-up {start:.2f} s, {SIZES[0]:,} nodes {small:.2f} s, {SIZES[1]:,} nodes "
+                f"{large:.2f} s; {growth:.1f}x without the start-up"
+            )
+        for label, times in asyncio.run(redraw_milliseconds(model)).items():
+            met &= statistics.median(times) < 50
+            print(
+                f"limit change, {label}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
+            )
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,156 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy
+import pytest
+from onnx import TensorProto, numpy_helper
+
+from orttui.model.errors import OrttuiError
+from orttui.stats.file.stats_file import read_stats
+from orttui.stats.generate.inputs import parse_inputs
+from orttui.workspace.node_stats.open_model import Recipe
+from tests.stats.models import BOOL, HALF, chain, node, opened, save, subgraph, value
+
+COLLECT = """
+import sys, numpy, onnxruntime as ort
+options = ort.SessionOptions()
+options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, sys.argv[2])
+options.add_session_config_entry("session.collect_node_memory_stats_to_file", sys.argv[3])
+ort.InferenceSession(sys.argv[1], options, ["CPUExecutionProvider"]).run(None, dict(numpy.load("feed.npz")))
+"""
+
+
+def test_uniform_stats_go_sorted_into_a_unique_file_named_in_the_setting(run_json, beam_search):
+    (_, first), (_, second) = run_json("generate", beam_search[0]), run_json("generate", beam_search[0])
+    assert first["path"] != second["path"]
+    assert Path(first["path"]).is_absolute()
+    assert first["settings"] == {"large": f"120,{first['path']}", "offload": f"30,{first['path']}"}
+    rows = Path(first["path"]).read_text().splitlines()[1:]
+    assert (len(rows), first["total_bytes"]) == (60, 61_440)
+    assert rows == sorted(rows, key=lambda row: row.split(",")[0])
+    assert run_json("check", beam_search[0], first["path"])[0] == 0
+
+
+def test_stats_that_only_serve_a_check_leave_no_file(run_json, tmp_path, private_folders):
+    options = ["--node-bytes", 2048, "--large-factor", 3, "--offload-factor", 0.25, "--graph", "basic"]
+    _, made = run_json("generate", chain(tmp_path / "m.onnx"), "--check", *options)
+    assert (made["path"], made["large_limit_kb"], made["offload_limit_kb"]) == (None, 24, 2)
+    assert [one["standing"] for one in made["check"]["thresholds"][:2]] == ["holds", "holds"]
+    assert list(private_folders.iterdir()) == []
+
+
+def test_replacing_shows_the_difference_and_never_hits_a_model(run, tmp_path):
+    model, stats = chain(tmp_path / "m.onnx"), tmp_path / "stats.csv"
+    stats.write_text("old_1,5,0,0,0\n")
+    assert "- old_1,5,0,0,0" in run("generate", model, "-o", stats).stderr
+    assert (tmp_path / "stats.csv.bak").read_text() == "old_1,5,0,0,0\n"
+    with pytest.raises(OrttuiError, match="will not be replaced"):
+        run("generate", model, "-o", model)
+
+
+@pytest.mark.parametrize(("level", "setting"), [("raw", "ORT_DISABLE_ALL"), ("basic", "ORT_ENABLE_BASIC")])
+def test_keys_and_costs_equal_those_that_onnxruntime_writes(shared, tmp_path, level, setting):
+    path = shared / "models" / "gpt2_past_one_layer.onnx"
+    numpy.savez(
+        "feed.npz", input_ids=numpy.ones((1, 3), "int64"), past_0=numpy.ones((2, 1, 2, 2, 2), "float32")
+    )
+    subprocess.run([sys.executable, "-c", COLLECT, path, setting, tmp_path / "own.csv"], check=True)
+    own, model = read_stats(tmp_path / "own.csv").rows, opened(path, level)
+    assert model.generate(Recipe()).rows.keys() == own.keys()
+    assert model.generate(Recipe("measured", inputs=parse_inputs([Path("feed.npz")]))).rows == own
+
+
+@pytest.mark.parametrize(
+    ("name", "not_run"),
+    [
+        ("attention_mask2d_fp32", 0),
+        ("bert_toy_optimized", 0),
+        ("cpu_if", 1),
+        ("dummy_t5", 0),
+        ("gpt2_past_one_layer", 0),
+        ("mnist", 0),
+        ("scan_1", 0),
+        ("three_layer_nested_subgraph_v2", 3),
+        ("tiny_gpt2_beamsearch", 0),
+        ("tiny_gpt2_greedysearch_with_init_decoder", 0),
+        ("tiny_gpt2_sampling", 0),
+    ],
+)
+def test_each_shared_model_is_measured_out_of_the_box_under_our_keys(shared, name, not_run):
+    model = opened(shared / "models" / f"{name}.onnx", "basic")
+    measured = model.generate(Recipe("measured"))
+    assert len(model.check_generated(measured).missing) == not_run
+    assert not any("moved" in note or "left out" in note for note in measured.notes)
+    assert measured.runtime.endswith("(bundled), CPUExecutionProvider")
+
+
+def test_shapes_values_and_test_data_set_the_measured_sizes(run_json, tmp_path):
+    model = save(tmp_path / "m.onnx", [node("Neg", "x", "y")], [value("x", shape=["n", 4])])
+    for number, rows in enumerate([64, 256]):
+        (folder := tmp_path / "data" / f"test_data_set_{number}").mkdir(parents=True)
+        tensor = numpy_helper.from_array(numpy.ones((rows, 4), "float32"))
+        (folder / "input_0.pb").write_bytes(tensor.SerializeToString())
+    given = [
+        ("--shape", "x=32x4"),
+        ("--dim", "n=128"),
+        ("--value", f"x={[[1] * 4] * 16}"),
+        ("--inputs", "data"),
+    ]
+    totals = [run_json("generate", model, "--mode", "measured", *words)[1]["total_bytes"] for words in given]
+    assert totals == [rows * 4 * 4 * 2 for rows in (32, 128, 16, 256)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "words", "message"),
+    [
+        (None, [], r"needed and can't be made up: x \(float of unknown shape\)"),
+        ([2], ["--shape", "xx=2"], "no input 'xx'.*x"),
+        ([2], ["--shape", "x=two"], "write it like"),
+        ([2], ["--value", "x=two"], "does not suit"),
+        ([2], ["--shape", "x=3"], r"(?s)cannot run it.*needs the inputs x \(float\[2\]\)"),
+        ([2], ["--shape", "x=999999999x999999"], "more than the free memory"),
+        ([2], ["--inputs", "m.onnx"], "not an .npz"),
+        ([2], ["--inputs", "."], "no input_N.pb"),
+    ],
+)
+def test_inputs_that_will_not_do_are_named(run, tmp_path, shape, words, message):
+    model = save(tmp_path / "m.onnx", [node("Neg", "x", "y")], [value("x", shape=shape)])
+    with pytest.raises(OrttuiError, match=message):
+        run("generate", model, "--mode", "measured", *words)
+
+
+def test_the_cpus_casts_do_not_change_the_measured_keys(tmp_path):
+    nodes = [node("Sin", "x", "a", "named"), node("Cos", "a", "b")]
+    model = opened(save(tmp_path / "m.onnx", nodes, [value("x", HALF)]), "basic")
+    measured = model.generate(Recipe("measured"))
+    assert measured.rows.keys() == {one.key for one in opened(tmp_path / "m.onnx").plan.nodes}
+    assert any("2 rows moved" in note for note in measured.notes)
+
+
+def test_a_branch_that_did_not_run_is_estimated_only_on_request(tmp_path):
+    branches = {
+        "then_branch": subgraph(node("Neg", "x", "a")),
+        "else_branch": subgraph(node("Abs", "x", "b")),
+    }
+    model = opened(
+        save(tmp_path / "m.onnx", [node("If", "c", "y", **branches)], [value("x"), value("c", BOOL, [])])
+    )
+    plain, filled = model.generate(Recipe("measured")), model.generate(Recipe("measured", fill=True))
+    assert [filled.rows[key] for key in filled.rows.keys() - plain.rows.keys()] == [(0, 0, 32, 16)]
+    assert "estimated, not measured" in filled.notes[-1]
+
+
+def test_raw_work_needs_no_external_weights_and_the_rest_says_so(run, run_json, tmp_path):
+    weight = TensorProto(
+        name="w", data_type=TensorProto.FLOAT, dims=[4, 10**9], data_location=TensorProto.EXTERNAL
+    )
+    weight.external_data.add(key="location", value="absent.bin")
+    model = save(tmp_path / "m.onnx", [node("MatMul", "x w", "y")], initializers=[weight])
+    _, made = run_json("generate", model, "--mode", "estimate", "-o", "stats.csv")
+    assert made["total_bytes"] == 1.5 * (16 + 8) * 10**9
+    status, found = run_json("check", model, "stats.csv")
+    assert (status, "absent.bin is missing" in found["warnings"][0]) == (0, True)
+    for words in (["--graph", "basic"], ["--mode", "measured"]):
+        with pytest.raises(OrttuiError, match=r"absent\.bin is missing"):
+            run("generate", model, *words)

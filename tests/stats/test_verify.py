@@ -1,0 +1,110 @@
+"""The real CUDA provider partitions here, over a stand-in for the CUDA runtime."""
+
+import pytest
+from onnx import TensorProto, helper
+
+from tests.stats.models import HALF, chain, fake_onnxruntime, node, opened, save, value
+
+
+def test_a_cpu_fallback_is_not_verified(run, run_json, tmp_path):
+    model = chain(tmp_path / "m.onnx")
+    run("generate", model, "-o", "stats.csv")
+    # At this limit nothing is predicted on CUDA, so a fallback would look like agreement.
+    status, found = run_json("verify", model, "stats.csv", "--limit-kb", 0)
+    assert (status, found["status"], found["verified"], found["cuda_nodes"]) == (
+        2,
+        "unavailable",
+        False,
+        None,
+    )
+    assert "CUDA provider" in found["reason"]
+
+
+def test_a_package_without_cuda_says_so(run, tmp_path):
+    source = "__version__ = '1.24.0'\nget_available_providers = lambda: ['CPUExecutionProvider']"
+    model = opened(chain(tmp_path / "m.onnx"), build_folder=fake_onnxruntime(tmp_path / "build", source))
+    (tmp_path / "stats.csv").touch()
+    result = model.verify(model.check(tmp_path / "stats.csv"), 1)
+    assert (result.status, result.reason) == (
+        "unavailable",
+        "This onnxruntime was built without the CUDA provider.",
+    )
+
+
+def test_the_log_is_shown_beside_the_prediction(cuda_provider, run, beam_search):
+    result = run("verify", *beam_search, "--limit-kb", 5000)
+    assert result.stdout.startswith("✓ verified: The CUDA provider took the 59 nodes")
+    assert "1,823,524 cut  │      0   1,823,524     5,299,940 cut" in result.stdout
+    assert result.exit_code == 1  # the file is stale
+
+
+@pytest.mark.parametrize("level", ["raw", "basic"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bert_toy_optimized",
+        "dummy_t5",
+        "three_layer_nested_subgraph_v2",
+        "tiny_gpt2_greedysearch_with_init_decoder",
+    ],
+)
+def test_models_with_no_recording_are_predicted(cuda_provider, shared, tmp_path, name, level):
+    model = opened(shared / "models" / f"{name}.onnx", level)
+    keys = sorted({one.key for one in model.plan.nodes})
+    (tmp_path / "stats.csv").write_text(
+        "".join(f"{key},{1000 + index},0,0,0\n" for index, key in enumerate(keys))
+    )
+    check = model.check(tmp_path / "stats.csv")
+    result = model.verify(check, check.ledger.smallest_limit_kb * 2 // 3)
+    assert (result.status, check.guesses(result.placement)) == ("verified", [])
+    assert result.placement.offloaded > 0
+
+
+def test_functions_that_only_the_cpu_inlines_keep_their_keys(cuda_provider, run, run_json, tmp_path):
+    nodes = [node("Softmax", "x", "a", "softmax"), node("HardSwish", "a", "b"), node("Neg", "b", "y")]
+    model = save(tmp_path / "m.onnx", nodes, [value("x", HALF)])
+    run("generate", model, "-o", "stats.csv")
+    status, found = run_json("verify", model, "stats.csv", "--graph", "basic", "--limit-kb", 4)
+    assert (status, found["cuda_nodes"]) == (0, 3)
+    # Cut off, such a function comes back to CUDA in pieces, which no row charges.
+    status, found = run_json("verify", model, "stats.csv", "--limit-kb", 2)
+    assert (status, found["status"], found["predicted"]["exact"]) == (1, "differs", False)
+
+
+def test_a_contrib_function_that_is_cut_off_is_a_guess(cuda_provider, run, run_json, tmp_path):
+    inputs = [value("x", HALF), value("scale", shape=[4])]
+    nodes = [node("Neg", "x", "a"), node("LayerNormalization", "a scale", "y")]
+    model = save(tmp_path / "m.onnx", nodes, inputs, [value("y")], opset=12)
+    run("generate", model, "-o", "stats.csv")
+    _, found = run_json("verify", model, "stats.csv", "--limit-kb", 2)
+    assert (found["status"], found["predicted"]["exact"]) == ("differs", False)
+
+
+def test_a_shared_dequantize_is_counted_once_for_each_reader(cuda_provider, run, run_json, tmp_path):
+    nodes = [node("DequantizeLinear", "x s", "a", "dq"), node("Neg", "a", "b"), node("Add", "a b", "y")]
+    scale = helper.make_tensor("s", TensorProto.FLOAT, [], [0.5])
+    model = save(tmp_path / "m.onnx", nodes, [value("x", TensorProto.INT8)], initializers=[scale])
+    run("generate", model, "-o", "stats.csv")
+    status, found = run_json("verify", model, "stats.csv", "--limit-kb", 9)
+    assert (status, found["cuda_nodes"]) == (0, 4)
+
+
+def test_offloading_a_node_that_only_cuda_can_run_is_foreseen(cuda_provider, run, run_json, tmp_path):
+    nodes = [node("ComplexMul", "x x", "y", "product", domain="com.microsoft")]
+    model = save(tmp_path / "m.onnx", nodes, [value("x", shape=[4, 2])], [value("y", shape=[4, 2])])
+    run("generate", model, "-o", "stats.csv")
+    assert (
+        "only CUDA can run product: no session will open"
+        in run("check", model, "stats.csv", "--limit-kb", 1).stdout
+    )
+    status, found = run_json("verify", model, "stats.csv", "--limit-kb", 1)
+    assert (status, found["status"]) == (1, "failed")
+
+
+def test_a_file_that_onnxruntime_rejects_fails(cuda_provider, run, run_json, tmp_path):
+    model, stats = chain(tmp_path / "m.onnx"), tmp_path / "a,b.csv"
+    assert "holds a comma" in run("generate", model, "-o", stats).stdout
+    stats.write_text(stats.read_text().replace(",", ";"))
+    status, found = run_json("verify", model, stats, "--limit-kb", 9)
+    assert (status, found["status"]) == (1, "failed")
+    assert 'Invalid line in the file "a,b.csv"' in found["reason"]

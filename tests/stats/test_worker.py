@@ -1,0 +1,59 @@
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from orttui.model.errors import OrttuiError
+from orttui.stats.runtime.worker import CancelledError
+from orttui.workspace.node_stats import StatsContext
+from orttui.workspace.node_stats.open_model import OpenModel
+from tests.stats.models import HANGS, chain, fake_onnxruntime, opened
+
+CRASHES = """
+import os
+__version__ = "1.99.0"
+get_available_providers = lambda: ["CPUExecutionProvider"]
+SessionOptions = lambda: os._exit(70)
+"""
+
+
+def test_a_crash_of_the_builds_own_onnxruntime_is_a_message(tmp_path, private_folders):
+    build = fake_onnxruntime(tmp_path / "build", CRASHES)
+    with pytest.raises(OrttuiError, match=r"1\.99\.0 \(this build's\).*exited with status 70"):
+        opened(chain(tmp_path / "m.onnx"), "basic", build_folder=build)
+    assert list(private_folders.iterdir()) == []
+
+
+def test_a_build_whose_package_does_not_load_is_passed_over_aloud(tmp_path):
+    build = fake_onnxruntime(tmp_path / "build", "raise ImportError('undefined symbol')")
+    runtime = opened(chain(tmp_path / "m.onnx"), "basic", build_folder=build).plan.runtime
+    assert "(bundled; this build's does not load: undefined symbol)" in runtime
+
+
+def test_a_named_python_is_used_and_has_no_substitute(tmp_path, monkeypatch):
+    model = chain(tmp_path / "m.onnx")
+    assert f"from {sys.executable}" in opened(model, "basic", python=Path(sys.executable)).plan.runtime
+    with pytest.raises(OrttuiError, match="no such Python"):
+        opened(model, "basic", python=tmp_path / "absent")
+    monkeypatch.setenv(
+        "PYTHONPATH", str(fake_onnxruntime(tmp_path / "site", "raise ImportError('none here')"))
+    )
+    with pytest.raises(OrttuiError, match="cannot import onnxruntime: none here"):
+        opened(model, "basic", python=Path(sys.executable))
+
+
+def test_cancelling_ends_the_worker_and_removes_its_files(tmp_path, private_folders):
+    build, cancel = fake_onnxruntime(tmp_path / "build", HANGS), threading.Event()
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(OpenModel, StatsContext(build), chain(tmp_path / "m.onnx"), "basic", cancel)
+        while not (build / "pid").exists() and not job.done():
+            time.sleep(0.01)
+        cancel.set()
+        with pytest.raises(CancelledError):
+            job.result()
+    assert not psutil.pid_exists(int((build / "pid").read_text()))
+    assert list(private_folders.iterdir()) == []
