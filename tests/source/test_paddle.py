@@ -36,10 +36,7 @@ def test_lists_the_same_names_under_any_flags(shared, lone_list):
 def test_points_out_the_dead_branch_under_any_flags(lone_list, flags):
     (dead,) = lone_list.listing(flags).dead
     assert (dead.name, dead.line) == ("tensor_util_test", 30)
-    assert (
-        dead.reason
-        == "can never register: nv_test needs WITH_GPU, which the else branch of if(WITH_GPU) rules out"
-    )
+    assert dead.reason == "nv_test needs WITH_GPU, which the else branch of if(WITH_GPU) rules out"
 
 
 def test_explains_absence_and_warns_of_missing_subfolders(lone_list):

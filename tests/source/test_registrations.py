@@ -160,3 +160,19 @@ def test_a_project_without_ctest_lists_its_gtest_programs(project):
 def test_the_disabled_property_is_reported(project):
     project.lists("add_test(t x)\nif(F)\nset_property(TEST t PROPERTY DISABLED TRUE)\nendif()")
     assert (project.tests()["t"].disabled, project.tests(F="1")["t"].disabled) == (False, True)
+
+
+def test_a_flag_answers_for_a_package_or_a_program(project):
+    project.lists(
+        "find_package(Z)\nexecute_process(COMMAND x OUTPUT_VARIABLE K)\n"
+        "if(Z_FOUND AND K)\nadd_test(t x)\nendif()"
+    )
+    assert project.presences(Z_FOUND="ON", K="2") == {"t": "present"}
+    assert project.presences(Z_FOUND="OFF") == {"t": "absent"}
+
+
+def test_an_assumption_is_named_in_the_reason_and_yields_to_a_flag(project):
+    project.lists("file(READ /sdk/version SDK)\nif(SDK GREATER 8)\nadd_test(t x)\nendif()")
+    project.write({".orttui/profiles/generic/source.toml": "[assume]\nSDK = 9"})
+    assert project.tests()["t"].reason == "if(SDK GREATER 8), taking SDK to be 9, is true"
+    assert project.presences(SDK="8") == {"t": "absent"}

@@ -30,5 +30,5 @@ def dead_registrations(registrations: list[Registration]) -> dict[tuple[str, str
         if not is_taken and MARK not in call[0] and all(_conflict(way.premises) for way in ways):
             first, *others = [premise.text for premise in _conflict(ways[-1].premises)]
             cause = f"{' and '.join(others)}, which {first} rules out" if others else f"{first} never holds"
-            dead[call] = DeadRegistration(*call, f"can never register: {cause}")
+            dead[call] = DeadRegistration(*call, cause)
     return dead

@@ -21,7 +21,9 @@ _ONE_CASE = re.compile(r"[^*?:.\-]+\.[^*?:\-]+")
 def _is_selected(case: Case, selection: Filter) -> bool:
     suite, _, test = case.name.partition(".")
     name = {Kind.PARAM: f"{case.name}/0", Kind.TYPED: f"{suite}/0.{test}"}.get(case.kind, case.name)
-    return bool(selection.select(f"{prefix}/{name}" if prefix else name for prefix in case.prefixes or ("",)))
+    return bool(
+        selection.select([f"{prefix}/{name}" if prefix else name for prefix in case.prefixes or ("",)])
+    )
 
 
 class _Rows:
@@ -144,7 +146,12 @@ def listing_of(machine: Machine, focus: str | None) -> SourceListing:
     for one in registrations:
         rank = state_of(one.guard)
         if cause := dead.get((one.name, one.site.file, one.site.line)):
-            rank, one = ABSENT - 1, one._replace(guard=Guard(ABSENT, cause.reason, cause.file, cause.line))
+            rank, one = (
+                ABSENT - 1,
+                one._replace(
+                    guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line)
+                ),
+            )
         elif rank == UNKNOWN and machine.get_property("TEST", one.name, one.folder).defined:
             one = one._replace(guard=None)  # each of the undecided branches registers it
         if rank > ABSENT or MARK not in one.name:

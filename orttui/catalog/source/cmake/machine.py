@@ -198,7 +198,7 @@ class Machine(Evaluator):
     def assign(self, name: str, value: Value, level: int = -1) -> None:
         self._weigh(value.items)
         if name in self.settings.assume and MARK in value.text:
-            value = of_text(self.settings.assume[name], True)
+            value = of_text(self.flags.get(name, self.settings.assume[name]), True)
         elif name.startswith("CMAKE_CXX_FLAGS") and self.guard and self.guard.state == UNKNOWN:
             self.undecided_macros.update(
                 set(_DEFINED.findall(value.text)) - set(_DEFINED.findall(self.variable(name).text))
@@ -214,6 +214,11 @@ class Machine(Evaluator):
 
     def set_unknown(self, name: str) -> None:
         self.assign(name, unknowable(name))
+
+    def set_probed(self, name: str) -> None:
+        """A flag of the same name is the user's word on what the probe would find."""
+        is_given = name in self.flags and "CMAKE_CACHEFILE_DIR" not in self.flags
+        self.assign(name, of_text(self.flags[name], True) if is_given else unknowable(name))
 
     # Properties of targets, tests and folders
 

@@ -35,14 +35,14 @@ def _cached_result(place: int) -> Handler:
 
 
 def _plain_result(machine: Machine, words: list[Item]) -> None:
-    machine.set_unknown(texts(words)[0])
+    machine.set_probed(texts(words)[0])
 
 
 def _keyword_results(machine: Machine, words: list[Item]) -> None:
     plain = texts(words)
     for keyword, name in pairwise(plain):
         if keyword in _OUTPUT_KEYWORDS:
-            machine.set_unknown(name)
+            machine.set_probed(name)
 
 
 def _try_run(machine: Machine, words: list[Item]) -> None:
@@ -75,8 +75,10 @@ def _find_package(machine: Machine, words: list[Item]) -> None:
     is_found = "REQUIRED" in rest or (
         "CMAKE_CACHEFILE_DIR" in machine.flags and not is_off(machine.flags.get(f"{name}_DIR", ""))
     )
-    found = of_text("TRUE", True) if is_found else unknowable(f"{name}_FOUND")
-    machine.assign(f"{name}_FOUND", found)
+    if is_found:
+        machine.assign(f"{name}_FOUND", of_text("TRUE", True))
+    else:
+        machine.set_probed(f"{name}_FOUND")
 
 
 def _probe_module(machine: Machine, name: str) -> None:
