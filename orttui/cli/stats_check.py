@@ -10,7 +10,7 @@ from orttui.cli.stats_output import show_check, write_file
 from orttui.workspace.node_stats.context import context_at
 from orttui.workspace.node_stats.documents import check_document, placement_document
 from orttui.workspace.node_stats.open_model import OpenModel
-from orttui.workspace.node_stats.values import Expect, Factors, Limits
+from orttui.workspace.node_stats.values import Expect, Factors, Limits, collector_paused
 
 
 @click.command()
@@ -30,6 +30,7 @@ from orttui.workspace.node_stats.values import Expect, Factors, Limits
 @options.yes_option
 @options.verbose_option
 @click.pass_context
+@collector_paused()
 def check(
     ctx: click.Context,
     model: Path,

@@ -11,7 +11,15 @@ from orttui.workspace.node_stats import wording
 from orttui.workspace.node_stats.context import context_at
 from orttui.workspace.node_stats.documents import check_document, generate_document
 from orttui.workspace.node_stats.open_model import MAX_NODE_BYTES, MODES, NODE_BYTES, OpenModel, Recipe
-from orttui.workspace.node_stats.values import Factors, Inputs, LevelFit, Limits, parse_inputs, save_temporary
+from orttui.workspace.node_stats.values import (
+    Factors,
+    Inputs,
+    LevelFit,
+    Limits,
+    collector_paused,
+    parse_inputs,
+    save_temporary,
+)
 
 
 @click.command()
@@ -39,6 +47,7 @@ from orttui.workspace.node_stats.values import Factors, Inputs, LevelFit, Limits
 @options.common_options
 @options.yes_option
 @click.pass_context
+@collector_paused()
 def generate(
     ctx: click.Context,
     model: Path,

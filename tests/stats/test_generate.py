@@ -7,6 +7,7 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 from orttui.model.errors import OrttuiError
+from orttui.model.machine import Gpu
 from orttui.stats.file.stats_file import read_stats
 from orttui.stats.generate.inputs import parse_inputs
 from orttui.workspace.node_stats.open_model import Recipe
@@ -126,6 +127,16 @@ def test_the_cpus_casts_do_not_change_the_measured_keys(tmp_path):
     measured = model.generate(Recipe("measured"))
     assert measured.rows.keys() == {one.key for one in opened(tmp_path / "m.onnx").plan.nodes}
     assert any("2 rows moved" in note for note in measured.notes)
+
+
+def test_a_run_that_fails_on_cuda_is_repeated_on_the_cpu_and_says_so(cuda_provider, tmp_path):
+    weight = numpy_helper.from_array(numpy.ones((1, 1, 1, 1), "float32"), "w")
+    path = save(
+        tmp_path / "m.onnx", [node("Conv", "x w", "y")], [value("x", shape=[1, 1, 2, 2])], None, [weight]
+    )
+    measured = opened(path, gpus=lambda: [Gpu(0, "without cuDNN")]).generate(Recipe("measured"))
+    assert (len(measured.rows), measured.runtime.endswith("CPUExecutionProvider")) == (1, True)
+    assert measured.notes[0].startswith("On CUDA it failed")
 
 
 def test_a_branch_that_did_not_run_is_estimated_only_on_request(tmp_path):

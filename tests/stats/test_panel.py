@@ -81,7 +81,7 @@ async def test_the_demo_shows_margins_and_the_cut_moves_with_the_limit(demo):
         await panel.press("H", "left")
         assert "limit 4,428 KiB" in panel.text and "cut #25" in panel.text
         await panel.press("f")
-        assert panel.line("MatMul ·").startswith("MatMul · matched · CPU cut")
+        assert panel.line("Add ·").startswith("Add · matched · CPU cut · block4_bias_")
         await panel.press("z")
         assert "32 CUDA, 1 CPU" in panel.text and "cut #" not in panel.text
         await panel.press("equals_sign")

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orttui.model.errors import OrttuiError
+from orttui.stats.file.ort_reading import read_as_ort
 from orttui.stats.file.rows import HEADER, render
 from orttui.stats.file.saving import replacement
 from orttui.stats.file.stats_file import parse_stats
@@ -89,6 +90,8 @@ def test_no_difference_between_the_two_readings_goes_untold(pieces):
     except OrttuiError as error:
         assert str(error).startswith("stats.csv:")
     else:
+        ort = read_as_ort("".join(pieces).encode())
+        assert file.ort_rows == (None if ort.rejections else ort.rows)
         assert file.problems or all(file.ort_rows[key] == sizes for key, sizes in file.rows.items())
 
 

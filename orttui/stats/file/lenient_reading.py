@@ -31,6 +31,8 @@ class LenientReading:
     comments: list[str] = field(default_factory=list)
     """What a rewrite keeps besides the rows: comments, titles and unreadable lines."""
     text_lines: list[str] = field(default_factory=list)
+    clean_rows: int = 0
+    """Lines spelt as onnxruntime writes them."""
 
 
 def _size(cell: str, separator: str) -> int:
@@ -90,11 +92,16 @@ def read_leniently(data: bytes, known: Container[str] = ()) -> LenientReading:
     """`known` keys are taken verbatim, as a node's name may start with a space or a quote."""
     encoding = encoding_of(data)
     text = data.decode(encoding, "replace" if encoding == "utf-16" else "surrogateescape")
-    reading = LenientReading(text_lines=re.split(r"\r*\n|\r", text))
+    reading = LenientReading(text_lines=re.split(r"\r*\n|\r", text) if "\r" in text else text.split("\n"))
     columns = None
     for number, line in enumerate(reading.text_lines, 1):
-        if (clean := _CLEAN.fullmatch(line)) and not _TOTAL.match(line):
-            key, sizes = clean[1], tuple(map(int, clean.groups()[1:]))
+        sizes: Sizes
+        if (clean := _CLEAN.fullmatch(line)) and (
+            len(clean[1]) > len("grand total") or not _TOTAL.match(line)
+        ):
+            key, inputs, weights, dynamic, temporary = clean.groups()
+            sizes = int(inputs), int(weights), int(dynamic), int(temporary)
+            reading.clean_rows += 1
         elif not (content := line.strip(_PADDING + _SEPARATORS + '"')):
             continue
         elif "input" in line.lower() and (named := _header_columns(line)):

@@ -72,7 +72,11 @@ def parse_stats(path: Path, data: bytes, known: Container[str] = ()) -> StatsFil
         raise OrttuiError(f"{path}: this is a Git LFS pointer, not the stats file. Run `git lfs pull`.")
     if b"\0" in data and encoding_of(data) != "utf-16":
         raise OrttuiError(f"{path}: this is a binary file, not a stats file.")
-    meant, ort = read_leniently(data, known), read_as_ort(data)
+    meant = read_leniently(data, known)
+    is_plain = b"\r" not in data and not data.startswith((b"\xef\xbb\xbf", b"\xff", b"\xfe"))
+    if is_plain and meant.clean_rows == sum(line[:1] not in ("", "#") for line in meant.text_lines):
+        return StatsFile(path, data, meant.rows, meant.rows, [], meant.repeated, meant.comments)
+    ort = read_as_ort(data)
     if not meant.rows and ort.rejections and (meant.unreadable or meant.comments):
         line, cause = next(iter(ort.rejections.items()))
         raise OrttuiError(

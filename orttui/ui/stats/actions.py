@@ -19,7 +19,7 @@ STATS_ACTIONS: tuple[Action, ...] = (
     Action("stats_tests", "t", "Run the partitioning tests of this build", "Tests"),
     Action("stats_cancel", "x", "Cancel what onnxruntime is doing"),
     Action("stats_copy", "y", "Copy the session setting for what is shown"),
-    Action("stats_side", "d", "Show the file's or the regenerated costs in the plot and table", "Side"),
+    Action("stats_side", "d", "Show the file's or the regenerated costs in the plot and table"),
     Action("stats_lower", "left,h", "Lower the limit by a step"),
     Action("stats_raise", "right,l", "Raise the limit by a step"),
     Action("stats_lower_much", "shift+left,H", "Lower the limit by ten steps"),

@@ -186,7 +186,8 @@ class LoadingScreen(Screen[None]):
             comparison.generated, comparison.regenerated = result
             comparison.saved_as = None
             self.view.show_all()
-            self.tell(f"Regenerated: {recipe.mode}, by {result[0].runtime or 'orttui'}.")
+            runtime = comparison.generated.runtime
+            self.tell(f"New {recipe.mode} stats{runtime and f', by {runtime}'}.")
             if then:
                 then(comparison)
 

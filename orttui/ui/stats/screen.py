@@ -92,7 +92,6 @@ class StatsScreen(WritingScreen):
                 *wording.certainty(check, result.placement),
                 wording.headline(check),
             ]
-            self.tell(*lines[0])
             self.app.push_screen(Reader(f"Verify {check.file.path.name} at {limit_kb:,} KiB", lines))
 
         self.jobs.start(

@@ -77,7 +77,7 @@ class StatsView(Vertical):
         self.margins.show(self._sides())
         self.plot.show(placement)
         self.table.show(check, placement)
-        self.plot.border_title = f"Cumulative cost: {'file' if state.shows_file else 'regenerated'}"
+        self.plot.border_title = f"Cumulative cost: {'file' if state.shows_file else 'regenerated'} (d)"
         wanted = f" /{one_line(self.table.filter_text)}" if self.table.filter_text else ""
         self.table.border_title = Content(
             f"{count(len(self.table.rows), 'row')} by {self.table.sort}{wanted}"
@@ -122,7 +122,7 @@ class StatsView(Vertical):
         offers = [
             *(["clean it (c)"] if check.file.problems else []),
             *([f"{count(len(check.renames), 'rename')} (a)"] if check.renames else []),
-            *([f"level {comparison.fit.level}? (i)"] if comparison.fit.level else []),
+            *([f"closer to optimisation level {comparison.fit.level} (i)"] if comparison.fit.level else []),
             *([f"{count(len(check.warnings), 'warning')} (i)"] if check.warnings else []),
         ]
         return (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orttui.model.text import count
+from orttui.stats.bulk import collector_paused
 from orttui.stats.check import Check
 from orttui.stats.file.stats_file import StatsFile, read_stats
 from orttui.stats.generate.generated import Generated, uniform
@@ -40,15 +41,18 @@ class OpenModel:
 
         self._context = context
         self._interpreters = interpreters(context.python, context.build_folder)
-        self._raw = load_model(path)
-        self._model, self.plan = plan_at(self._raw, level, self._runtime(cancel))
+        with collector_paused():
+            self._raw = load_model(path)
+            self._model, self.plan = plan_at(self._raw, level, self._runtime(cancel))
 
     def _runtime(self, cancel: Cancel) -> Runtime:
         return Runtime(self._interpreters, cancel or threading.Event())
 
+    @collector_paused()
     def check(self, stats: Path) -> Check:
         return Check(self.plan, read_stats(stats, {node.key for node in self.plan.nodes}))
 
+    @collector_paused()
     def check_generated(self, generated: Generated) -> Check:
         rows = generated.writable_rows
         return Check(self.plan, StatsFile(Path(f"new {generated.mode} stats"), generated.content, rows, rows))

@@ -1,5 +1,6 @@
 """The values and plain functions of node stats that the front ends handle."""
 
+from orttui.stats.bulk import collector_paused
 from orttui.stats.check import Check
 from orttui.stats.file.saving import Replacement, replacement, save_temporary
 from orttui.stats.generate.generated import Generated
@@ -35,6 +36,7 @@ __all__ = [
     "Status",
     "Support",
     "Verification",
+    "collector_paused",
     "parse_inputs",
     "replacement",
     "save_temporary",
