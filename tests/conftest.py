@@ -1,7 +1,11 @@
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.programs import demo_root
+from tests.support.zoo import Zoo
 
 settings.register_profile(
     "seeded",
@@ -29,3 +33,33 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("ORTTUI_HOME", str(folder))
     return folder
+
+
+@pytest.fixture
+def zoo(tmp_path, monkeypatch):
+    project = Zoo(tmp_path / "zoo").configure()
+    monkeypatch.setenv("ZOO_DIR", str(project.scratch))
+    return project
+
+
+@pytest.fixture
+def demo(tmp_path):
+    """A copy of the built demo, which a test may change."""
+    return Path(
+        shutil.copytree(demo_root(), tmp_path / "orttui-demo", ignore=shutil.ignore_patterns("*.o", "*.a"))
+    )
+
+
+@pytest.fixture
+def fake_gpus(tmp_path, monkeypatch):
+    """Puts a stand-in for NVML's Python module first on the path of orttui's process."""
+
+    def install(*capabilities):
+        folder = tmp_path / "nvml"
+        folder.mkdir(exist_ok=True)
+        template = (Path(__file__).parent / "support" / "fake_nvml.py").read_text()
+        (folder / "pynvml.py").write_text(f"{template}\nCAPABILITIES = {list(capabilities)!r}\n")
+        monkeypatch.setenv("PYTHONPATH", str(folder))
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+    return install

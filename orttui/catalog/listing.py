@@ -1,6 +1,5 @@
 """Lists a gtest program's cases, cached until the program changes."""
 
-import json
 import os
 import tempfile
 import threading
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from orttui.catalog.environment import applied, environment_changes
+from orttui.catalog.gtest_json import load_gtest_json
 from orttui.model.binary import Binary
 from orttui.model.filter import Filter
 from orttui.model.text import decode
@@ -29,7 +29,7 @@ class _ListingError(Exception):
 def parse_listing(text: str) -> dict[str, Any]:
     names, lines, file_numbers = [], [], []
     files: dict[str, int] = {}
-    for suite in json.loads(text, strict=False)["testsuites"]:
+    for suite in load_gtest_json(text)["testsuites"]:
         for case in suite["testsuite"]:
             names.append(f"{suite['name']}.{case['name']}")
             file_numbers.append(files.setdefault(case.get("file", ""), len(files)))

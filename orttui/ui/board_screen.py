@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from orttui.model.machine import Problem
 from orttui.model.report import GREEN, Report
@@ -20,6 +20,7 @@ from orttui.ui.dialogs.form import Field, FormDialog
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.filtered_screen import FilteredScreen
 from orttui.ui.looks import Piece, content
+from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.output_pager import OutputPager
 from orttui.ui.widgets.test_tree import TestTree
 from orttui.ui.widgets.text_line import TextLine
@@ -70,7 +71,7 @@ class BoardScreen(FilteredScreen):
             id="panes",
         )
         yield self.status
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_resize(self) -> None:
         self.call_after_refresh(lambda: self.heading.show(TestTree.heading(self.tests.size.width - 1)))
@@ -107,7 +108,9 @@ class BoardScreen(FilteredScreen):
             self.show_details(group_details(row) if isinstance(row, Group) else [], b"")
             return
         case, judged = self.case_of(test), self.board.results.get(test)
-        pieces = test_details(self.board, test, place(case.file, case.line) if case else "")
+        pieces = test_details(
+            self.board, test, place(case.file, case.line) if case else "", brief=not self.has_class("-wide")
+        )
         if judged:
             self.show_details(
                 pieces,

@@ -7,6 +7,7 @@ from orttui.model.tests import Expected, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count, duration
 from orttui.ui.looks import Piece, group_look, result_look, tally
 from orttui.workspace.board import Board, Group, State
+from orttui.workspace.output_text import FAILURE_SEARCH_BYTES
 
 
 def place(file: str, line: int) -> str:
@@ -17,7 +18,7 @@ def _why(text: str, file: str, line: int, tone: str) -> list[Piece]:
     return [(f"\n{text}", tone), (f"  {place(file, line)}", "dim")]
 
 
-def _result_pieces(judged: Judged, stale: bool) -> list[Piece]:
+def _result_pieces(judged: Judged, stale: bool, brief: bool) -> list[Piece]:
     result, judgement = judged
     tone = result_look(judged)[1]
     facts = [duration(result.ms / 1000)] * (result.outcome not in (Outcome.DISABLED, Outcome.NOT_RUN))
@@ -35,7 +36,9 @@ def _result_pieces(judged: Judged, stale: bool) -> list[Piece]:
         pieces += [(f"\n* {notice}", "warn") for notice in result.notices]
     if result.note:
         pieces.append((f"\n{result.note[:1500]}", "" if result.outcome is Outcome.SKIP else tone))
-    for first in result.failures[:1]:
+    # In little room, the output itself shows the first failure.
+    in_output = brief and (result.output is None or result.output.length < FAILURE_SEARCH_BYTES)
+    for first in () if in_output else result.failures[:1]:
         more = f"  (first of {len(result.failures)} failures)" * (len(result.failures) > 1)
         pieces += [
             (f"\n{place(first.file, first.line) or 'Failure'}", "bad"),
@@ -45,10 +48,10 @@ def _result_pieces(judged: Judged, stale: bool) -> list[Piece]:
     return pieces
 
 
-def test_details(board: Board, test: TestId, declared: str) -> list[Piece]:
+def test_details(board: Board, test: TestId, declared: str, *, brief: bool) -> list[Piece]:
     pieces = [(test.name, "strong"), (f"  {declared}", "dim")]
     if judged := board.results.get(test):
-        return pieces + _result_pieces(judged, board.is_stale(test))
+        return pieces + _result_pieces(judged, board.is_stale(test), brief)
     state, expectation = board.state(test), board.expectation(test)
     pieces.append((f"\n{'no result yet' if state is State.NONE else state}", "dim"))
     if expectation.expected is not Expected.PASS:

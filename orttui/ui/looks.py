@@ -15,7 +15,8 @@ TONES = {
     "bad": "$text-error",
     "warn": "$text-warning",
     "note": "$text-primary",
-    "dim": "$text-muted",
+    "dim": "$foreground 60%",
+    "key": "bold $text-accent",
     "strong": "bold",
     "": "",
 }
@@ -24,26 +25,27 @@ STATE_LOOKS: dict[State, Piece] = {
     State.RUNNING: ("▶", "note"),
     State.QUEUED: ("…", "dim"),
     State.ODD: ("~", "warn"),
-    State.XFAIL: ("×", "warn"),
+    State.XFAIL: ("⊘", "warn"),
     State.PASSED: ("✓", "good"),
-    State.SKIPPED: ("-", "dim"),
+    State.SKIPPED: ("○", "dim"),
     State.NONE: ("·", "dim"),
 }
 _RED_SYMBOLS = {"crash": "‼", "timeout": "◷", "environment": "!", "not-run": "?"}
 EXPECTED_LOOKS: dict[Expected, Piece] = {
-    Expected.FAIL: ("×", "warn"),
+    Expected.FAIL: ("⊘", "warn"),
     Expected.CRASH: ("‼", "warn"),
     Expected.FLAKY: ("~", "warn"),
     Expected.UNKNOWN: ("?", "note"),
     Expected.PASS: ("✓", "good"),
-    Expected.SKIP: ("-", "dim"),
-    Expected.DISABLED: ("-", "dim"),
-    Expected.ABSENT: ("○", "dim"),
+    Expected.SKIP: ("○", "dim"),
+    Expected.DISABLED: ("○", "dim"),
+    Expected.ABSENT: ("∅", "dim"),
 }
 LEGEND = (
     "✓ pass   ✗ unexpected   ‼ crash   ◷ timeout   ! environment   ? not run\n"
-    "× expected failure   ~ flaky or xpass   - skip   ▶ running   … queued\n"
-    "· no result   ◐ partly run   ↺ older than its binary   ● marked"
+    "⊘ expected failure   ~ flaky or xpass   ○ skip   ▶ running   … queued\n"
+    "· no result   ◐ partly run   ↺ older than its binary   ● marked\n"
+    "* a pass with a notice, such as one that never exercised the GPU"
 )
 
 

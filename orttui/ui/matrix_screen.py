@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 
 from textual.app import ComposeResult
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from orttui.model.errors import OrttuiError
 from orttui.model.flags import parse_defines
@@ -19,6 +19,7 @@ from orttui.ui.dialogs.form import Field, FormDialog
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.filtered_screen import FilteredScreen
 from orttui.ui.looks import EXPECTED_LOOKS, Piece, content
+from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.matrix_tree import MatrixTree
 from orttui.workspace.board import Board, Group
 from orttui.workspace.matrix import Matrix, build_matrix
@@ -47,7 +48,7 @@ class MatrixScreen(FilteredScreen):
         yield self.grid
         yield self.why
         yield self.status
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         built = "  • built here" if self.workspace.can_run else "  no build: configure one to run tests"

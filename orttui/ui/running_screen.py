@@ -197,6 +197,11 @@ class RunningScreen(BoardScreen):
         ):
             self.problems.append(Problem("storage", trouble))
         self._verdict = self.verdict_pieces()
+        red_before = sum(top.counts[State.RED] for top in desk.board.groups) - (
+            self.report.unexpected if self.report else 0
+        )
+        if red_before > 0:  # a green rerun of a few tests must not pass for a green build
+            self._verdict.insert(1, (f"  ✗ {red_before:,} red from earlier runs", "bad"))
         if desk.report_is_stale:
             self._verdict = [
                 ("↺ Older than its binary: ", "warn"),

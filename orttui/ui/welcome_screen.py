@@ -4,7 +4,7 @@ from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from orttui.ui.action import bindings
 from orttui.ui.actions import WELCOME_ACTIONS
@@ -12,6 +12,7 @@ from orttui.ui.background import in_background, tell
 from orttui.ui.dialogs.form import Field, FormDialog
 from orttui.ui.looks import content
 from orttui.ui.tests_screen import TestsScreen
+from orttui.ui.widgets.key_bar import KeyBar
 from orttui.workspace.workspace import Workspace
 
 _ADVICE = """
@@ -41,7 +42,7 @@ class WelcomeScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         home = self.workspace.project.home
         yield Static(content((f"No build was found in or around {home.name or home}.\n", "strong"), _ADVICE))
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def action_open(self) -> None:
         def opened(workspace: Workspace) -> None:

@@ -10,6 +10,7 @@ from orttui.model.text import decode
 
 _LOOK_BACK = 1 << 15
 _SEARCH_BLOCK = 1 << 20
+FAILURE_SEARCH_BYTES = 1 << 20
 
 
 class OutputRow(NamedTuple):
@@ -96,6 +97,6 @@ class OutputText:
 
     def first_failure(self) -> int:
         """Where the first failure starts, if that is near enough to find at once."""
-        data = self.read(0, _SEARCH_BLOCK)
+        data = self.read(0, FAILURE_SEARCH_BYTES)
         found = re.search(rb": (?:Failure\n|(?:fatal )?error: )", data)
         return data.rfind(b"\n", 0, found.start()) + 1 if found else 0

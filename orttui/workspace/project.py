@@ -27,6 +27,11 @@ class Project:
     settings: Settings
     lists_file: Path | None = None
 
+    def relative(self, file: Path) -> Path:
+        """Programs know their sources by the path at compile time, so only the part below the root is sure."""
+        full = file.resolve()
+        return full.relative_to(self.home) if full.exists() and full.is_relative_to(self.home) else file
+
     def rules(self) -> Rules:
         own = (config_folder() / "rules.toml", self.home / PROJECT_FOLDER / "rules.toml")
         paths = [

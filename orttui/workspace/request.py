@@ -45,7 +45,7 @@ class Selection:
 
 
 def changed_files(root: Path, revision: str) -> list[Path]:
-    """Files that differ from the revision, untracked ones too."""
+    """Files that differ from the revision, untracked ones too, relative to the root."""
 
     def git(*arguments: str) -> str:
         try:
@@ -60,7 +60,7 @@ def changed_files(root: Path, revision: str) -> list[Path]:
 
     names = git("ls-files", "--others", "--exclude-standard", "-z")
     names += git("diff", "--name-only", "--relative", "-z", "--end-of-options", revision, "--")
-    return [root / name for name in names.split("\0") if name]
+    return [Path(name) for name in names.split("\0") if name]
 
 
 def _failed(workspace: Workspace, catalog: Catalog, options: RunOptions) -> dict[TestId, int | None]:
@@ -126,7 +126,9 @@ def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selectio
         changed = (
             changed_files(workspace.project.home, request.changed_since) if request.changed_since else []
         )
-        in_files = by_files(catalog, [*request.files, *changed])
+        in_files = by_files(
+            catalog, [*(workspace.project.relative(file) for file in request.files), *changed]
+        )
         tests = [test for test in tests if test in in_files or catalog.by_name[test.binary].error]
     if request.expected_failures != "run":
         judge, wanted = workspace.judge(), request.expected_failures == "only"

@@ -72,6 +72,10 @@ class VariantView:
         if declared and declared.presence is not Presence.PRESENT:
             status = Expected.ABSENT if declared.presence is Presence.ABSENT else Expected.UNKNOWN
             return Expectation(status, declared.reason, declared.reason_file, declared.reason_line)
+        if declared and declared.disabled:
+            return Expectation(
+                Expected.DISABLED, "CTest's DISABLED property is set", declared.file, declared.line
+            )
         expectation = self.judge.expectation(test)
         if expectation.expected is not Expected.PASS:
             return expectation
@@ -147,9 +151,9 @@ def view_of(
     """By default the workspace's own variant."""
     if defines:
         flags = {**(workspace.profile.flags_of(variant) if variant else workspace.flags), **defines}
-        warnings = _check_flags(workspace, defines)
         view = VariantView(workspace, workspace.profile.variant_of(flags), flags, None)
-        view.warnings = warnings
+        _ = view.source  # read first, it tells the known flags at no further cost
+        view.warnings = _check_flags(workspace, defines)
         return view
     if workspace.can_run and variant in ("", workspace.variant):
         return VariantView(workspace, workspace.variant, workspace.flags, workspace.catalog(cancel))

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 
 from orttui.catalog.binaries import find_binaries, lone_binary
@@ -39,6 +38,7 @@ class Workspace:
         self._catalog: Catalog | None = None
         self._configured: Stamp = ()
         self._listing = threading.Lock()
+        self._histories: dict[str, History] = {}
 
     @classmethod
     def open(
@@ -186,10 +186,11 @@ class Workspace:
             imported,
         )
 
-    @cached_property
+    @property
     def history(self) -> History:
-        owner = self.build.key if self.build else str(self.place)
-        return History(state_folder() / "builds" / digest(owner))
+        """A folder that is configured as another variant gets a history of its own."""
+        key = digest(self.build.key if self.build else str(self.place), self.variant)
+        return self._histories.setdefault(key, History(state_folder() / "builds" / key))
 
 
 def _hardware(gpus: list[Gpu]) -> dict[str, str]:

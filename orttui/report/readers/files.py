@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import re
 import sys
 import zipfile
@@ -36,7 +35,7 @@ def _read_document(label: str, binary: str, data: bytes) -> Imported:
     kind = "JSON" if text[0] == "{" else "XML"
     try:
         if kind == "JSON":
-            return read_json(json.loads(text, strict=False), binary)
+            return read_json(text, binary)
         return read_xml(ElementTree.fromstring(re.sub(r"^<\?xml[^>]*>", "", text)), binary)
     except (ValueError, SyntaxError, OverflowError, RecursionError) as error:
         raise OrttuiError(f"{label}: this {kind} report is cut short or damaged: {error}") from error

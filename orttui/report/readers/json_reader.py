@@ -1,7 +1,9 @@
 """Reads gtest's JSON reports and orttui's own."""
 
+import json
 from typing import Any
 
+from orttui.catalog.gtest_json import load_gtest_json
 from orttui.model.events import RunError
 from orttui.model.options import Shard
 from orttui.model.tests import Failure, Outcome, Result, TestId
@@ -63,5 +65,5 @@ def _own(document: dict[str, Any]) -> Imported:
     return imported
 
 
-def read_json(document: Any, binary: str) -> Imported:
-    return _own(document) if "orttui_report" in document else _gtest(document, binary)
+def read_json(text: str, binary: str) -> Imported:
+    return _own(json.loads(text)) if '"orttui_report":' in text else _gtest(load_gtest_json(text), binary)

@@ -47,10 +47,6 @@ def pick(
     in_background(screen, gather, show)
 
 
-def _short(workspace: Workspace, path: Path) -> Path:
-    return path.relative_to(workspace.project.home) if path.is_relative_to(workspace.project.home) else path
-
-
 def show_flags(screen: BoardScreen, gpus: list[Gpu]) -> None:
     workspace = screen.workspace
     flags, profile = workspace.flags, workspace.profile
@@ -68,14 +64,18 @@ def show_flags(screen: BoardScreen, gpus: list[Gpu]) -> None:
         return [(line, line[0]) for line in lines]
 
     pick(
-        screen, f"Flags of {_short(workspace, workspace.place)}", gather, screen.app.copy_to_clipboard, "copy"
+        screen,
+        f"Flags of {workspace.project.relative(workspace.place)}",
+        gather,
+        screen.app.copy_to_clipboard,
+        "copy",
     )
 
 
 def _other_builds(workspace: Workspace) -> list[tuple[str, Callable[[], Workspace]]]:
     return [
         (
-            f"{variant:<16}{build.config:<16}{_short(workspace, build.folder)}",
+            f"{variant:<16}{build.config:<16}{workspace.project.relative(build.folder)}",
             partial(workspace.switched_to, build),
         )
         for build, variant in workspace.nearby()
@@ -93,7 +93,9 @@ def switch_build(screen: BoardScreen, then: Callable[[Workspace], object]) -> No
 def choose_file(screen: BoardScreen, files: set[str], then: Callable[[Path], object]) -> None:
     def gather() -> Choices[Path]:
         return [
-            ((str(_short(screen.workspace, Path(file))), ""), Path(file)) for file in sorted(files) if file
+            ((str(screen.workspace.project.relative(Path(file))), ""), Path(file))
+            for file in sorted(files)
+            if file
         ]
 
     pick(screen, "Source files", gather, then, "mark its tests")

@@ -8,8 +8,8 @@ from orttui.ui.widgets.folding_tree import FoldingTree, Row
 from orttui.ui.widgets.lines import fit
 from orttui.workspace.board import Group
 
-_CELL_WIDTH = 14
-_LEAST_NAME_WIDTH = 34
+_CELL_WIDTH = 15
+_LEAST_NAME_WIDTH = 32
 
 
 class MatrixTree(FoldingTree):

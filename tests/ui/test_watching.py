@@ -1,0 +1,132 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+
+from orttui.workspace import watching
+from orttui.workspace.watching import Watcher
+from tests.support.command import ORTTUI, wait_until
+from tests.support.programs import cmake, gtest_arguments, programs_build
+from tests.support.screen import opened
+
+PROJECT = """cmake_minimum_required(VERSION 3.16)
+project(p CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(GTest REQUIRED)
+enable_testing()
+add_executable(unit unit.cc)
+target_link_libraries(unit GTest::gtest_main)
+add_test(NAME unit COMMAND unit)
+add_executable(unrelated broken.cc)
+"""
+
+
+def relink(zoo):
+    zoo.program.unlink(missing_ok=True)
+    shutil.copy(programs_build() / "zoo", zoo.program)
+
+
+def changes_within(watcher, seconds):
+    deadline = time.monotonic() + seconds
+    return watcher.wait(lambda: time.monotonic() > deadline)
+
+
+async def test_results_older_than_their_binary_are_marked(zoo):
+    zoo.run("Basic.Passes")
+    relink(zoo)
+    async with opened(zoo.root) as user:
+        assert "pass (old)" in user.text and "Older than its binary" in user.text
+        await user.press("full_stop")
+        assert "(old)" not in user.text and "Older" not in user.text
+
+
+async def test_a_relink_reruns_failures_first_even_after_the_build_was_deleted(zoo):
+    zoo.script(B="fail b")
+    async with opened(zoo.root) as user:
+        await user.filter("Script.*", "enter")
+        await user.press("w")
+        zoo.script(B="")
+        shutil.rmtree(zoo.build)
+        zoo.configure()
+        relink(zoo)
+        await user.until("All as expected: 0 unexpected  2 pass")
+        assert len(zoo.notes("starts")) == 3
+
+
+async def test_saving_builds_only_the_needed_target_and_errors_open_in_the_editor(tmp_path, monkeypatch):
+    source, edited = tmp_path / "unit.cc", tmp_path / "edited"
+    monkeypatch.setenv("EDITOR", f"sh -c 'echo $0 $1 > {edited}'")
+    (tmp_path / "CMakeLists.txt").write_text(PROJECT)
+    (tmp_path / "broken.cc").write_text("this does not compile")
+    source.write_text("#include <gtest/gtest.h>\nTEST(A, B) {}\n")
+    cmake("-S", tmp_path, "-B", tmp_path / "build", *gtest_arguments())
+    async with opened(tmp_path) as user:
+        assert "not built" in user.text
+        await user.press("b")
+        assert "All as expected: 0 unexpected  1 pass" in user.text
+        await user.press("W")
+        source.write_text("#error oops\n")
+        await user.until("The build failed, so no test was run")
+        await user.press("e")
+        assert edited.read_text() == f"+1 {source}\n"
+        source.write_text("#include <gtest/gtest.h>\nTEST(A, B) {}\nTEST(A, New) { FAIL(); }\n")
+        await user.until("FAILED: 1 unexpected  1 pass, 1 fail")
+
+
+def test_a_half_written_program_is_neither_reported_nor_run(zoo):
+    watcher, data = Watcher([str(zoo.program)], None), zoo.program.read_bytes()
+    zoo.program.write_bytes(data[: len(data) // 2])
+    assert changes_within(watcher, 1) is None
+    assert "still being written" in zoo.run("Basic.Passes").errors
+    with zoo.program.open("wb") as file:
+        file.write(data)
+        file.flush()
+        assert changes_within(watcher, 1) is None
+    assert changes_within(watcher, 60).relinked
+    watcher.close()
+
+
+def test_files_that_tests_write_start_no_loop(zoo):
+    watcher, generated = Watcher([str(zoo.program)], zoo.root), zoo.scratch / "generated.h"
+    seen = []
+    for number in range(3):
+        watcher.testing(True)
+        generated.write_text(str(number))
+        (zoo.build / "result.txt").write_text(str(number))
+        wait_until(lambda: watcher._saved)
+        watcher.testing(False)
+        seen.append(changes_within(watcher, 1.5))
+    watcher.close()
+    assert seen[1:] == [None, None]
+
+
+def test_it_polls_when_inotify_is_used_up(zoo, monkeypatch):
+    class Exhausted(watching.Observer):
+        def schedule(self, *arguments, **options):
+            raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setattr(watching, "Observer", Exhausted)
+    watcher = Watcher([str(zoo.program)], zoo.root)
+    threading.Timer(0.2, os.utime, [zoo.program]).start()
+    assert changes_within(watcher, 60).relinked
+    assert "polls instead" in watcher.warning
+    watcher.close()
+
+
+def test_run_watch_without_the_screen(zoo):
+    process = subprocess.Popen(
+        [*ORTTUI, "run", zoo.build, "--watch", "-f", "Basic.Passes"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    for _ in range(2):
+        assert any("Watching" in line for line in process.stderr)
+        if len(zoo.notes("starts")) == 1:
+            relink(zoo)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate()[0].count("All as expected") == 2
+    assert process.returncode == 130
