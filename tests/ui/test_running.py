@@ -204,7 +204,7 @@ async def test_the_matrix_explains_its_cells(demo):
 
 
 async def test_the_stats_panel_runs_the_partitioning_tests_or_says_why_not(demo):
-    (key,) = [action.keys for action in STATS_ACTIONS if "Partitioning" in action.help]
+    (key,) = [action.keys for action in STATS_ACTIONS if action.id == "stats_tests"]
     async with opened(demo / "build/cuda-minimal") as user:
         await user.press("s", key)
         assert "All as expected: 0 unexpected  2 pass" in user.text
