@@ -1,6 +1,7 @@
 """Times node stats on large models: `python -m tests.benchmarks.node_stats`. Exits 1 on a miss."""
 
 import asyncio
+import gc
 import json
 import os
 import statistics
@@ -16,6 +17,7 @@ from textual.app import App
 
 from orttui.ui.stats.screen import StatsScreen
 from orttui.workspace.node_stats import StatsContext
+from orttui.workspace.node_stats.open_model import OpenModel, Recipe
 
 SIZES = (10_000, 100_000)
 REPEATS, KEY_PRESSES = 3, 30
@@ -86,23 +88,34 @@ async def redraw_milliseconds(model: Path) -> dict[str, list[float]]:
     return timings
 
 
+def work_seconds(model: Path, stats: Path) -> float:
+    """Processor time to open, generate and check, without Python's start-up. The best of several."""
+    times = []
+    for _ in range(REPEATS + 2):
+        gc.collect()
+        started = time.process_time()
+        opened = OpenModel(StatsContext(), model, "raw")
+        assert opened.generate(Recipe()).content == opened.check(stats).file.data
+        times.append(time.process_time() - started)
+    return min(times)
+
+
 def main() -> int:
     print(f"{os.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}; medians of {REPEATS} whole commands")
-    seconds, met = {}, True
+    work, met = [], True
     with tempfile.TemporaryDirectory() as name:
-        for nodes in (10, *SIZES):
+        for nodes in SIZES:
             model, stats = write_model(Path(name, f"m{nodes}.onnx"), nodes), Path(name, f"m{nodes}_stats.csv")
-            seconds["generate", nodes], _ = command_seconds("generate", model, "-o", stats)
-            seconds["check", nodes], found = command_seconds("check", model, stats, "--limit-kb", nodes // 2)
+            generating, _ = command_seconds("generate", model, "-o", stats)
+            checking, found = command_seconds("check", model, stats, "--limit-kb", nodes // 2)
             assert (found["matched"], found["cuda_nodes"]) == (nodes, nodes // 2 - 1)
-        for command in ("generate", "check"):
-            start, small, large = (seconds[command, nodes] for nodes in (10, *SIZES))
-            growth = (large - start) / (small - start)
-            met &= large < 5
+            work.append(work_seconds(model, stats))
+            met &= max(generating, checking) < 5
             print(
-                f"{command}: start-up {start:.2f} s, {SIZES[0]:,} nodes {small:.2f} s, {SIZES[1]:,} nodes "
-                f"{large:.2f} s; {growth:.1f}x without the start-up"
+                f"{nodes:,} nodes: generate {generating:.2f} s, check {checking:.2f} s, work {work[-1]:.2f} s"
             )
+        met &= work[1] < 15 * work[0]
+        print(f"ten times the nodes: {work[1] / work[0]:.1f} times the work")
         for label, times in asyncio.run(redraw_milliseconds(model)).items():
             met &= statistics.median(times) < 50
             print(

@@ -118,7 +118,7 @@ class LoadingScreen(Screen[None]):
         self.jobs.start(
             "model",
             f"reading the {level} graph",
-            lambda cancel: compare(context, model, level, node_bytes, cancel).read_file(stats),
+            lambda cancel: compare(context, model, stats, level, node_bytes, cancel),
             self._model_loaded,
             self.model_failed,
         )

@@ -1,5 +1,6 @@
 """What the panel shows: a stats file beside regenerated stats, under one set of limits."""
 
+import gc
 import threading
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -43,12 +44,19 @@ class Comparison:
 
 
 def compare(
-    context: StatsContext, model: Path, level: str, node_bytes: int, cancel: threading.Event
+    context: StatsContext,
+    model: Path,
+    stats: Path | None,
+    level: str,
+    node_bytes: int,
+    cancel: threading.Event,
 ) -> Comparison:
     """Begins with uniform stats, which take no time to make."""
     opened = OpenModel(context, model, level, cancel)
     generated = opened.generate(Recipe(node_bytes=node_bytes))
-    return Comparison(opened, generated, opened.check_generated(generated))
+    comparison = Comparison(opened, generated, opened.check_generated(generated)).read_file(stats)
+    gc.collect()  # a full collection is due after a large model: better now than on a key press
+    return comparison
 
 
 def stepped(limits: Limits, check: Check, steps: int) -> Limits:
