@@ -45,9 +45,7 @@ def zoo(tmp_path, monkeypatch):
 @pytest.fixture
 def demo(tmp_path):
     """A copy of the built demo, which a test may change."""
-    return Path(
-        shutil.copytree(demo_root(), tmp_path / "orttui-demo", ignore=shutil.ignore_patterns("*.o", "*.a"))
-    )
+    return Path(shutil.copytree(demo_root(), tmp_path / "orttui-demo", ignore=shutil.ignore_patterns("*.o", "*.a")))
 
 
 @pytest.fixture

@@ -106,9 +106,7 @@ def find_binaries(build: Build) -> tuple[list[Binary], str]:
         return _stamped(_from_registrations(entries)), ""
     others = frozenset(build.flags.get("CMAKE_CONFIGURATION_TYPES", "").split(";")) - {build.config}
     taken: dict[str, Binary] = {}
-    return _stamped(
-        [_unregistered(path, taken) for path in find_gtest_programs(build.folder, others)]
-    ), failure
+    return _stamped([_unregistered(path, taken) for path in find_gtest_programs(build.folder, others)]), failure
 
 
 def lone_binary(path: Path, build: Build | None) -> Binary:

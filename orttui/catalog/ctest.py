@@ -41,9 +41,9 @@ def _show(ctest: str, build: Build, preamble: str = "") -> list[dict[str, Any]]:
             )
         if done.returncode:
             raise ValueError(one_line(decode(done.stderr), 600))
-        tests: list[dict[str, Any]] = json.loads(
-            done.stdout[done.stdout.find(b"{") :].decode(errors="replace")
-        )["tests"]
+        tests: list[dict[str, Any]] = json.loads(done.stdout[done.stdout.find(b"{") :].decode(errors="replace"))[
+            "tests"
+        ]
     except (OSError, ValueError, KeyError, subprocess.TimeoutExpired) as error:
         raise OrttuiError(f"{build.folder / TESTFILE}: CTest could not list the tests: {error}") from error
     return tests
@@ -61,9 +61,7 @@ def _environment(properties: dict[str, Any], rebase: Callable[[str], str]) -> di
         operation, _, value = rest.partition(":")
         current = values.get(name, os.environ.get(name)) or ""
         if operation in ("set", "unset", "reset"):
-            values[name] = {"set": value, "unset": None, "reset": before.get(name, os.environ.get(name))}[
-                operation
-            ]
+            values[name] = {"set": value, "unset": None, "reset": before.get(name, os.environ.get(name))}[operation]
         else:
             separator = {"path": os.pathsep, "cmake": ";"}.get(operation.partition("_")[0], "")
             parts = (current, value) if operation.endswith("append") else (value, current)
@@ -119,8 +117,4 @@ def registrations(build: Build) -> list[Registration]:
         for test in tests:
             test.setdefault("command", commands.get(test["name"]))
     # A test that exists only in other configurations has this for its command.
-    return [
-        Registration(test["name"], _launch(test, build))
-        for test in tests
-        if test["command"] != ["NOT_AVAILABLE"]
-    ]
+    return [Registration(test["name"], _launch(test, build)) for test in tests if test["command"] != ["NOT_AVAILABLE"]]

@@ -37,9 +37,7 @@ def parse_listing(text: str) -> dict[str, Any]:
     return {"names": names, "files": list(files), "file_numbers": file_numbers, "lines": lines}
 
 
-def _ask(
-    binary: Binary, environment: dict[str, str], timeout: float, cancel: threading.Event
-) -> dict[str, Any]:
+def _ask(binary: Binary, environment: dict[str, str], timeout: float, cancel: threading.Event) -> dict[str, Any]:
     if is_being_written(Path(binary.path)):
         raise _ListingError("it is still being written, or was cut short")
     output = bytearray()
@@ -61,9 +59,7 @@ def _ask(
             )
             binary.error_output = decode(bytes(output))
             if stopped:
-                raise _ListingError(
-                    "cancelled" if cancel.is_set() else f"it hung for {timeout:g} s and timed out"
-                )
+                raise _ListingError("cancelled" if cancel.is_set() else f"it hung for {timeout:g} s and timed out")
             if status:
                 raise _ListingError(f"it {describe_exit(status)}")
             if not report.exists():
@@ -112,9 +108,7 @@ def list_cases(binary: Binary, extra: Mapping[str, str], timeout: float, cancel:
             cache.store("listings", subject, freshness, listing)
     binary.start_seconds = listing["seconds"]
     names = listing["names"]
-    places = list(
-        zip(map(listing["files"].__getitem__, listing["file_numbers"]), listing["lines"], strict=True)
-    )
+    places = list(zip(map(listing["files"].__getitem__, listing["file_numbers"]), listing["lines"], strict=True))
     if binary.filter or len(set(names)) != len(names):
         matches = Filter(binary.filter).matches
         chosen = {name: place for name, place in zip(names, places, strict=True) if matches(name)}

@@ -19,8 +19,7 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
     catalog, gpus = workspace.find_binaries(), workspace.gpus()
     problems = workspace.problems(catalog, gpus)
     builds = [
-        {"path": str(build.folder), "config": build.config, "variant": variant}
-        for build, variant in workspace.nearby()
+        {"path": str(build.folder), "config": build.config, "variant": variant} for build, variant in workspace.nearby()
     ]
     if as_json:
         print_json(
@@ -34,14 +33,21 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
                 "flags": workspace.flags,
                 "gpus": list(map(asdict, gpus)),
                 "binaries": [
-                    {"name": one.name, "path": one.path, "built": one.built, "gtest": one.is_gtest and one.built,
-                     "folder": one.launch.folder, "arguments": one.launch.command[1:], "timeout": one.launch.timeout}
+                    {
+                        "name": one.name,
+                        "path": one.path,
+                        "built": one.built,
+                        "gtest": one.is_gtest and one.built,
+                        "folder": one.launch.folder,
+                        "arguments": one.launch.command[1:],
+                        "timeout": one.launch.timeout,
+                    }
                     for one in catalog.binaries
                 ],
                 "problems": list(map(asdict, problems)),
                 "builds": builds,
             }
-        )  # fmt: skip
+        )
         return
     rows = {
         "project": [workspace.title],
@@ -51,8 +57,7 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
         "flags": [" ".join(workspace.key_flags) or "(no key flag is on)"],
         "GPUs": [f"{gpu.summary}, {gpu.versions}" for gpu in gpus] or ["none"],
         "binaries": [one.name + ("" if one.built else " (not built)") for one in catalog.binaries],
-        "builds": [f"{one['path']} ({one['variant']}, {one['config']})" for one in builds]
-        * (len(builds) > 1),
+        "builds": [f"{one['path']} ({one['variant']}, {one['config']})" for one in builds] * (len(builds) > 1),
     }
     for title, values in rows.items():
         for index, value in enumerate(values):

@@ -72,9 +72,7 @@ def _confirm_and_apply(change: BaselineChange, yes: bool, dry_run: bool, as_json
             }
         )
     declined = change and not write and not dry_run
-    state = (
-        "nothing to change" if not change else change.summary if write else f"not written ({change.summary})"
-    )
+    state = "nothing to change" if not change else change.summary if write else f"not written ({change.summary})"
     remark(f"{path}: {state}." + " Give --yes to write it." * bool(declined), "")
     return RED if declined else GREEN
 
@@ -100,9 +98,21 @@ def _own_workspace(path: Path | None, config: str | None, profile: str, variant:
 )
 @click.option("--origin", default="", help="A note on where the run came from.")
 def record(
-    path: Path | None, config: str | None, profile: str, files: tuple[Path, ...], variant: str, baseline: Path | None,
-    text: str, yes: bool, dry_run: bool, as_json: bool, flaky: bool, environment: bool, everything: bool, origin: str,
-) -> int:  # fmt: skip
+    path: Path | None,
+    config: str | None,
+    profile: str,
+    files: tuple[Path, ...],
+    variant: str,
+    baseline: Path | None,
+    text: str,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+    flaky: bool,
+    environment: bool,
+    everything: bool,
+    origin: str,
+) -> int:
     """Accept the last run's unexpected failures, for its variant only."""
     if files:
         found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
@@ -112,9 +122,7 @@ def record(
         judge, results = workspace.judge(baseline=baseline), baselines.last_results(workspace)
     matches = Filter(text).matches
     chosen = [result for result in results if matches(result.id.name)]
-    change = baselines.record(
-        judge, chosen, with_environment=environment, everything=everything, as_flaky=flaky
-    )
+    change = baselines.record(judge, chosen, with_environment=environment, everything=everything, as_flaky=flaky)
     change.origin = origin
     return _confirm_and_apply(change, yes, dry_run, as_json)
 
@@ -122,9 +130,17 @@ def record(
 @expect.command("prune")
 @_change_options
 def prune(
-    path: Path | None, config: str | None, profile: str, files: tuple[Path, ...], variant: str, baseline: Path | None,
-    text: str, yes: bool, dry_run: bool, as_json: bool,
-) -> int:  # fmt: skip
+    path: Path | None,
+    config: str | None,
+    profile: str,
+    files: tuple[Path, ...],
+    variant: str,
+    baseline: Path | None,
+    text: str,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
     """Drop entries whose test now passes or is gone; never those that merely did not run."""
     if files:
         found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
@@ -141,9 +157,7 @@ def prune(
 @location_options
 @variant_option
 @json_option
-def explain(
-    test: str, path: Path | None, config: str | None, profile: str, variant: str, as_json: bool
-) -> None:
+def explain(test: str, path: Path | None, config: str | None, profile: str, variant: str, as_json: bool) -> None:
     """Say what each variant expects of TEST, a name or a filter, and why."""
     workspace = workspace_for(path, variant, profile, config)
     if variant:
@@ -158,9 +172,7 @@ def explain(
         if case.name == test or matches(case.name)
     ]
     if not rows:
-        raise OrttuiError(
-            f"No test matches {test!r}.{near_matches(test, (case.name for case in matrix.cases))}"
-        )
+        raise OrttuiError(f"No test matches {test!r}.{near_matches(test, (case.name for case in matrix.cases))}")
     if as_json:
         tests = [
             case._asdict() | {"variants": {name: cell._asdict() for name, cell in cells.items()}}

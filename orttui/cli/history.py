@@ -77,10 +77,7 @@ def compare(
     if as_json:
         print_json(
             {
-                kind: [
-                    one.id._asdict() | {"before": _brief(one.before), "after": _brief(one.after)}
-                    for one in changes
-                ]
+                kind: [one.id._asdict() | {"before": _brief(one.before), "after": _brief(one.after)} for one in changes]
                 for kind, changes in comparison._asdict().items()
             }
         )
@@ -102,7 +99,5 @@ def slowest(path: Path | None, config: str | None, profile: str, most: int, as_j
     if as_json:
         print_json({"tests": [one.id._asdict() | {"outcome": one.outcome, "ms": one.ms} for one in results]})
     else:
-        lines = (
-            f"{duration(one.ms / 1000):>11}  {one_line(one.id.name)} ({one.id.binary})" for one in results
-        )
+        lines = (f"{duration(one.ms / 1000):>11}  {one_line(one.id.name)} ({one.id.binary})" for one in results)
         say("\n".join(lines) or "No test has been run in this build yet.")

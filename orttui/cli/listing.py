@@ -59,15 +59,12 @@ def list_tests(
     view = view_of(workspace, variant, defines)
     with_source = bool(absent or variant or view.catalog is None)
     matches = Filter(text).matches
-    rows = [
-        _row(view, case, with_source) for case in view.cases(with_source=with_source) if matches(case.name)
-    ]
+    rows = [_row(view, case, with_source) for case in view.cases(with_source=with_source) if matches(case.name)]
     errors = view.catalog.errors if view.catalog else []
     dead = view.source.dead if with_source else []
     warnings = view.warnings + (view.source.warnings if with_source else [])
     warnings += [
-        f"{one.file}:{one.line}: dead registration: {one.name} can never register: {one.reason}"
-        for one in dead
+        f"{one.file}:{one.line}: dead registration: {one.name} can never register: {one.reason}" for one in dead
     ]
     if as_json:
         print_json(
@@ -93,9 +90,7 @@ def list_tests(
         remark(f"orttui: {error}\n{error.output}".strip(), "red")
     if not rows and not errors:
         remark(
-            f"orttui: the filter {text!r} matches no test."
-            if text
-            else f"orttui: {workspace.place} has no tests.",
+            f"orttui: the filter {text!r} matches no test." if text else f"orttui: {workspace.place} has no tests.",
             "red",
         )
         return BAD_INPUT

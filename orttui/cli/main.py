@@ -44,9 +44,7 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing and not (args and args[0] in (*_MODULES, "--help", "-h", "--version")):
             if args and args[0].isalpha() and not Path(args[0]).exists():
-                raise OrttuiError(
-                    f"{args[0]}: no such command, file or folder.{near_matches(args[0], _MODULES)}"
-                )
+                raise OrttuiError(f"{args[0]}: no such command, file or folder.{near_matches(args[0], _MODULES)}")
             args = ["open", *args]
         return super().parse_args(ctx, args)
 

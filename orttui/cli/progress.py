@@ -34,9 +34,7 @@ class _Progress:
         if isinstance(event, Judged):
             self._done += 1
             # Faults of the machine are told once, in the summary.
-            surprising = (
-                event.judgement.verdict is Verdict.UNEXPECTED and event.result.outcome is not Outcome.NOT_RUN
-            )
+            surprising = event.judgement.verdict is Verdict.UNEXPECTED and event.result.outcome is not Outcome.NOT_RUN
             if surprising and not self._quiet and self._session.unexpected <= _FAILURES_SHOWN:
                 title, _, detail = failure_text(event).partition("\n")
                 remark(title, "bold red")

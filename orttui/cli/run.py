@@ -60,9 +60,7 @@ def _build(
 ) -> bool:
     from orttui.workspace.building import BuildLog, build
 
-    return build(
-        workspace, request, BuildLog(lambda data: remark(decode(data).rstrip("\n"), "")), cancel, saved
-    )
+    return build(workspace, request, BuildLog(lambda data: remark(decode(data).rstrip("\n"), "")), cancel, saved)
 
 
 def _watch(
@@ -96,9 +94,7 @@ def _watch(
 @location_options
 @filter_option
 @click.option("--binary", "binaries", multiple=True, metavar="NAME", help="Only this binary's tests.")
-@click.option(
-    "--file", "files", multiple=True, type=ANY_PATH, help="Only the tests declared in this source file."
-)
+@click.option("--file", "files", multiple=True, type=ANY_PATH, help="Only the tests declared in this source file.")
 @click.option("--changed", is_flag=True, help="Only the tests in files that git sees as changed.")
 @click.option("--since", metavar="REVISION", help="As --changed, but since this revision.")
 @click.option("--failed", is_flag=True, help="Only tests that are red, or that the last run did not reach.")
@@ -108,12 +104,8 @@ def _watch(
 @click.option("--shard", metavar="I/N", help="Run the I-th of N parts, split by whole suites.")
 @click.option("--jobs", "-j", type=click.IntRange(1, 1024), help="Processes at once.")
 @click.option("--timeout", type=click.FloatRange(0), help="Seconds for one test; 0 for no limit.")
-@click.option(
-    "--retries", type=click.IntRange(0), help="Rerun an unexpected failure alone, up to so many times."
-)
-@click.option(
-    "--repeat", type=click.IntRange(1), help="Run the selection so many times, each with a new seed."
-)
+@click.option("--retries", type=click.IntRange(0), help="Rerun an unexpected failure alone, up to so many times.")
+@click.option("--repeat", type=click.IntRange(1), help="Run the selection so many times, each with a new seed.")
 @click.option("--until-failure", is_flag=True, help="Repeat until something fails.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Use this seed.")
 @click.option("--launcher", metavar="COMMAND", help="Wrap each process, as in 'valgrind --error-exitcode=9'.")

@@ -25,18 +25,14 @@ from orttui.workspace.node_stats.values import (
 @click.command()
 @click.argument("model", type=options.FILE)
 @click.option("-o", "--output", type=options.FILE, help="The file to write. Default: a new temporary one.")
-@click.option(
-    "--mode", type=click.Choice(MODES), default="uniform", show_default=True, help="Where costs come from."
-)
+@click.option("--mode", type=click.Choice(MODES), default="uniform", show_default=True, help="Where costs come from.")
 @click.option(
     "--node-bytes",
     type=click.IntRange(1, MAX_NODE_BYTES),
     default=NODE_BYTES,
     help="uniform: each node's cost.",
 )
-@click.option(
-    "--inputs", type=options.FILE, multiple=True, help="measured: an .npz file or a test-data folder."
-)
+@click.option("--inputs", type=options.FILE, multiple=True, help="measured: an .npz file or a test-data folder.")
 @click.option("--shape", multiple=True, metavar="NAME=2x16", help="measured: an input's shape.")
 @click.option("--dim", multiple=True, metavar="NAME=N", help="measured: the size of a named dimension.")
 @click.option("--value", multiple=True, metavar="NAME=V", help="measured: an input's value, or a JSON list.")
@@ -84,9 +80,7 @@ def generate(
     elif not then_check:
         path = save_temporary(model, generated.content)
     result = opened.check_generated(generated)
-    limits = Limits(
-        limit_kb, None, Factors(large_factor, offload_factor), context.cuda_gpu() if then_check else None
-    )
+    limits = Limits(limit_kb, None, Factors(large_factor, offload_factor), context.cuda_gpu() if then_check else None)
     if as_json:
         checked = {"check": check_document(result, LevelFit(), limits)} if then_check else {}
         print_json(generate_document(generated, path, backup, limits) | checked)

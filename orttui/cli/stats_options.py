@@ -40,9 +40,7 @@ common_options = _stacked(
         help="raw is what the C++ tests partition; basic is what a real session does.",
     ),
     click.option("--python", type=FILE, help="Use the onnxruntime of this Python."),
-    click.option(
-        "--build", type=FILE, help="Use this build's Python package. Default: the build around here."
-    ),
+    click.option("--build", type=FILE, help="Use this build's Python package. Default: the build around here."),
     json_option,
 )
 factor_options = _stacked(

@@ -30,9 +30,7 @@ def show_check(check: Check, fit: LevelFit, limits: Limits, most: int | None) ->
         should = "fit" if margin.expect == "fits" else "offload"
         figures = f"{margin.limit:>14,} {margin.bytes:>+15,} {wording.signed_percent(margin):>7}"
         standing = margin.standing
-        say(
-            f"{margin.name:<18} {should:<8} {figures}  {standing.symbol} {standing}", _STYLES[TONES[standing]]
-        )
+        say(f"{margin.name:<18} {should:<8} {figures}  {standing.symbol} {standing}", _STYLES[TONES[standing]])
 
 
 def write_file(path: Path, content: bytes, *, yes: bool) -> Path | None:
@@ -40,9 +38,7 @@ def write_file(path: Path, content: bytes, *, yes: bool) -> Path | None:
     change = replacement(path, content)
     if change.changes_a_file:
         difference = change.difference()
-        remark(
-            f"Changes to {path}:" if difference else f"Only the order of the lines changes in {path}.", "bold"
-        )
+        remark(f"Changes to {path}:" if difference else f"Only the order of the lines changes in {path}.", "bold")
         for line in difference[:_DIFFERENCE_LINES]:
             remark(line, "green" if line[0] == "+" else "red")
         if len(difference) > _DIFFERENCE_LINES:

@@ -6,6 +6,12 @@ set(CMAKE_CXX_STANDARD 17)
 option(DEMO_USE_CUDA "Build the pretend CUDA provider" OFF)
 option(DEMO_CUDA_MINIMAL "Leave out the CUDA provider's kernels" OFF)
 
+if(NOT MSVC)
+  # Failures then name their file by a short path, relative to the build folder.
+  file(RELATIVE_PATH relative_source ${CMAKE_BINARY_DIR} ${CMAKE_SOURCE_DIR})
+  add_compile_options(-fmacro-prefix-map=${CMAKE_SOURCE_DIR}/=${relative_source})
+endif()
+
 find_package(GTest REQUIRED)
 enable_testing()
 

@@ -102,9 +102,7 @@ def visible(gpus: list[Gpu], setting: str | None) -> list[Gpu]:
                 Gpu(0, gpu.name, uuid=word, compute_capability=gpu.compute_capability) for gpu in gpus[:1]
             ]
         found = [
-            gpu
-            for gpu in gpus
-            if word == str(gpu.index) or (word.startswith("GPU-") and gpu.uuid.startswith(word))
+            gpu for gpu in gpus if word == str(gpu.index) or (word.startswith("GPU-") and gpu.uuid.startswith(word))
         ]
         if len(found) != 1:
             break

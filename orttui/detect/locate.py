@@ -162,9 +162,7 @@ def _at_file(path: Path, config: str | None) -> Location:
     if path.name.lower().startswith("cmakelists") or path.suffix == ".cmake":
         return Location(root=(_project_folders(path.parent) or [path.parent])[-1], lists_file=path)
     if not is_executable(path):
-        raise OrttuiError(
-            f"{path}: this is not a build folder, a source tree, a {LISTS_NAME} or an executable."
-        )
+        raise OrttuiError(f"{path}: this is not a build folder, a source tree, a {LISTS_NAME} or an executable.")
     location = _enclosing_build(path.parent, config) or Location()
     location.executable = path
     return location

@@ -47,9 +47,7 @@ def _gpu_problems(build: Build, profile: Profile, gpus: list[Gpu]) -> list[Probl
     usable = [gpu for gpu in gpus if gpu.vendor == vendor]
     if vendor and not usable:
         hidden = os.environ.get("CUDA_VISIBLE_DEVICES")
-        kind, maker, tool = (
-            ("CUDA", "NVIDIA", "nvidia-smi") if vendor == "nvidia" else ("ROCm", "AMD", "rocm-smi")
-        )
+        kind, maker, tool = ("CUDA", "NVIDIA", "nvidia-smi") if vendor == "nvidia" else ("ROCm", "AMD", "rocm-smi")
         hint = f"Check the driver with {tool}." if hidden is None else f"CUDA_VISIBLE_DEVICES is {hidden!r}."
         return [Problem("no-gpu", f"This is a {kind} build, but no {maker} GPU is visible.", hint)]
     flag = next((name for name in profile.arch_flags if build.flags.get(name)), None)
@@ -70,12 +68,7 @@ def _library_problems(build: Build, profile: Profile) -> list[Problem]:
         build.binary_folder,
         *map(Path, filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))),
     ]
-    needed = {
-        stem: flag
-        for flag, stems in profile.libraries.items()
-        if is_on(build.flags.get(flag))
-        for stem in stems
-    }
+    needed = {stem: flag for flag, stems in profile.libraries.items() if is_on(build.flags.get(flag)) for stem in stems}
     return [
         Problem(
             "missing-library",

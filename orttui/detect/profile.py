@@ -34,9 +34,7 @@ class Variant:
 
     def matches(self, flags: Flags) -> bool:
         return all(
-            is_on(flags.get(name)) == (wanted == "ON")
-            if wanted in ("ON", "OFF")
-            else flags.get(name) == wanted
+            is_on(flags.get(name)) == (wanted == "ON") if wanted in ("ON", "OFF") else flags.get(name) == wanted
             for name, wanted in self.flags.items()
         )
 
@@ -80,8 +78,7 @@ class Profile:
 
 def _flag_values(table: dict[str, Any]) -> dict[str, str]:
     return {
-        name: ("ON" if value else "OFF") if isinstance(value, bool) else str(value)
-        for name, value in table.items()
+        name: ("ON" if value else "OFF") if isinstance(value, bool) else str(value) for name, value in table.items()
     }
 
 
@@ -99,9 +96,7 @@ def _extend(profile: Profile, file: TomlFile) -> None:
         file.check(table, {"name": str, "flags": dict, "also": dict}, line, required=("name",))
         if not table["name"].replace("-", "").replace("_", "").isalnum():
             raise file.error(line, "a variant's name may hold only letters, digits, - and _")
-        added.append(
-            Variant(table["name"], _flag_values(table.get("flags", {})), _flag_values(table.get("also", {})))
-        )
+        added.append(Variant(table["name"], _flag_values(table.get("flags", {})), _flag_values(table.get("also", {}))))
     # The first match names a build, so users' variants go before the shipped ones.
     names = {variant.name for variant in added}
     profile.variants = added + [variant for variant in profile.variants if variant.name not in names]

@@ -13,9 +13,7 @@ from orttui.system.toml_file import Kinds, TomlFile
 _SECONDS = (int, float)
 _COMMAND = (str, list)
 _KEYS: Kinds = {
-    **dict.fromkeys(
-        ("jobs", "retries", "test_output_mb", "run_output_mb", "keep_runs", "keep_output_mb"), int
-    ),
+    **dict.fromkeys(("jobs", "retries", "test_output_mb", "run_output_mb", "keep_runs", "keep_output_mb"), int),
     **dict.fromkeys(("split_suites", "allow_xpass", "fail_flaky", "build_on_save"), bool),
     **dict.fromkeys(("theme", "profile", "python"), str),
     **dict.fromkeys(("launcher", "debugger", "editor"), _COMMAND),

@@ -74,9 +74,7 @@ class Baseline:
         for table, line in file.tables("test"):
             file.check(table, _KEYS, line, required=("name",))
             if table.get("outcome", Outcome.FAIL) not in FAILING:
-                raise file.error(
-                    file.line_of("outcome", line), f"outcome must be one of {', '.join(sorted(FAILING))}"
-                )
+                raise file.error(file.line_of("outcome", line), f"outcome must be one of {', '.join(sorted(FAILING))}")
             table["outcome"] = Outcome(table.get("outcome", Outcome.FAIL))
             table["signatures"] = frozenset(file.strings(table, "signatures", line))
             entry = Entry(**table, line=line)

@@ -22,11 +22,7 @@ _BLANK = Entry("")
 def _toml(value: object) -> str:
     if isinstance(value, frozenset):
         items = [_toml(item) for item in sorted(value)]
-        return (
-            f"[{''.join(items)}]"
-            if len(items) < 2
-            else "[\n" + "".join(f"  {item},\n" for item in items) + "]"
-        )
+        return f"[{''.join(items)}]" if len(items) < 2 else "[\n" + "".join(f"  {item},\n" for item in items) + "]"
     # JSON's strings and booleans are TOML's too, but for DEL.
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
@@ -112,9 +108,7 @@ class BaselineChange:
         try:
             with FileLock(cache_folder() / "locks" / digest(str(path.resolve())), timeout=30):
                 if Baseline(path, self.baseline.variant).text != self.baseline.text:
-                    raise OrttuiError(
-                        f"{path}: it changed in the meantime, so nothing was written. Try again."
-                    )
+                    raise OrttuiError(f"{path}: it changed in the meantime, so nothing was written. Try again.")
                 crlf = path.exists() and b"\r\n" in read_bytes(path)
                 write_atomic(path, self.text.replace("\n", "\r\n") if crlf else self.text)
         except OSError as error:
@@ -167,9 +161,5 @@ def pruning(judge: Judge, results: Iterable[Result], has_vanished: Callable[[Ent
     for result in results:
         if entry := judge.baseline.find(result.id, any_binary=judge.imported):
             passed[entry] = passed.get(entry, True) and result.outcome is Outcome.PASS and not result.flaked
-    gone = [
-        entry
-        for entry in judge.baseline.entries
-        if (passed.get(entry) and not entry.flaky) or has_vanished(entry)
-    ]
+    gone = [entry for entry in judge.baseline.entries if (passed.get(entry) and not entry.flaky) or has_vanished(entry)]
     return BaselineChange(judge.baseline, removed=gone)

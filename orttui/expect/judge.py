@@ -97,9 +97,7 @@ class Judge:
 
     def _flaky_pass(self, result: Result) -> Judgement:
         known = self._failure(result).verdict is Verdict.FLAKY
-        return Judgement(
-            Verdict.FLAKY, self.fail_flaky and not known, "failed, then passed when retried alone"
-        )
+        return Judgement(Verdict.FLAKY, self.fail_flaky and not known, "failed, then passed when retried alone")
 
     def _by_entry(self, baseline: Baseline, entry: Entry, result: Result) -> Judgement:
         if difference := entry.difference(result, from_log=self.imported):

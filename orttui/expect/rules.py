@@ -88,8 +88,7 @@ def excusing_rule(rules: Iterable[Rule], result: Result) -> Rule | None:
     found = [next((rule for rule in fitting if rule.explains(failure)), None) for failure in failures]
     used = [rule for rule in found if rule]
     all_fit = all(
-        rule or any(one.tolerates(failure) for one in used)
-        for rule, failure in zip(found, failures, strict=True)
+        rule or any(one.tolerates(failure) for one in used) for rule, failure in zip(found, failures, strict=True)
     )
     return used[0] if used and all_fit else None
 
@@ -103,9 +102,7 @@ class Rules(NamedTuple):
 
     @property
     def need_hardware(self) -> bool:
-        return any(
-            rule.when and variables_in(rule.when) & HARDWARE_VARIABLES for rules in self for rule in rules
-        )
+        return any(rule.when and variables_in(rule.when) & HARDWARE_VARIABLES for rules in self for rule in rules)
 
     def holding(self, variables: Mapping[str, str]) -> "Rules":
         def applies(rule: Rule) -> bool:

@@ -16,7 +16,8 @@ _NOISE = [
         (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*Z?", "<time>"),
         # ORT_ENFORCE names its function, which each compiler spells differently.
         (
-            r"(?<![^\s\"'])\S+\.(?:cc|cpp|cu|h):\d+ [^\n]{0,600}?onnxruntime::[\w:~]+\([^\n]{0,400}?\)(?: const)? (?=\S)",
+            r"(?<![^\s\"'])\S+\.(?:cc|cpp|cu|h):\d+ [^\n]{0,600}?"
+            r"onnxruntime::[\w:~]+\([^\n]{0,400}?\)(?: const)? (?=\S)",
             "",
         ),
         (r"(?<![\w.+~-])[\w.+~-]*(?:[A-Za-z]:)?(?:[/\\]+[\w.+~@-]+){2,}(?::\d+)*(?:\(\d+\))?", "<path>"),

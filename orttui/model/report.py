@@ -27,9 +27,7 @@ def pass_rate(result: Result) -> str:
         return ""
     passed = sum(outcome is Outcome.PASS for outcome, _ in result.attempts)
     seeds = list(
-        dict.fromkeys(
-            seed for outcome, seed in result.attempts if outcome not in (Outcome.PASS, Outcome.SKIP)
-        )
+        dict.fromkeys(seed for outcome, seed in result.attempts if outcome not in (Outcome.PASS, Outcome.SKIP))
     )
     failing = f"; failing seeds: {', '.join(map(str, seeds[:10]))}{'…' * (len(seeds) > 10)}" if seeds else ""
     return f"passed {passed} of {len(result.attempts)} ({passed * 100 // len(result.attempts)}%){failing}"
@@ -48,11 +46,7 @@ def by_cause(tests: Iterable[Judged]) -> list[Cause]:
     groups: dict[tuple[str, bool, str], Cause] = {}
     for judged in tests:
         verdict, red, reason, hint, _, _ = judged.judgement
-        keys = [
-            ("notice", False, notice)
-            for notice in judged.result.notices
-            if judged.result.outcome is Outcome.PASS
-        ]
+        keys = [("notice", False, notice) for notice in judged.result.notices if judged.result.outcome is Outcome.PASS]
         if verdict is not Verdict.OK:
             keys.append((verdict.value, red, reason))
         for key in keys:
@@ -106,9 +100,7 @@ class Report:
         )
         faults = sum(judged.judgement.verdict is Verdict.ENVIRONMENT for judged in self.tests)
         parts = [f"{self.unexpected - not_run - faults:,} unexpected"]
-        parts += [f"{faults:,} from the environment"] * bool(faults) + [f"{not_run:,} not run"] * bool(
-            not_run
-        )
+        parts += [f"{faults:,} from the environment"] * bool(faults) + [f"{not_run:,} not run"] * bool(not_run)
         parts += [count(len(self.errors), "error") + " outside tests"] * bool(self.errors)
         lead = {GREEN: "All as expected", RED: "FAILED", BAD_INPUT: "No test ran", INTERRUPTED: "Cancelled"}
         return f"{lead[self.exit_status]}: {', '.join(parts)}"
@@ -132,7 +124,8 @@ class RunSummary(NamedTuple):
     def __str__(self) -> str:
         when = time.strftime("%b %d %H:%M", time.localtime(self.started))
         tests = count(sum(self.counts.values()), "test")
-        return f"{self.id:>4}  {when}  {self.verdict or 'Not finished'}  {tests}, seed {self.seed}  {one_line(self.filter, 60)}".rstrip()
+        facts = f"{tests}, seed {self.seed}  {one_line(self.filter, 60)}"
+        return f"{self.id:>4}  {when}  {self.verdict or 'Not finished'}  {facts}".rstrip()
 
 
 class Change(NamedTuple):
@@ -142,8 +135,7 @@ class Change(NamedTuple):
 
     def __str__(self) -> str:
         old, new = (
-            f"{one.outcome} {duration(one.ms / 1000)}" if one else "not run"
-            for one in (self.before, self.after)
+            f"{one.outcome} {duration(one.ms / 1000)}" if one else "not run" for one in (self.before, self.after)
         )
         return f"{one_line(self.id.name)}: {old} → {new}"
 

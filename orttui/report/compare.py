@@ -13,8 +13,7 @@ def compare(before: Mapping[TestId, Result], after: Mapping[TestId, Result]) -> 
     comparison = Comparison([], [], [], [], [])
     for test in sorted(before.keys() | after.keys()):
         old, new = (
-            result if result and result.outcome not in UNRUN else None
-            for result in (before.get(test), after.get(test))
+            result if result and result.outcome not in UNRUN else None for result in (before.get(test), after.get(test))
         )
         change = Change(test, old, new)
         if new and new.outcome in FAILING and not (old and old.outcome in FAILING):

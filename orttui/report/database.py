@@ -54,9 +54,7 @@ class Database:
         for suffix in ("", "-wal", "-shm"):
             with contextlib.suppress(FileNotFoundError):
                 Path(f"{self.path}{suffix}").replace(f"{kept}{suffix}")
-        self.trouble = (
-            f"{self.path}: the history was damaged ({error}). It is kept as {kept.name}; a new one begins."
-        )
+        self.trouble = f"{self.path}: the history was damaged ({error}). It is kept as {kept.name}; a new one begins."
 
     def _attempt(self, work: Callable[[sqlite3.Connection], T]) -> T:
         if self._connection is None:

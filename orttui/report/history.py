@@ -35,9 +35,7 @@ class History:
         """The new run's number, and the folder for its output."""
         name = f"output/{os.urandom(6).hex()}"
         packed = zlib.compress(json.dumps(selection).encode(), 1)
-        insert = (
-            "INSERT INTO runs (started, pid, filter, seed, selection, output_folder) VALUES (?,?,?,?,?,?)"
-        )
+        insert = "INSERT INTO runs (started, pid, filter, seed, selection, output_folder) VALUES (?,?,?,?,?,?)"
         values = (time.time(), os.getpid(), text, seed, packed, name)
         run = self.database.transact(lambda db: db.execute(insert, values).lastrowid or 0)
         return run, self.folder / name
@@ -58,9 +56,7 @@ class History:
 
         def insert(db: sqlite3.Connection) -> None:
             db.executemany(f"INSERT OR REPLACE INTO results (run, {_COLUMNS}) VALUES ({marks})", rows)
-            db.executemany(
-                f"INSERT OR REPLACE INTO latest (run, {_COLUMNS}, took) VALUES ({marks}, {took})", rows
-            )
+            db.executemany(f"INSERT OR REPLACE INTO latest (run, {_COLUMNS}, took) VALUES ({marks}, {took})", rows)
 
         self.database.transact(insert)
 
@@ -112,9 +108,7 @@ class History:
         if len(tests) > _FEW_TESTS:
             rows = self._rows(query)
         else:
-            rows = [
-                row for test in tests for row in self._rows(f"{query} AND binary = ? AND name = ?", *test)
-            ]
+            rows = [row for test in tests for row in self._rows(f"{query} AND binary = ? AND name = ?", *test)]
         return {TestId(binary, name): took for binary, name, took in rows}
 
     def remember_filter(self, text: str) -> None:
@@ -135,11 +129,7 @@ class History:
         rows = self._rows(
             "SELECT id, pid, verdict, output_folder, output_bytes, selection IS NULL FROM runs ORDER BY id DESC"
         )
-        in_use = (
-            {run for (run,) in self._rows("SELECT DISTINCT run FROM latest")}
-            if len(rows) > keep_runs
-            else set()
-        )
+        in_use = {run for (run,) in self._rows("SELECT DISTINCT run FROM latest")} if len(rows) > keep_runs else set()
         used = 0
         for age, (run, pid, verdict, name, size, forgotten) in enumerate(rows):
             if verdict is None and psutil.pid_exists(pid):
@@ -155,8 +145,6 @@ class History:
                 shutil.rmtree(folder, ignore_errors=True)
                 used -= size
                 self._rows(
-                    "DELETE FROM runs WHERE id = ?"
-                    if unwanted
-                    else "UPDATE runs SET output_bytes = 0 WHERE id = ?",
+                    "DELETE FROM runs WHERE id = ?" if unwanted else "UPDATE runs SET output_bytes = 0 WHERE id = ?",
                     run,
                 )

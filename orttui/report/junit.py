@@ -28,9 +28,7 @@ def _properties(parent: Element, values: Mapping[str, object]) -> None:
 def _case(suite: Element, judged: Judged) -> None:
     result, judgement = judged
     classname, dot, name = result.id.name.partition(".")
-    case = _child(
-        suite, "testcase", classname=classname, name=name if dot else classname, time=result.ms / 1000
-    )
+    case = _child(suite, "testcase", classname=classname, name=name if dot else classname, time=result.ms / 1000)
     details = details_of(result)
     excerpt = details.pop("excerpt", "")
     _properties(

@@ -114,9 +114,7 @@ class BatchRun:
         stored = self.writer.keep(output)
         for name in names:
             del self._left[name]
-            self.emit(
-                Result(TestId(self.binary.name, name), outcome, note=note, excerpt=output, output=stored)
-            )
+            self.emit(Result(TestId(self.binary.name, name), outcome, note=note, excerpt=output, output=stored))
 
     def _give_up(self, outcome: Outcome, note: str, output: str = "") -> None:
         self.emit(RunError(self.binary.name, f"{note} ({count(len(self._left), 'test')})", output))
@@ -195,9 +193,7 @@ class BatchRun:
 
         status, ended_by = self._follow(process, feed, lambda: time.monotonic() - started > self._limit)
         outcome, note = (ended_by, "") if ended_by else self._as_ctest_would(status)
-        result = Result(
-            test, outcome, round((time.monotonic() - started) * 1000), output=self.writer.end(begun)
-        )
+        result = Result(test, outcome, round((time.monotonic() - started) * 1000), output=self.writer.end(begun))
         if outcome is not Outcome.PASS:
             result.note = note or self._ending(status, ended_by)
         if outcome in FAILING:

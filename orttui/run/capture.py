@@ -54,9 +54,7 @@ class Capture:
         self._open_message = b""
         heads = []
         for match in _HEAD.finditer(text):
-            start = max(
-                text.rfind(b"\n", max(0, match.start() - 1000), match.start()) + 1, match.start() - 1000
-            )
+            start = max(text.rfind(b"\n", max(0, match.start() - 1000), match.start()) + 1, match.start() - 1000)
             place = _PLACE.fullmatch(decode(text[start : match.start()]))
             # Only MSVC's form is `file(line): error:`; GCC's `file:line: error:` is not gtest speaking.
             if place and not (match[2] and place[2]):

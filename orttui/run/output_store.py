@@ -15,9 +15,7 @@ _BYTES_WHEN_FULL = 32 * 1024
 class OutputStore:
     """With no folder it keeps nothing."""
 
-    def __init__(
-        self, folder: Path | None, test_limit: int = 64 * MEBIBYTE, run_limit: int = 1024 * MEBIBYTE
-    ) -> None:
+    def __init__(self, folder: Path | None, test_limit: int = 64 * MEBIBYTE, run_limit: int = 1024 * MEBIBYTE) -> None:
         self.folder = folder
         self.test_limit = test_limit
         self.room = run_limit

@@ -42,9 +42,7 @@ class Unit:
 
 
 def _within_filter_limit(binary: Binary, names: list[str]) -> Iterator[tuple[list[str], int]]:
-    size = sum(
-        len(pattern.encode(errors="replace")) + 1 for pattern in compact_patterns(names, binary.suite_sizes)
-    )
+    size = sum(len(pattern.encode(errors="replace")) + 1 for pattern in compact_patterns(names, binary.suite_sizes))
     if size <= FILTER_LIMIT or len(names) == 1:
         yield names, size
     else:
@@ -90,9 +88,7 @@ def _fair_share(work: float, loads: Iterable[float]) -> float:
     return share
 
 
-def choose_batch(
-    ready: Sequence[Unit], busy_for: Sequence[float], idle: int, guess: float | None
-) -> list[Unit]:
+def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, guess: float | None) -> list[Unit]:
     """The longest work first. `idle` counts the other free workers; `guess` is the mean test so far."""
     seconds = {unit: unit.seconds(guess or FIRST_GUESS_SECONDS) for unit in ready}
     groups: dict[object, list[Unit]] = {}
@@ -116,9 +112,7 @@ def choose_batch(
     batch: list[Unit] = []
     taken, size = 0.0, 0
     for unit in group:
-        if not batch or (
-            taken + seconds[unit] <= target * 1.0001 and size + unit.filter_size <= FILTER_LIMIT
-        ):
+        if not batch or (taken + seconds[unit] <= target * 1.0001 and size + unit.filter_size <= FILTER_LIMIT):
             batch.append(unit)
             taken, size = taken + seconds[unit], size + unit.filter_size
     return batch

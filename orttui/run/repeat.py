@@ -56,9 +56,7 @@ def run_rounds(
         while done < rounds and not (done and setting.cancel.is_set()):
             on_round(done + 1)
             step = done if options.seed is None else 0
-            stepped = {
-                test: (seed + step - 1) % MAX_SEED + 1 if step else seed for test, seed in seeds.items()
-            }
+            stepped = {test: (seed + step - 1) % MAX_SEED + 1 if step else seed for test, seed in seeds.items()}
             Runner(setting, stepped, take).run()
             done += 1
             if (surprises and options.until_failure) or not any(tally.attempts for tally in tallies.values()):

@@ -42,9 +42,7 @@ class RunSetting:
 
 
 class Runner:
-    def __init__(
-        self, setting: RunSetting, seeds: Mapping[TestId, int], emit: Callable[[RawEvent], object]
-    ) -> None:
+    def __init__(self, setting: RunSetting, seeds: Mapping[TestId, int], emit: Callable[[RawEvent], object]) -> None:
         """`seeds` holds the selected tests, each with its seed."""
         self._setting = setting
         self._open = dict(seeds)
@@ -147,9 +145,7 @@ class Runner:
         (unit,) = self._units(batch[0].binary, {test.name: batch[0].seed})
         return replace(unit, own_process=True, exclusive=test in self._short_of_memory)
 
-    def _run_batch(
-        self, batch: list[Unit], number: int, writer: OutputWriter
-    ) -> tuple[list[Unit], int, float]:
+    def _run_batch(self, batch: list[Unit], number: int, writer: OutputWriter) -> tuple[list[Unit], int, float]:
         setting, binary, seed = self._setting, batch[0].binary, batch[0].seed
         names = [name for unit in batch for name in unit.names]
         if broken := batch[0].launch.requires & self._broken_fixtures:

@@ -36,8 +36,7 @@ def by_files(catalog: Catalog, files: Sequence[Path]) -> set[TestId]:
     matching = {
         file
         for file in listed
-        if PurePosixPath(file.replace("\\", "/")).name in names
-        and any(_same_file(file, one) for one in files)
+        if PurePosixPath(file.replace("\\", "/")).name in names and any(_same_file(file, one) for one in files)
     }
     return {case.id for case in catalog.cases() if case.file in matching}
 
@@ -56,12 +55,8 @@ def with_fixtures(catalog: Catalog, tests: list[TestId]) -> list[TestId]:
     helpers = [binary for binary in catalog.binaries if binary.launch.sets_up or binary.launch.cleans_up]
     chosen = dict.fromkeys(tests)
     while helpers:
-        required = {
-            name for test in chosen for name in catalog.by_name[test.binary].launch_of(test.name).requires
-        }
-        needed = [
-            binary for binary in helpers if (binary.launch.sets_up | binary.launch.cleans_up) & required
-        ]
+        required = {name for test in chosen for name in catalog.by_name[test.binary].launch_of(test.name).requires}
+        needed = [binary for binary in helpers if (binary.launch.sets_up | binary.launch.cleans_up) & required]
         if not needed:
             break
         helpers = [binary for binary in helpers if binary not in needed]

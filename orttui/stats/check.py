@@ -75,13 +75,9 @@ class Check:
         if node := placement.first_cut_among(self.plan.inlined_if_cut):
             guesses.append(f"the CPU has no kernel for {node.label}, so CUDA is offered its function's body")
         if node := placement.fatal_node:
-            guesses.append(
-                f"only CUDA can run {node.label} ({node.op_type}), so at this limit no session opens"
-            )
+            guesses.append(f"only CUDA can run {node.label} ({node.op_type}), so at this limit no session opens")
         if self.file.ort_rows is None:
-            guesses.append(
-                "onnxruntime rejects this file and opens no session: these figures are the rewrite's"
-            )
+            guesses.append("onnxruntime rejects this file and opens no session: these figures are the rewrite's")
         if self.ledger.needed >= SIZE_LIMIT:
             guesses.append("the costs overflow 64 bits, on which onnxruntime may stop with an error")
         return guesses
@@ -90,9 +86,7 @@ class Check:
     def warnings(self) -> list[str]:
         warnings = [*self.plan.warnings, *key_warnings(self.plan)]
         if repeated := self.file.repeated:
-            warnings.append(
-                f"{count(len(repeated), 'duplicate row')}, such as {repeated[0]}: the last one wins."
-            )
+            warnings.append(f"{count(len(repeated), 'duplicate row')}, such as {repeated[0]}: the last one wins.")
         if unreadable := self.file.unreadable:
             line, cause = unreadable[0]
             warnings.append(
@@ -103,6 +97,4 @@ class Check:
     def rewritten(self, *, carry_over: bool) -> bytes:
         """The file, clean and sorted. Lines that could not be read stay, as comments."""
         moved = {rename.old_key: rename.new_key for rename in self.renames} if carry_over else {}
-        return render(
-            {moved.get(key, key): sizes for key, sizes in self.file.rows.items()}, self.file.comments
-        )
+        return render({moved.get(key, key): sizes for key, sizes in self.file.rows.items()}, self.file.comments)

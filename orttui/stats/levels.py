@@ -27,8 +27,6 @@ def plan_at(raw: Model, level: str, runtime: Runtime) -> tuple[Model, Plan]:
         except OrttuiError:
             return raw, plan  # its guesses say what is unknown
         if {node.key for node in model.graph.all_nodes()} != {node.key for node in plan.nodes}:
-            model.guesses.append(
-                "this is the graph as a session rewrites it; a C++ test may partition it unchanged"
-            )
+            model.guesses.append("this is the graph as a session rewrites it; a C++ test may partition it unchanged")
         return model, make_plan(model, level)
     return raw, plan

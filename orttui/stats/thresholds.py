@@ -84,11 +84,7 @@ class Margin:
             return f"{facts}, but none in the top-level graph, where the test looks: the test will fail"
         if self.is_test:
             return f"{facts}: the test will fail"
-        return (
-            f"{facts}, so the model does not fit"
-            if offloaded
-            else f"{facts}, though some offloading is expected"
-        )
+        return f"{facts}, so the model does not fit" if offloaded else f"{facts}, though some offloading is expected"
 
 
 @dataclass(frozen=True)

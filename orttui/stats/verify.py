@@ -64,9 +64,7 @@ def predicted_steps(placement: Placement) -> Iterator[PredictedStep]:
             consumed += 0 if index in misses else cost
 
 
-def _side_by_side(
-    placement: Placement, log: ProviderLog
-) -> Iterator[tuple[PredictedStep | None, Step | None, bool]]:
+def _side_by_side(placement: Placement, log: ProviderLog) -> Iterator[tuple[PredictedStep | None, Step | None, bool]]:
     for predicted, real in zip_longest(predicted_steps(placement), log.steps):
         yield predicted, real, bool(predicted and real and predicted[1:] == (*real[1:3], real.taken))
 
@@ -113,14 +111,10 @@ def verify(check: Check, limit_kb: int, runtime: Runtime) -> Verification:
         return Verification(Status.UNAVAILABLE, reason, reply.description, placement)
     log = read_log(reply.log)
     if reply.failure:
-        reason = f"The session did not open: {reply.failure}".replace(
-            str(folder / "stats.csv"), check.file.path.name
-        )
+        reason = f"The session did not open: {reply.failure}".replace(str(folder / "stats.csv"), check.file.path.name)
         return Verification(Status.FAILED, reason, reply.description, placement, log)
     assigned = reply.values.get("assigned")
     if reason := difference(placement, log, assigned):
         return Verification(Status.DIFFERS, reason, reply.description, placement, log, assigned)
-    reason = (
-        f"The CUDA provider took the {count(placement.cuda_nodes, 'node')} predicted, at the predicted costs."
-    )
+    reason = f"The CUDA provider took the {count(placement.cuda_nodes, 'node')} predicted, at the predicted costs."
     return Verification(Status.VERIFIED, reason, reply.description, placement, log, assigned)

@@ -29,9 +29,7 @@ def new_mark() -> str:
 class Process:
     """A child in its own process group, with standard output and error joined and line-buffered."""
 
-    def __init__(
-        self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str
-    ) -> None:
+    def __init__(self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str) -> None:
         self._mark = f"{mark}/{os.urandom(4).hex()}"
         self._channel = Channel()
         try:

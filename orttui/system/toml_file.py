@@ -68,9 +68,7 @@ class TomlFile:
             lines = [self.line_of(name)] * len(tables)
         return list(zip(tables, lines, strict=True))
 
-    def check(
-        self, table: Mapping[str, Any], kinds: Kinds, line: int = 1, required: tuple[str, ...] = ()
-    ) -> None:
+    def check(self, table: Mapping[str, Any], kinds: Kinds, line: int = 1, required: tuple[str, ...] = ()) -> None:
         """Refuses unknown keys, wrong types and missing keys, since a typo must not pass silently."""
         for key, value in table.items():
             if key not in kinds:

@@ -13,10 +13,19 @@ class Action(NamedTuple):
     help: str
     footer: str = ""
     """A short label, for the few actions that the footer shows."""
+    at_once: bool = False
+    """Handled before the next key, so that text typed ahead goes to the field that it focuses."""
 
 
 def bindings(actions: Iterable[Action]) -> list[BindingType]:
     return [
-        Binding(action.keys, action.id, action.footer or action.help, show=bool(action.footer), id=action.id)
+        Binding(
+            action.keys,
+            action.id,
+            action.footer or action.help,
+            show=bool(action.footer),
+            id=action.id,
+            priority=action.at_once,
+        )
         for action in actions
     ]

@@ -29,7 +29,7 @@ OUTPUT_ACTIONS = (
     Action("copy_output", "Y", "In the output: copy all of it, or 1 MB from the top row on"),
 )
 BOARD_ACTIONS = (
-    Action("filter", "slash", "Type a gtest filter", "filter"),
+    Action("filter", "slash", "Type a gtest filter", "filter", at_once=True),
     Action("next_failure", "n", "Next failure", "next"),
     Action("previous_failure", "N", "Previous failure"),
     Action("failures_only", "o", "Show only failures, or all again", "failures"),
@@ -72,7 +72,7 @@ RUN_ACTIONS = (
 )
 MATRIX_ACTIONS = (
     Action("matrix_differences", "d", "Show only rows that differ, or all again", "differing"),
-    Action("matrix_filter", "slash", "Type a gtest filter", "filter"),
+    Action("matrix_filter", "slash", "Type a gtest filter", "filter", at_once=True),
     Action("matrix_next_variant", "tab,right_square_bracket", "Explain the next variant", "variant"),
     Action("matrix_previous_variant", "shift+tab,left_square_bracket", "Explain the previous variant"),
     Action("matrix_flags", "D", "Add a column for a variant with other flags"),

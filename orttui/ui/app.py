@@ -48,13 +48,9 @@ class OrttuiApp(App[int]):
         known = {action.id for action in actions.all_actions()} if settings.keys else set()
         for name, keys in settings.keys.items():
             if name not in known:
-                raise OrttuiError(
-                    f"{settings.places[name]}: there is no action {name!r}.{near_matches(name, known)}"
-                )
+                raise OrttuiError(f"{settings.places[name]}: there is no action {name!r}.{near_matches(name, known)}")
             if not all(key.strip() for key in keys.split(",")):
-                raise OrttuiError(
-                    f"{settings.places[name]}: give {name} a key, or several with commas between."
-                )
+                raise OrttuiError(f"{settings.places[name]}: give {name} a key, or several with commas between.")
 
     def on_mount(self) -> None:
         workspace = self._workspace
@@ -78,9 +74,7 @@ class OrttuiApp(App[int]):
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         for action in getattr(screen, "ACTIONS", ()):
-            yield SystemCommand(
-                action.help, self._keys_of(action), partial(self.run_action, action.id, screen)
-            )
+            yield SystemCommand(action.help, self._keys_of(action), partial(self.run_action, action.id, screen))
         yield SystemCommand("Show the keys", "?", self.action_help)
         yield SystemCommand(
             "Change the theme", "For now; set theme in config.toml to keep it", self.action_change_theme
@@ -95,9 +89,7 @@ class OrttuiApp(App[int]):
             lines = [(f"{LEGEND}\n", "dim")]
         if hasattr(self.screen, "rows"):
             listed += actions.MOVE_ACTIONS + actions.TREE_ACTIONS
-        self.push_screen(
-            TextDialog("Keys", lines + [(f"{self._keys_of(one):<14} {one.help}", "") for one in listed])
-        )
+        self.push_screen(TextDialog("Keys", lines + [(f"{self._keys_of(one):<14} {one.help}", "") for one in listed]))
 
     def _test_screens(self) -> list[TestsScreen]:
         return [screen for screen in self.screen_stack if isinstance(screen, TestsScreen)]

@@ -39,8 +39,8 @@ class BoardScreen(FilteredScreen):
     BoardScreen #right { height: 10fr; border-top: solid $panel-lighten-2; }
     BoardScreen #details { height: auto; max-height: 70%; padding: 0 1; }
     BoardScreen.-wide #panes { layout: horizontal; }
-    BoardScreen.-wide #left { height: 1fr; width: 1fr; }
-    BoardScreen.-wide #right { height: 1fr; width: 1fr; border-top: none; }
+    BoardScreen.-wide #left { height: 1fr; width: 5fr; }
+    BoardScreen.-wide #right { height: 1fr; width: 4fr; border-top: none; }
     BoardScreen.-wide #details { max-height: 50%; }
     BoardScreen.-zoomed #left { display: none; }
     BoardScreen.-zoomed #details { max-height: 2; }
@@ -115,9 +115,7 @@ class BoardScreen(FilteredScreen):
             self.show_details(
                 pieces,
                 judged.result.output
-                or (judged.result.excerpt or "\n\n".join(map(str, judged.result.failures))).encode(
-                    errors="replace"
-                ),
+                or (judged.result.excerpt or "\n\n".join(map(str, judged.result.failures))).encode(errors="replace"),
             )
         else:
             self.show_details(pieces, self.board.running.get(test) or b"", live=True)
@@ -237,9 +235,7 @@ class BoardScreen(FilteredScreen):
         def save(values: list[str] | None) -> None:
             if values:
                 path = Path(values[0]).expanduser().absolute()
-                in_background(
-                    self, lambda: write_by_suffix(report, path), lambda _: tell(self, f"Saved {path}")
-                )
+                in_background(self, lambda: write_by_suffix(report, path), lambda _: tell(self, f"Saved {path}"))
 
         form = FormDialog("Save the report: .xml, .md or .json", [Field("File", "orttui-report.xml")])
         self.app.push_screen(form, save)

@@ -38,6 +38,10 @@ class FilteredScreen(Screen[None]):
     def filter_row(self) -> ComposeResult:
         yield Horizontal(Static("/", id="slash"), self.filter_input, self.matches, id="filter-row")
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Elsewhere a slash is part of a test's name, or searches the output.
+        return action not in ("filter", "matrix_filter") or self.focused is self.rows
+
     def refilter(self) -> None:
         text = self.filter_input.value.strip()
         self.rows.filter = Filter(text)

@@ -72,11 +72,7 @@ def group_look(group: Group) -> Piece:
 
 def tally(group: Group) -> list[Piece]:
     states = (State.RED, State.ODD, State.XFAIL, State.PASSED, State.SKIPPED)
-    return [
-        (f" {STATE_LOOKS[one][0]}{group.counts[one]}", STATE_LOOKS[one][1])
-        for one in states
-        if group.counts[one]
-    ]
+    return [(f" {STATE_LOOKS[one][0]}{group.counts[one]}", STATE_LOOKS[one][1]) for one in states if group.counts[one]]
 
 
 def content(*pieces: Piece | str) -> Content:

@@ -65,9 +65,7 @@ class MatrixScreen(FilteredScreen):
             self.why.update(content((message, "bad")))
 
         self.status.show(("Reading the source's conditions…", "note"))
-        in_background(
-            self, lambda: build_matrix(self.workspace, self._cancel, self._custom), self._show, failed
-        )
+        in_background(self, lambda: build_matrix(self.workspace, self._cancel, self._custom), self._show, failed)
 
     def _show(self, matrix: Matrix) -> None:
         grid, self._warnings = self.grid, matrix.warnings
@@ -82,9 +80,7 @@ class MatrixScreen(FilteredScreen):
             for expected, (symbol, tone) in EXPECTED_LOOKS.items()
             if expected is not Expected.DISABLED
         ]
-        self.status.show(
-            *[(f"! {count(len(self._warnings), 'warning')}  ", "warn")] * bool(self._warnings), *legend
-        )
+        self.status.show(*[(f"! {count(len(self._warnings), 'warning')}  ", "warn")] * bool(self._warnings), *legend)
         self.refilter()
 
     def on_resize(self) -> None:
@@ -118,9 +114,7 @@ class MatrixScreen(FilteredScreen):
 
     def _only_differing(self, group: Group, names: list[str]) -> list[str]:
         return [
-            name
-            for name in names
-            if len({cell.expected for cell in self.grid.cells[TestId(group.binary, name)]}) > 1
+            name for name in names if len({cell.expected for cell in self.grid.cells[TestId(group.binary, name)]}) > 1
         ]
 
     def action_matrix_differences(self) -> None:
@@ -162,9 +156,7 @@ class MatrixScreen(FilteredScreen):
         open_editor(self, self.workspace, [(cell.file, cell.line) for cell, _ in self._reasons()])
 
     def action_matrix_warnings(self) -> None:
-        self.app.push_screen(
-            TextDialog("Warnings", [(text, "") for text in self._warnings or ["There are none."]])
-        )
+        self.app.push_screen(TextDialog("Warnings", [(text, "") for text in self._warnings or ["There are none."]]))
 
     def action_matrix_back(self) -> None:
         if not self.step_back():

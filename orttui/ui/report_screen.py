@@ -53,9 +53,7 @@ class ReportScreen(BoardScreen):
         )
         self.tests.board = board
         self.by_cause = self.by_cause and bool(board.cause_groups())
-        self.header.show(
-            (found.workspace.title, "strong"), "  ", (report.variant, "note"), f"  {self._title}"
-        )
+        self.header.show((found.workspace.title, "strong"), "  ", (report.variant, "note"), f"  {self._title}")
         self.status.show(*self.verdict_pieces())
         self.draw_problems()
         self.regroup()

@@ -105,6 +105,8 @@ class RunningScreen(BoardScreen):
         self.desk.cancel.clear()
         if self._ticker:
             self._ticker.resume()
+        self.desk.activity = "Selecting tests" if self.desk.catalog.binaries else "Listing tests"
+        self.draw_status()
         in_background(self, work, lambda _: finish(None), finish)
 
     def cancel(self) -> None:
@@ -128,11 +130,7 @@ class RunningScreen(BoardScreen):
         self.job(work, self._show_first_failure)
 
     def _show_first_failure(self) -> None:
-        at_rest = (
-            self.focused is self.tests
-            and self.tests.cursor == 0
-            and not isinstance(self.tests.current, TestId)
-        )
+        at_rest = self.focused is self.tests and self.tests.cursor == 0 and not isinstance(self.tests.current, TestId)
         if (
             at_rest
             and self.report
@@ -155,9 +153,7 @@ class RunningScreen(BoardScreen):
 
         def begin() -> str:
             sources = self.watching == "sources" or self.workspace.settings.build_on_save
-            return self.desk.start_watching(
-                lambda changes: self.call_later(self._changed, changes), sources=sources
-            )
+            return self.desk.start_watching(lambda changes: self.call_later(self._changed, changes), sources=sources)
 
         if self.watching:
             in_background(self, begin, lambda warning: tell(self, warning) if warning else None)
@@ -189,12 +185,8 @@ class RunningScreen(BoardScreen):
         desk, workspace = self.desk, self.workspace
         self.report = desk.report
         self.problems = workspace.problems(desk.catalog, self.gpus) if self.gpus is not None else []
-        self.problems += [
-            one for one in (self.report.problems if self.report else ()) if one.kind == "storage"
-        ]
-        if (trouble := workspace.history.database.trouble) and all(
-            one.message != trouble for one in self.problems
-        ):
+        self.problems += [one for one in (self.report.problems if self.report else ()) if one.kind == "storage"]
+        if (trouble := workspace.history.database.trouble) and all(one.message != trouble for one in self.problems):
             self.problems.append(Problem("storage", trouble))
         self._verdict = self.verdict_pieces()
         red_before = sum(top.counts[State.RED] for top in desk.board.groups) - (
@@ -252,16 +244,8 @@ class RunningScreen(BoardScreen):
 
     def draw_header(self) -> None:
         workspace, gpus = self.workspace, self.gpus
-        gpu = (
-            ""
-            if gpus is None
-            else "no GPU"
-            if not gpus
-            else gpus[0].summary + f" +{len(gpus) - 1}" * (len(gpus) > 1)
-        )
-        gpu = gpu.removeprefix("NVIDIA ") + (
-            f", {gpus[0].versions}" if gpus and self.size.width >= 130 else ""
-        )
+        gpu = "" if gpus is None else "no GPU" if not gpus else gpus[0].summary + f" +{len(gpus) - 1}" * (len(gpus) > 1)
+        gpu = gpu.removeprefix("NVIDIA ") + (f", {gpus[0].versions}" if gpus and self.size.width >= 130 else "")
         lead = f"{workspace.title}  {workspace.variant}  {workspace.config}  "
         flags = " ".join(workspace.key_flags)
         room = max(0, self.size.width - 4 - len(lead) - len(gpu))

@@ -68,9 +68,7 @@ class TestsScreen(RunningScreen):
 
     def action_rerun_last(self) -> None:
         repeating = self.last_request.options if self.last_request else self.defaults.options
-        options = replace(
-            self.defaults.options, repeat=repeating.repeat, until_failure=repeating.until_failure
-        )
+        options = replace(self.defaults.options, repeat=repeating.repeat, until_failure=repeating.until_failure)
         self.start(replace(self.defaults, options=options, last=True), remember=False)
 
     def action_rerun_failed(self) -> None:
@@ -120,9 +118,7 @@ class TestsScreen(RunningScreen):
         def chosen(file: Path) -> None:
             self._mark_selected_by(Request(files=(file,)), file.name)
 
-        choose_file(
-            self, {file for binary in self.desk.catalog.binaries for file, _ in binary.places}, chosen
-        )
+        choose_file(self, {file for binary in self.desk.catalog.binaries for file, _ in binary.places}, chosen)
 
     def action_select_changed(self) -> None:
         self._mark_selected_by(Request(changed_since="HEAD"), "the files changed in git")
@@ -159,8 +155,7 @@ class TestsScreen(RunningScreen):
         places = [(error.file, error.line) for error in errors]
         if len(errors) > 1:
             choices = [
-                ((f"{Path(one.file).name}:{one.line}: {one.text}", ""), [(one.file, one.line)])
-                for one in errors
+                ((f"{Path(one.file).name}:{one.line}: {one.text}", ""), [(one.file, one.line)]) for one in errors
             ]
             pick(
                 self,

@@ -36,9 +36,7 @@ def record(
 ) -> BaselineChange:
     if judge.baseline.variant == UNKNOWN_VARIANT:
         raise OrttuiError("A baseline belongs to one variant, and this run's is not known. Give --variant.")
-    return recording(
-        judge, results, with_environment=with_environment, everything=everything, as_flaky=as_flaky
-    )
+    return recording(judge, results, with_environment=with_environment, everything=everything, as_flaky=as_flaky)
 
 
 def prune(judge: Judge, results: Iterable[Result], catalog: Catalog | None) -> BaselineChange:
@@ -97,10 +95,7 @@ def negative_filter(view: VariantView, binary: str = "") -> tuple[str, list[str]
     text = "-" + ":".join(patterns) if patterns else "*"
     matches = Filter(text).matches
     hidden = [
-        name
-        for members in suites.values()
-        for name, excluded in members.items()
-        if not excluded and not matches(name)
+        name for members in suites.values() for name, excluded in members.items() if not excluded and not matches(name)
     ]
     warnings = [f"The filter also leaves out {name}, which is expected to pass." for name in hidden]
     if len(text) > FILTER_LIMIT:

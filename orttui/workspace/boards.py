@@ -11,9 +11,7 @@ from orttui.workspace.workspace import Workspace
 
 
 def _expect(board: Board, judge: Judge, names: dict[str, list[str]]) -> None:
-    board.expect(
-        {test: one for binary in names for test, one in judge.unusual(binary, names[binary]).items()}
-    )
+    board.expect({test: one for binary in names for test, one in judge.unusual(binary, names[binary]).items()})
 
 
 def empty_board(catalog: Catalog) -> Board:

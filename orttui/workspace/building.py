@@ -47,9 +47,7 @@ class BuildLog:
                 self.unknown_target = True
 
 
-def run_tool(
-    command: Sequence[str], folder: Path, log: Callable[[bytes], object], cancel: threading.Event
-) -> bool:
+def run_tool(command: Sequence[str], folder: Path, log: Callable[[bytes], object], cancel: threading.Event) -> bool:
     # On a capable terminal Ninja redraws one line instead of printing each step.
     environment = {**os.environ, "TERM": "dumb"}
     try:
@@ -59,9 +57,7 @@ def run_tool(
     return not (status or stopped)
 
 
-def _needed(
-    workspace: Workspace, request: Request, saved: frozenset[Path], cancel: threading.Event
-) -> list[Binary]:
+def _needed(workspace: Workspace, request: Request, saved: frozenset[Path], cancel: threading.Event) -> list[Binary]:
     catalog = workspace.catalog(cancel)
     names = {test.binary for test in select(workspace, catalog, request).seeds}
     declaring = [{test.binary for test in by_files(catalog, [file])} for file in saved]
@@ -84,20 +80,13 @@ def build(
         raise OrttuiError(f"{workspace.place}: building needs a CMake build folder, and cmake on the PATH.")
     command = [cmake, "--build", str(target_build.folder)]
     command += ["--config", target_build.config] * target_build.multi_config
-    if (
-        "Makefiles" in target_build.flags.get("CMAKE_GENERATOR", "")
-        and "CMAKE_BUILD_PARALLEL_LEVEL" not in os.environ
-    ):
+    if "Makefiles" in target_build.flags.get("CMAKE_GENERATOR", "") and "CMAKE_BUILD_PARALLEL_LEVEL" not in os.environ:
         command += ["--parallel", str(usable_cores())]
     binaries = _needed(workspace, request, saved, cancel)
     programs = [
-        binary
-        for binary in binaries
-        if not binary.built or Path(binary.path).is_relative_to(target_build.folder)
+        binary for binary in binaries if not binary.built or Path(binary.path).is_relative_to(target_build.folder)
     ]
-    names = (
-        Path(binary.path).name if Path(binary.path).is_absolute() else binary.name for binary in programs
-    )
+    names = (Path(binary.path).name if Path(binary.path).is_absolute() else binary.name for binary in programs)
     if targets := sorted({name.removesuffix(".exe") for name in names}):
         if run_tool([*command, "--target", *targets], target_build.folder, log.add, cancel):
             return True

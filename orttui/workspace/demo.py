@@ -40,9 +40,7 @@ def _build(root: Path, log: Log) -> None:
 def prepare_demo(log: Log) -> Path:
     """The demo's source root, which holds a build of each variant."""
     files = [
-        (path.relative_to(SOURCE).as_posix(), path.read_bytes())
-        for path in sorted(SOURCE.rglob("*"))
-        if path.is_file()
+        (path.relative_to(SOURCE).as_posix(), path.read_bytes()) for path in sorted(SOURCE.rglob("*")) if path.is_file()
     ]
     root = cache_folder() / "demo" / digest(files)[:8] / "orttui-demo"
     try:

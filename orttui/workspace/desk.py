@@ -78,7 +78,7 @@ class Desk:
     def run(self, request: Request) -> None:
         from orttui.workspace.session import Session
 
-        watcher, self.activity = self.watcher, "Selecting tests"
+        watcher = self.watcher
         if watcher:
             watcher.testing(True)
         try:
@@ -106,9 +106,7 @@ class Desk:
         path = Path(self._scratch.name, "build.log")
         with path.open("wb", buffering=0) as file:
             self.build_output, self.build_log = OutputRef(str(path), 0, -1), BuildLog(file.write)
-            succeeded = build(
-                self.workspace, replace(request, shard=None), self.build_log, self.cancel, saved
-            )
+            succeeded = build(self.workspace, replace(request, shard=None), self.build_log, self.cancel, saved)
         if succeeded or self.cancel.is_set():
             self.build_log = None
         return succeeded

@@ -27,9 +27,7 @@ def _is_installed(scratch: Path) -> bool:
     (scratch / "CMakeLists.txt").write_text(_PROBE + "if(GTest_FOUND)\n  file(TOUCH found)\nendif()\n")
     output = bytearray()
     if not run_steps([["cmake", "-S", ".", "-B", "probe"]], scratch, output.extend):
-        raise OrttuiError(
-            f"CMake can't set up a C++ project here:\n{output.decode(errors='replace')[-2000:]}"
-        )
+        raise OrttuiError(f"CMake can't set up a C++ project here:\n{output.decode(errors='replace')[-2000:]}")
     return (scratch / "found").exists()
 
 
@@ -46,9 +44,7 @@ def _source_from_apt(scratch: Path, log: Log) -> Path | None:
     ]
     run_steps([[*apt, "update"]], scratch, log)  # one unreachable source among several is no obstacle
     if run_steps([[*apt, "download", "googletest"]], scratch, log):
-        run_steps(
-            [["dpkg-deb", "-x", str(package), "unpacked"] for package in scratch.glob("*.deb")], scratch, log
-        )
+        run_steps([["dpkg-deb", "-x", str(package), "unpacked"] for package in scratch.glob("*.deb")], scratch, log)
     source = scratch / "unpacked/usr/src/googletest"
     return source if source.is_dir() else None
 

@@ -84,9 +84,7 @@ def open_project(location: Location, profile_name: str = "", variant: str = "") 
     settings, profiles = load_settings(home), load_profiles(home)
     name = profile_name or settings.profile or _recognise(location, profiles)
     if not name and variant and not location.build:
-        owners = {
-            one.name: profile.name for profile in reversed(profiles.values()) for one in profile.variants
-        }
+        owners = {one.name: profile.name for profile in reversed(profiles.values()) for one in profile.variants}
         if variant not in owners:
             raise OrttuiError(f"No profile has a variant {variant!r}.{near_matches(variant, owners)}")
         name = owners[variant]

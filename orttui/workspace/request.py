@@ -49,9 +49,7 @@ def changed_files(root: Path, revision: str) -> list[Path]:
 
     def git(*arguments: str) -> str:
         try:
-            done = subprocess.run(
-                ["git", "-C", root, *arguments], capture_output=True, stdin=subprocess.DEVNULL
-            )
+            done = subprocess.run(["git", "-C", root, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
         except OSError as error:
             raise OrttuiError(f"{root}: cannot run git: {error.strerror}") from error
         if done.returncode:
@@ -67,9 +65,7 @@ def _failed(workspace: Workspace, catalog: Catalog, options: RunOptions) -> dict
     """Tests that are red now, and what the last run failed to reach or to finish cleanly."""
     history, judge = workspace.history, workspace.judge(options=options)
     failed = {
-        test: result.seed
-        for test, result in history.latest(only_trouble=True).items()
-        if judge.judge(result).red
+        test: result.seed for test, result in history.latest(only_trouble=True).items() if judge.judge(result).red
     }
     for run in history.runs()[:1]:
         results = history.results_of(run.id)
@@ -95,9 +91,7 @@ def _inherited_seed(workspace: Workspace, options: RunOptions) -> int | None:
 def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selection:
     for name in request.binaries:
         if name not in catalog.by_name:
-            raise OrttuiError(
-                f"{workspace.place} has no test binary {name!r}.{near_matches(name, catalog.by_name)}"
-            )
+            raise OrttuiError(f"{workspace.place} has no test binary {name!r}.{near_matches(name, catalog.by_name)}")
     text, seed, given = request.filter, request.seed, request.tests
     earlier: dict[TestId, int | None] = {}
     if request.last:
@@ -116,19 +110,13 @@ def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selectio
     else:
         tests = by_filter(catalog, request.filter)
     if request.last or request.failed:
-        lost = {test.binary for test in earlier} & {
-            one.name for one in catalog.binaries if one.error or not one.built
-        }
+        lost = {test.binary for test in earlier} & {one.name for one in catalog.binaries if one.error or not one.built}
         tests = [test for test in tests if test in earlier or test.binary in lost]
     if request.binaries:
         tests = [test for test in tests if test.binary in request.binaries]
     if request.files or request.changed_since:
-        changed = (
-            changed_files(workspace.project.home, request.changed_since) if request.changed_since else []
-        )
-        in_files = by_files(
-            catalog, [*(workspace.project.relative(file) for file in request.files), *changed]
-        )
+        changed = changed_files(workspace.project.home, request.changed_since) if request.changed_since else []
+        in_files = by_files(catalog, [*(workspace.project.relative(file) for file in request.files), *changed])
         tests = [test for test in tests if test in in_files or catalog.by_name[test.binary].error]
     if request.expected_failures != "run":
         judge, wanted = workspace.judge(), request.expected_failures == "only"
@@ -142,7 +130,5 @@ def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selectio
         seed, earlier = fixed, {}
     if seed is None:
         seed = fresh_seed()
-    seeds = {
-        test: seed if (own := earlier.get(test)) is None else own for test in with_fixtures(catalog, tests)
-    }
+    seeds = {test: seed if (own := earlier.get(test)) is None else own for test in with_fixtures(catalog, tests)}
     return Selection(seeds, seed, text)

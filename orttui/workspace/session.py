@@ -28,9 +28,7 @@ class NothingSelectedError(OrttuiError):
 
 
 class Session:
-    def __init__(
-        self, workspace: Workspace, request: Request, cancel: threading.Event, progress: Progress
-    ) -> None:
+    def __init__(self, workspace: Workspace, request: Request, cancel: threading.Event, progress: Progress) -> None:
         """Lists and selects, so that the caller knows what is coming before `run`."""
         workspace.require_build()
         self.workspace, self.request, self.cancel = workspace, request, cancel
@@ -41,13 +39,9 @@ class Session:
         if not self.total and not cancel.is_set():
             self._check_empty()
         self._gpus = workspace.usable_gpus()
-        default_jobs = (
-            max(1, len(self._gpus)) if workspace.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
-        )
+        default_jobs = max(1, len(self._gpus)) if workspace.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
         self.workers = request.options.jobs or default_jobs
-        self.report = Report(
-            workspace.profile.name, workspace.variant, seed=self.selection.seed, shard=request.shard
-        )
+        self.report = Report(workspace.profile.name, workspace.variant, seed=self.selection.seed, shard=request.shard)
         self.report.problems = workspace.problems(self.catalog, self._gpus)
         self.round = 1
         self.unexpected = 0
@@ -113,9 +107,7 @@ class Session:
         workspace.remember_use()
         if self.request.filter:
             history.remember_filter(self.request.filter)
-        run, folder = history.begin_run(
-            self.selection.filter, self.selection.seed, list(self.selection.seeds)
-        )
+        run, folder = history.begin_run(self.selection.filter, self.selection.seed, list(self.selection.seeds))
         store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
         report.run, self._started = run, time.monotonic()
 
@@ -171,7 +163,5 @@ class Session:
         report.tests.sort(key=lambda judged: order[judged.result.id])
         history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
-        report.problems += [
-            Problem("storage", text) for text in (store.failure, history.database.trouble) if text
-        ]
+        report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
         return report

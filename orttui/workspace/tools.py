@@ -58,14 +58,10 @@ def find_source_file(workspace: Workspace, file: str) -> Path | None:
 
 def editor_call(workspace: Workspace, places: Sequence[tuple[str, int]]) -> list[str]:
     """Opens the first of the places that exists."""
-    found = next(
-        ((path, line) for file, line in places if file and (path := find_source_file(workspace, file))), None
-    )
+    found = next(((path, line) for file, line in places if file and (path := find_source_file(workspace, file))), None)
     if found is None:
         named = next((file for file, _ in places if file), "")
-        raise OrttuiError(
-            f"{named}: this file is not on this machine." if named else "This has no source file."
-        )
+        raise OrttuiError(f"{named}: this file is not on this machine." if named else "This has no source file.")
     try:
         editor = list(workspace.settings.editor) or split_command(
             os.environ.get("EDITOR") or os.environ.get("VISUAL") or ""

@@ -53,9 +53,7 @@ def workspace_for(path: Path | None, variant: str, profile: str, config: str | N
 
 
 def _judge(workspace: Workspace, request: TriageRequest, variant: str) -> Judge:
-    options = replace(
-        workspace.settings.run, allow_xpass=request.allow_xpass or workspace.settings.run.allow_xpass
-    )
+    options = replace(workspace.settings.run, allow_xpass=request.allow_xpass or workspace.settings.run.allow_xpass)
     # The build that happens to be nearby says nothing about someone else's run.
     if not variant and (request.build or len(workspace.profile.variants) == 1):
         variant = workspace.variant

@@ -73,26 +73,18 @@ class VariantView:
             status = Expected.ABSENT if declared.presence is Presence.ABSENT else Expected.UNKNOWN
             return Expectation(status, declared.reason, declared.reason_file, declared.reason_line)
         if declared and declared.disabled:
-            return Expectation(
-                Expected.DISABLED, "CTest's DISABLED property is set", declared.file, declared.line
-            )
+            return Expectation(Expected.DISABLED, "CTest's DISABLED property is set", declared.file, declared.line)
         expectation = self.judge.expectation(test)
         if expectation.expected is not Expected.PASS:
             return expectation
         if declared is None:
-            return Expectation(
-                Expected.UNKNOWN, "it is not built here, and the source doesn't show its conditions"
-            )
-        if declared.kind in (Kind.PARAM, Kind.TYPED) and (
-            instance := self._recorded_instances.get(test.name)
-        ):
+            return Expectation(Expected.UNKNOWN, "it is not built here, and the source doesn't show its conditions")
+        if declared.kind in (Kind.PARAM, Kind.TYPED) and (instance := self._recorded_instances.get(test.name)):
             expectation = self.judge.expectation(TestId(test.binary, instance))
             return expectation._replace(reason=f"{instance}: {expectation.reason}")
         if declared.reason:
             return Expectation(Expected.PASS, declared.reason, declared.reason_file, declared.reason_line)
-        return Expectation(
-            Expected.PASS, "no condition, rule or baseline says otherwise", declared.file, declared.line
-        )
+        return Expectation(Expected.PASS, "no condition, rule or baseline says otherwise", declared.file, declared.line)
 
     def expectation(self, test: TestId) -> Expectation:
         binary = self.catalog.by_name.get(test.binary) if self.catalog else None
@@ -173,7 +165,5 @@ def why_missing(workspace: Workspace, catalog: Catalog, text: str) -> str:
     found = (view.expectation(case.id) for case in view.source_only_cases() if wanted.matches(case.name))
     reason = next((one.explanation for one in found if one.expected is Expected.ABSENT), "")
     unlisted = [binary.name for binary in catalog.binaries if binary.error or not binary.built]
-    reason = reason or (
-        f"{', '.join(unlisted[:3])} could not be listed" if unlisted else "no program lists them"
-    )
+    reason = reason or (f"{', '.join(unlisted[:3])} could not be listed" if unlisted else "no program lists them")
     return f"This {workspace.variant} build has no {text}: {reason}"

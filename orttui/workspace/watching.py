@@ -132,12 +132,8 @@ class Watcher:
             saved, self._saved = self._saved, {}
         # A file that changes during two runs in a row is being written by a test.
         ignored = {path for path, during_run in saved.items() if during_run and path in self._suspects}
-        self._suspects = (self._suspects - saved.keys()) | {
-            path for path, during_run in saved.items() if during_run
-        }
-        return frozenset(
-            path for path in saved.keys() - ignored if self._root and not _in_a_build(path, self._root)
-        )
+        self._suspects = (self._suspects - saved.keys()) | {path for path, during_run in saved.items() if during_run}
+        return frozenset(path for path in saved.keys() - ignored if self._root and not _in_a_build(path, self._root))
 
     def wait(self, stop: Callable[[], bool]) -> Changes | None:
         """Blocks until something has changed and settled; None if stopped first."""

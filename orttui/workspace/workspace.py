@@ -127,9 +127,7 @@ class Workspace:
             self.flags = self.build.flags if self.build else self.flags
             self.variant = self.profile.variant_of(self.flags)
 
-    def catalog(
-        self, cancel: threading.Event | None = None, progress: Progress = lambda name: None
-    ) -> Catalog:
+    def catalog(self, cancel: threading.Event | None = None, progress: Progress = lambda name: None) -> Catalog:
         """Every test, listed again if a program or the configuration has changed."""
         cancel = cancel or threading.Event()
         with self._listing:
@@ -156,9 +154,7 @@ class Workspace:
         if catalog.ctest_failure:
             problems.append(Problem("ctest", catalog.ctest_failure, "Configure the build again."))
         if not catalog.binaries:
-            problems.append(
-                Problem("no-tests", f"{self.place} has no tests.", "Enable its tests and build them.")
-            )
+            problems.append(Problem("no-tests", f"{self.place} has no tests.", "Enable its tests and build them."))
         return problems + _not_built([binary for binary in catalog.binaries if not binary.built], self.place)
 
     def judge(
@@ -206,7 +202,5 @@ def _hardware(gpus: list[Gpu]) -> dict[str, str]:
 def _not_built(binaries: list[Binary], folder: Path) -> list[Problem]:
     if not binaries:
         return []
-    names = ", ".join(binary.name for binary in binaries[:6]) + f" and {len(binaries) - 6} more" * (
-        len(binaries) > 6
-    )
+    names = ", ".join(binary.name for binary in binaries[:6]) + f" and {len(binaries) - 6} more" * (len(binaries) > 6)
     return [Problem("not-built", f"Not built: {names}.", f"Build with: cmake --build {folder}")]

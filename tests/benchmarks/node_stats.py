@@ -58,9 +58,7 @@ def command_seconds(*words: object) -> tuple[float, dict]:
     times = []
     for _ in range(REPEATS):
         started = time.perf_counter()
-        output = subprocess.run(
-            [*COMMAND, *map(str, words), "--json"], check=True, capture_output=True
-        ).stdout
+        output = subprocess.run([*COMMAND, *map(str, words), "--json"], check=True, capture_output=True).stdout
         times.append(time.perf_counter() - started)
     return statistics.median(times), json.loads(output)
 
@@ -111,16 +109,12 @@ def main() -> int:
             assert (found["matched"], found["cuda_nodes"]) == (nodes, nodes // 2 - 1)
             work.append(work_seconds(model, stats))
             met &= max(generating, checking) < 5
-            print(
-                f"{nodes:,} nodes: generate {generating:.2f} s, check {checking:.2f} s, work {work[-1]:.2f} s"
-            )
+            print(f"{nodes:,} nodes: generate {generating:.2f} s, check {checking:.2f} s, work {work[-1]:.2f} s")
         met &= work[1] < 15 * work[0]
         print(f"ten times the nodes: {work[1] / work[0]:.1f} times the work")
         for label, times in asyncio.run(redraw_milliseconds(model)).items():
             met &= statistics.median(times) < 50
-            print(
-                f"limit change, {label}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
-            )
+            print(f"limit change, {label}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
     return 0 if met else 1
 
 

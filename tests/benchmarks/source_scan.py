@@ -31,9 +31,7 @@ for variant in sys.argv[2:]:
 def built_tests(data: Path, variant: str) -> set[tuple[str, str]]:
     found = set()
     for binary in BINARIES:
-        listing = json.loads(
-            lzma.decompress((data / "builds" / variant / f"{binary}.list.json.xz").read_bytes())
-        )
+        listing = json.loads(lzma.decompress((data / "builds" / variant / f"{binary}.list.json.xz").read_bytes()))
         for suite in listing["testsuites"]:
             found |= {(binary, f"{suite['name']}.{test['name']}") for test in suite["testsuite"]}
     return found
@@ -68,9 +66,7 @@ def score(source: Path, data: Path) -> dict[str, object]:
     for variant in BUILT:
         real = {(binary, declared(name)) for binary, name in built[variant]}
         result[f"{variant}: built, and called"] = Counter(said[variant].get(test, "nothing") for test in real)
-        others = (
-            presence for test, presence in said[variant].items() if test[0] in BINARIES and test not in real
-        )
+        others = (presence for test, presence in said[variant].items() if test[0] in BINARIES and test not in real)
         result[f"{variant}: not built, and called"] = Counter(others)
     return result
 

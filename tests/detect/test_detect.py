@@ -47,9 +47,7 @@ def test_real_configurations_get_their_variant_though_moved_and_unbuilt(shared, 
     assert sorted(moved.rglob("*")) == before
 
 
-@pytest.mark.parametrize(
-    "place", ["build/Linux/Debug", "build-release", "out/build/x64", "cmake-build-debug", "b"]
-)
+@pytest.mark.parametrize("place", ["build/Linux/Debug", "build-release", "out/build/x64", "cmake-build-debug", "b"])
 def test_finds_the_build_from_above_beside_and_inside(tmp_path, place):
     root = tmp_path / "checkout"
     cmake("-S", project(root / "cmake"), "-B", root / place)
@@ -94,9 +92,7 @@ def test_multi_config_builds_run_their_own_configuration(zoo):
         "cmake_minimum_required(VERSION 3.17)\nproject(p NONE)\nenable_testing()\n"
         "add_test(NAME zoo COMMAND ${CMAKE_BINARY_DIR}/$<CONFIG>/zoo)\n"
     )
-    cmake(
-        "-S", zoo.root, "-B", multi, "-G", "Ninja Multi-Config", "-DCMAKE_CONFIGURATION_TYPES=Debug;Release"
-    )
+    cmake("-S", zoo.root, "-B", multi, "-G", "Ninja Multi-Config", "-DCMAKE_CONFIGURATION_TYPES=Debug;Release")
     (multi / "Release").mkdir(exist_ok=True)
     shutil.copy(zoo.program, multi / "Release")
     assert zoo("detect", multi, "--json").json["config"] == "Release"
@@ -107,9 +103,7 @@ def test_multi_config_builds_run_their_own_configuration(zoo):
 def test_a_user_can_add_a_variant(zoo, home):
     folder = home / "config/profiles/onnxruntime"
     folder.mkdir(parents=True)
-    (folder / "profile.toml").write_text(
-        '[[variant]]\nname = "webgpu"\nflags = { onnxruntime_USE_WEBGPU = true }\n'
-    )
+    (folder / "profile.toml").write_text('[[variant]]\nname = "webgpu"\nflags = { onnxruntime_USE_WEBGPU = true }\n')
     assert zoo.as_ort("USE_WEBGPU")("detect", "--json").json["variant"] == "webgpu"
 
 
@@ -131,9 +125,7 @@ def test_truth_values_are_cmakes(tmp_path):
         "",
         "0.0",
     ]
-    script = "".join(
-        f'set(v "{value}")\nif(v)\nfile(APPEND {tmp_path}/on "{value};")\nendif()\n' for value in values
-    )
+    script = "".join(f'set(v "{value}")\nif(v)\nfile(APPEND {tmp_path}/on "{value};")\nendif()\n' for value in values)
     (tmp_path / "truth.cmake").write_text(script)
     cmake("-P", tmp_path / "truth.cmake")
     assert list(filter(is_on, values)) == (tmp_path / "on").read_text().split(";")[:-1]
@@ -152,9 +144,18 @@ def test_cache_entries_survive_parsing(entries, newline):
 
 @pytest.mark.parametrize(
     ("built", "gpu", "covered"),
-    [("90", "9.0", True), ("90", "8.6", False), ("80", "9.0", True), ("80-real", "9.0", False), ("80-real", "8.6", True),
-     ("90a", "10.0", False), ("75;120", "12.0", True), ("native", "7.0", True), ("", "7.0", True)],
-)  # fmt: skip
+    [
+        ("90", "9.0", True),
+        ("90", "8.6", False),
+        ("80", "9.0", True),
+        ("80-real", "9.0", False),
+        ("80-real", "8.6", True),
+        ("90a", "10.0", False),
+        ("75;120", "12.0", True),
+        ("native", "7.0", True),
+        ("", "7.0", True),
+    ],
+)
 def test_architectures_cover_a_gpu(built, gpu, covered):
     assert covers(built, gpu) is covered
 
@@ -179,18 +180,20 @@ def test_warns_of_a_gpu_that_the_build_does_not_cover(zoo, fake_gpus):
 
 def test_reads_rocm_smi():
     card = {"Card Series": "MI300X", "VRAM Total Memory (B)": "100", "VRAM Total Used Memory (B)": "30"}
-    (gpu,) = parse_rocm_smi(
-        "WARNING: idle\n" + json.dumps({"card0": card, "system": {"Driver version": "6.8"}})
-    )
+    (gpu,) = parse_rocm_smi("WARNING: idle\n" + json.dumps({"card0": card, "system": {"Driver version": "6.8"}}))
     assert (gpu.name, gpu.vendor, gpu.free_bytes, gpu.driver) == ("MI300X", "amd", 70, "6.8")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("jobs = 0", "config.toml:1: jobs must be more than 0"), ("\njbos = 2", "config.toml:2: unknown key 'jbos'. Did you mean jobs?"),
-     ('timeout = "5"', "config.toml:1: timeout must be"), ("a = [", "config.toml:1: not valid TOML"),
-     ("version = 9", "config.toml:1: format version 9")],
-)  # fmt: skip
+    [
+        ("jobs = 0", "config.toml:1: jobs must be more than 0"),
+        ("\njbos = 2", "config.toml:2: unknown key 'jbos'. Did you mean jobs?"),
+        ('timeout = "5"', "config.toml:1: timeout must be"),
+        ("a = [", "config.toml:1: not valid TOML"),
+        ("version = 9", "config.toml:1: format version 9"),
+    ],
+)
 def test_a_bad_config_names_its_line(zoo, text, message):
     zoo.write("config.toml", text)
     done = zoo("detect")

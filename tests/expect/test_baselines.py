@@ -80,8 +80,7 @@ def test_a_flaky_entry_may_pass_or_fail_and_is_not_pruned(zoo):
 def test_the_file_stays_sorted_and_keeps_comments(zoo):
     path = recorded(zoo, B="fail one")
     path.write_text(
-        "# Ours.\n"
-        + path.read_text().replace("[[test]]", "# Bug 12.\n[[test]]").replace('"zoo"', '"zoo"  # ask first')
+        "# Ours.\n" + path.read_text().replace("[[test]]", "# Bug 12.\n[[test]]").replace('"zoo"', '"zoo"  # ask first')
     )
     recorded(zoo, A="fail new", B="fail changed", C="fail new")
     text = path.read_text()
@@ -155,7 +154,4 @@ def test_the_exported_filter_makes_a_plain_run_green(zoo):
     recorded(zoo, A="fail a", B="signal 6", C="fail c")
     text = zoo("expect", "export").out.strip()
     assert text == "-OtherScript.C:Script.*"
-    assert (
-        subprocess.run([zoo.program, f"--gtest_filter={ALL}:Odd.*{text}"], capture_output=True).returncode
-        == 0
-    )
+    assert subprocess.run([zoo.program, f"--gtest_filter={ALL}:Odd.*{text}"], capture_output=True).returncode == 0

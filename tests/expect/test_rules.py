@@ -1,6 +1,8 @@
 import pytest
 
-NO_KERNEL = "fail Failed to find kernel for com.microsoft.NewOp(1) (node:'n' ep:'CPUExecutionProvider'). Kernel not found"
+NO_KERNEL = (
+    "fail Failed to find kernel for com.microsoft.NewOp(1) (node:'n' ep:'CPUExecutionProvider'). Kernel not found"
+)
 
 
 def verdict(zoo, script, *arguments):
@@ -61,9 +63,7 @@ def test_a_users_rule_can_depend_on_the_gpu(zoo, home, fake_gpus):
 
 
 def test_a_fault_of_the_machine_is_one_message_and_is_not_recorded(zoo):
-    zoo.script(
-        A="fail no CUDA-capable device is detected", B="print no CUDA-capable device is detected\nsignal 6"
-    )
+    zoo.script(A="fail no CUDA-capable device is detected", B="print no CUDA-capable device is detected\nsignal 6")
     done = zoo("run", "-f", "Script.*")
     assert done.status == 1
     assert (done.out + done.err).count("no usable GPU") == 1

@@ -8,8 +8,7 @@ def test_the_demo_shows_all_four_sources(demo):
     def explained(name):
         (test,) = orttui("expect", "explain", name, "--json", cwd=demo).json["tests"]
         return {
-            variant: (cell["expected"], cell["file"].rpartition("/")[2])
-            for variant, cell in test["variants"].items()
+            variant: (cell["expected"], cell["file"].rpartition("/")[2]) for variant, cell in test["variants"].items()
         }
 
     assert explained("demo_kernel_check")["cuda-minimal"] == ("absent", "CMakeLists.txt")

@@ -12,9 +12,7 @@ from tests.support.programs import programs_build
 
 def listed_by_gtest(text, scratch):
     command = [programs_build() / "zoo", "--gtest_list_tests", f"--gtest_filter={text}"]
-    lines = subprocess.run(
-        command, capture_output=True, text=True, env={"ZOO_DIR": str(scratch)}
-    ).stdout.splitlines()
+    lines = subprocess.run(command, capture_output=True, text=True, env={"ZOO_DIR": str(scratch)}).stdout.splitlines()
     names, suite = [], ""
     for line in (line.partition("  # ")[0] for line in lines[3:]):
         if line.startswith("  "):

@@ -31,9 +31,7 @@ def triage(zoo, data, name="zoo.log"):
 
 
 def prefixed(prefix):
-    return lambda data: b"".join(
-        prefix % {b"n": number} + line for number, line in enumerate(data.splitlines(True))
-    )
+    return lambda data: b"".join(prefix % {b"n": number} + line for number, line in enumerate(data.splitlines(True)))
 
 
 def zipped(data):
@@ -92,9 +90,7 @@ def test_real_ctest_logs(zoo, flags):
 def test_ctests_verdict_counts_when_every_test_passed(zoo, monkeypatch):
     monkeypatch.setenv("ZOO_MODE", "bad-status")
     zoo.configure("add_test(NAME leaky COMMAND ${ZOO} --gtest_filter=Basic.Passes)")
-    log = subprocess.run(
-        ["ctest", "-V", "--output-junit", "j.xml"], cwd=zoo.build, capture_output=True
-    ).stdout
+    log = subprocess.run(["ctest", "-V", "--output-junit", "j.xml"], cwd=zoo.build, capture_output=True).stdout
     assert (triage(zoo, log).status, zoo("triage", "build/j.xml").status) == (1, 1)
 
 
@@ -144,8 +140,17 @@ def test_logs_that_hide_their_tests_are_not_green(zoo, monkeypatch):
     assert triage(zoo, console(zoo, "Script.*")).status == 1
 
 
-LINES = [b"[ RUN      ] A.b", b"[       OK ] A.b (1 ms)", b"[  FAILED  ] A.b (1 ms)", b"[  FAILED  ] A.b", b"a.cc:1: Failure", b"1: ",
-         b"[==========] Running 1 test from 1 test suite.", b"[==========] 1 test from 1 test suite ran.", b"  Start 1: x"]  # fmt: skip
+LINES = [
+    b"[ RUN      ] A.b",
+    b"[       OK ] A.b (1 ms)",
+    b"[  FAILED  ] A.b (1 ms)",
+    b"[  FAILED  ] A.b",
+    b"a.cc:1: Failure",
+    b"1: ",
+    b"[==========] Running 1 test from 1 test suite.",
+    b"[==========] 1 test from 1 test suite ran.",
+    b"  Start 1: x",
+]
 
 
 @given(st.lists(st.sampled_from(LINES) | st.binary(max_size=9), max_size=14), st.integers(1, 50))

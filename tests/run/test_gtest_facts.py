@@ -59,9 +59,7 @@ def test_tests_that_never_start_do_not_pass(zoo, mode, outcome):
     assert len(zoo.notes("starts")) <= 1
 
 
-@pytest.mark.parametrize(
-    "mode", ["bad-status", "crash-at-exit", "fail-tear-down", "exit-in-tear-down", "leak"]
-)
+@pytest.mark.parametrize("mode", ["bad-status", "crash-at-exit", "fail-tear-down", "exit-in-tear-down", "leak"])
 def test_all_green_with_a_bad_end_is_a_failure_of_the_process(zoo, mode):
     done = zoo.run("Basic.Passes", ZOO_MODE=mode)
     assert (done.status, done.column("outcome")) == (1, {"Basic.Passes": "pass"})
@@ -114,8 +112,15 @@ def test_a_long_selection_goes_in_chunks(zoo):
 
 
 def test_inherited_gtest_variables_change_nothing(zoo):
-    hostile = {"GTEST_BRIEF": "false", "GTEST_TOTAL_SHARDS": "9", "GTEST_SHARD_INDEX": "8", "GTEST_REPEAT": "0",
-               "TESTBRIDGE_TEST_ONLY": "x", "GTEST_FAIL_FAST": "1", "XML_OUTPUT_FILE": str(zoo.root / "x.xml")}  # fmt: skip
+    hostile = {
+        "GTEST_BRIEF": "false",
+        "GTEST_TOTAL_SHARDS": "9",
+        "GTEST_SHARD_INDEX": "8",
+        "GTEST_REPEAT": "0",
+        "TESTBRIDGE_TEST_ONLY": "x",
+        "GTEST_FAIL_FAST": "1",
+        "XML_OUTPUT_FILE": str(zoo.root / "x.xml"),
+    }
     assert zoo.run("Basic.*", **hostile).column("outcome") == zoo.run("Basic.*").column("outcome")
     assert not (zoo.root / "x.xml").exists()
 

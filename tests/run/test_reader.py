@@ -54,9 +54,7 @@ def test_outcomes_survive_any_noise_and_any_chunking(tests, size):
         (outcome, ms) for ms, (outcome, _) in enumerate(tests)
     ]
     assert all(
-        result.failures[0] == Failure("why\nmore", "a.cc", 3)
-        for result in results
-        if result.outcome is Outcome.FAIL
+        result.failures[0] == Failure("why\nmore", "a.cc", 3) for result in results if result.outcome is Outcome.FAIL
     )
 
 

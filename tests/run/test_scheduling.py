@@ -75,9 +75,7 @@ def test_plain_ctest_tests_end_as_ctest_says(zoo):
 
 
 def test_an_unbuilt_binary_is_never_green(zoo):
-    zoo.configure(
-        "add_test(NAME zoo COMMAND ${ZOO} --gtest_filter=Script.*)\nadd_test(NAME later COMMAND ${ZOO}2)"
-    )
+    zoo.configure("add_test(NAME zoo COMMAND ${ZOO} --gtest_filter=Script.*)\nadd_test(NAME later COMMAND ${ZOO}2)")
     done = zoo("run", "--json")
     assert (done.status, done.tests["later"]["outcome"]) == (1, "not-run")
     assert "Not built: later" in zoo.run("Script.*").err
@@ -107,9 +105,7 @@ def test_repeat_gives_one_outcome_with_a_pass_rate_and_seeds(zoo):
     done = zoo("run", "-f", "Probe.EvenSeed", "--repeat", 4, ORT_TEST_RANDOM_SEED_VALUE="10")
     assert done.status == 1
     assert "passed 2 of 4 (50%); failing seeds: 11, 13" in done.out
-    test = zoo.run("Probe.EvenSeed", "--until-failure", ORT_TEST_RANDOM_SEED_VALUE="10").tests[
-        "Probe.EvenSeed"
-    ]
+    test = zoo.run("Probe.EvenSeed", "--until-failure", ORT_TEST_RANDOM_SEED_VALUE="10").tests["Probe.EvenSeed"]
     assert (test["outcome"], test["seed"], len(test["attempts"])) == ("fail", 11, 2)
 
 

@@ -48,9 +48,7 @@ class Project:
             pytest.skip("cmake is not installed")
         with tempfile.TemporaryDirectory() as build:
             defines = [f"-D{name}={value}" for name, value in flags.items()]
-            done = subprocess.run(
-                ["cmake", "-S", self.root, "-B", build, *defines], capture_output=True, text=True
-            )
+            done = subprocess.run(["cmake", "-S", self.root, "-B", build, *defines], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
             text = "".join(path.read_text() for path in Path(build).rglob("CTestTestfile.cmake"))
         return set(re.findall(r"^add_test\(\[=+\[(.*?)\]=+\] ", text, re.M))

@@ -76,8 +76,7 @@ def test_a_costly_regex_is_unknown_rather_than_a_hang(project):
         ("#if 1\nTEST(S, T) {}", "a.cc:1: this #if has no #endif"),
         ("TEST(S, T) {}\n#endif", "a.cc:2: #endif has no #if"),
         (
-            "".join(f"#define M{at} M{at + 1} M{at + 1}\n" for at in range(40))
-            + "TEST(S, M0) {}\nTEST(S, T) {}",
+            "".join(f"#define M{at} M{at + 1} M{at + 1}\n" for at in range(40)) + "TEST(S, M0) {}\nTEST(S, T) {}",
             "a.cc:41: these macros expand without bound",
         ),
     ],
@@ -130,10 +129,7 @@ commands = st.one_of(
 def test_nonsense_arguments_never_give_a_traceback(project, lines):
     setup = "add_test(first x)\nfind_path(u x)\nif(F)\nset(g 1)\nendif()\nfunction(all)\n"
     try:
-        assert (
-            "first"
-            in project.lists(setup + "\n".join(lines) + "\nadd_test(l x)\nendfunction()\nall()").present()
-        )
+        assert "first" in project.lists(setup + "\n".join(lines) + "\nadd_test(l x)\nendfunction()\nall()").present()
     except OrttuiError as error:
         assert "CMakeLists.txt:" in str(error)
 

@@ -28,9 +28,7 @@ operand = st.one_of(
     st.sampled_from([value for value in VALUES if value and ";" not in value]),
     st.sampled_from(VALUES).map('"{}"'.format),
 )
-pattern = st.sampled_from(
-    ['"^a"', '"[0-9]+\\\\.[0-9]"', '"(ON|off)$"', '"c?"', '"a{1}"', '"\\\\d"', '"[^a-c]"']
-)
+pattern = st.sampled_from(['"^a"', '"[0-9]+\\\\.[0-9]"', '"(ON|off)$"', '"c?"', '"a{1}"', '"\\\\d"', '"[^a-c]"'])
 simple = st.one_of(
     name,
     operand,
@@ -52,9 +50,7 @@ def chains(draw, terms):
 conditions = chains(st.one_of(simple, simple, chains(simple).map("({})".format)))
 variables = st.dictionaries(st.sampled_from(NAMES), st.sampled_from(VALUES), min_size=2)
 soup = st.lists(
-    st.sampled_from(
-        ["A", "B", "NOT", "AND", "OR", "(A)", "()", "MATCHES", "EQUAL", "DEFINED", "${A}", '"NOT"', "1"]
-    ),
+    st.sampled_from(["A", "B", "NOT", "AND", "OR", "(A)", "()", "MATCHES", "EQUAL", "DEFINED", "${A}", '"NOT"', "1"]),
     max_size=6,
 ).map(" ".join)
 

@@ -96,9 +96,7 @@ def _numbered(text):
 
 
 programs = st.lists(blocks(2), min_size=2, max_size=3).map("\n".join).map(_numbered)
-flags = st.fixed_dictionaries(
-    {}, optional={"F": st.sampled_from(["ON", "OFF"]), "G": st.sampled_from(["1", "0"])}
-)
+flags = st.fixed_dictionaries({}, optional={"F": st.sampled_from(["ON", "OFF"]), "G": st.sampled_from(["1", "0"])})
 
 
 @settings(max_examples=EXAMPLES)

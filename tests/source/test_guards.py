@@ -66,9 +66,7 @@ code = st.recursive(
     st.lists(line, min_size=1, max_size=3).map("\n".join),
     lambda inner: st.one_of(
         st.builds("{}\n{}\nTEST(S, T@) {{}}\n#endif".format, opening, inner),
-        st.builds(
-            "{}\n{}\n#elif {}\nTEST(S, T@) {{}}\n#else\n{}\n#endif".format, opening, inner, expression, inner
-        ),
+        st.builds("{}\n{}\n#elif {}\nTEST(S, T@) {{}}\n#else\n{}\n#endif".format, opening, inner, expression, inner),
     ),
     max_leaves=5,
 )
@@ -96,9 +94,7 @@ def test_guards_agree_with_the_preprocessor(project, pieces, macros):
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     real = {"".join(found.split()) for found in re.findall("<<(.*?)>>", output, re.S)}
     presences = project.presences()
-    assert {key: value for key, value in presences.items() if value != "absent"} == dict.fromkeys(
-        real, "present"
-    )
+    assert {key: value for key, value in presences.items() if value != "absent"} == dict.fromkeys(real, "present")
 
 
 def test_a_case_shows_its_guard_and_both_places(project):
@@ -142,9 +138,7 @@ def test_each_way_to_define_a_macro(project, cmake):
     assert project.presences(F="OFF") == {"S.On": "absent", "S.Off": "present"}
 
 
-@pytest.mark.parametrize(
-    "template", ["#cmakedefine FEATURE 1", "#cmakedefine01 FEATURE", "#define FEATURE @FEATURE@"]
-)
+@pytest.mark.parametrize("template", ["#cmakedefine FEATURE 1", "#cmakedefine01 FEATURE", "#define FEATURE @FEATURE@"])
 def test_macros_from_a_configured_header(project, template):
     cmake = "configure_file(config.h.in config.h)\ninclude_directories(${CMAKE_BINARY_DIR})"
     with_source(project, '#include "config.h"\n' + GUARDED, cmake, **{"config.h.in": template})
@@ -185,16 +179,12 @@ def test_what_the_source_cannot_tell_is_unknown(project, before, guard, cmake):
 
 
 def test_a_known_operand_can_decide_beside_an_unknown_one(project):
-    with_source(
-        project, "#if defined(__AVX2__) && 0\nTEST(S, A) {}\n#elif __AVX2__ || 1\nTEST(S, B) {}\n#endif"
-    )
+    with_source(project, "#if defined(__AVX2__) && 0\nTEST(S, A) {}\n#elif __AVX2__ || 1\nTEST(S, B) {}\n#endif")
     assert project.presences() == {"S.A": "absent", "S.B": "present"}
 
 
 def test_the_build_type_and_the_system_define_macros(project):
-    with_source(
-        project, "#ifdef NDEBUG\nTEST(S, Fast) {}\n#endif\n#ifdef _WIN32\nTEST(S, Windows) {}\n#endif"
-    )
+    with_source(project, "#ifdef NDEBUG\nTEST(S, Fast) {}\n#endif\n#ifdef _WIN32\nTEST(S, Windows) {}\n#endif")
     assert project.present(CMAKE_BUILD_TYPE="Release", CMAKE_SYSTEM_NAME="Linux") == {"S.Fast"}
     assert project.present(CMAKE_BUILD_TYPE="Debug", CMAKE_SYSTEM_NAME="Windows") == {"S.Windows"}
 
@@ -210,7 +200,5 @@ def test_a_parameterised_case_needs_its_instantiation(project):
 
 
 def test_lookalikes_are_no_cases(project):
-    with_source(
-        project, "FRIEND_TEST(S, A);\nMY_TEST(S, B) {}\nint LATEST(int, int);\nGTEST_TEST(S /* c */, C) {}"
-    )
+    with_source(project, "FRIEND_TEST(S, A);\nMY_TEST(S, B) {}\nint LATEST(int, int);\nGTEST_TEST(S /* c */, C) {}")
     assert project.presences() == {"S.C": "present"}

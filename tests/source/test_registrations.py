@@ -8,8 +8,7 @@ CASES = {"a.cc": "TEST(A, One) {}", "gpu.cc": "TEST(Gpu, One) {}\nTEST(Gpu, Two)
     [
         "add_executable(unit a.cc)\nif(GPU)\ntarget_sources(unit PRIVATE gpu.cc)\nendif()",
         "set(s a.cc)\nif(GPU)\nlist(APPEND s gpu.cc)\nendif()\nadd_executable(unit ${s})",
-        "file(GLOB s *.cc)\nif(NOT GPU)\nlist(FILTER s EXCLUDE REGEX gpu.cc$)\nendif()\n"
-        "add_executable(unit ${s})",
+        "file(GLOB s *.cc)\nif(NOT GPU)\nlist(FILTER s EXCLUDE REGEX gpu.cc$)\nendif()\nadd_executable(unit ${s})",
         "add_executable(unit a.cc $<$<BOOL:${GPU}>:gpu.cc>)",
         "add_library(o OBJECT a.cc)\nif(GPU)\ntarget_sources(o PRIVATE gpu.cc)\nendif()\n"
         "add_executable(unit $<TARGET_OBJECTS:o>)",
@@ -40,8 +39,12 @@ def test_cases_take_the_registrations_name_condition_timeout_and_filter(project)
     )
     (off,), (on,) = project.listing().tests, project.listing(GPU="ON").tests
     assert (off.binary, off.name, off.presence, off.reason, off.reason_line) == (
-        "on_gpu", "Gpu.One", "absent", "if(GPU) is false", 5,
-    )  # fmt: skip
+        "on_gpu",
+        "Gpu.One",
+        "absent",
+        "if(GPU) is false",
+        5,
+    )
     assert (on.presence, on.timeout, on.sources, on.macro) == ("present", 7.5, ("gpu.cc",), "add_test")
 
 
@@ -76,8 +79,7 @@ def test_an_early_return_and_a_subfolder_leave_absent_rows(project):
 )
 def test_what_only_configuring_tells_is_unknown(project, setup, condition):
     project.write({"FindOwn.cmake": "set(HAS_SDK ON)"}).lists(
-        f"{setup}\nif({condition})\nadd_test(maybe x)\n"
-        "add_test(always x)\nelse()\nadd_test(always y)\nendif()"
+        f"{setup}\nif({condition})\nadd_test(maybe x)\nadd_test(always x)\nelse()\nadd_test(always y)\nendif()"
     )
     assert project.presences() == {"maybe": "unknown", "always": "present"}
     assert condition in project.tests()["maybe"].reason
@@ -128,9 +130,7 @@ def test_warns_when_cmake_would_refuse_the_flags(project):
     project.lists('if(A AND B)\nmessage(FATAL_ERROR "A excludes B")\nendif()')
     assert project.listing(A="1").warnings == []
     assert (
-        project.listing(A="1", B="1")
-        .warnings[0]
-        .endswith(":5: CMake would stop here with these flags: A excludes B")
+        project.listing(A="1", B="1").warnings[0].endswith(":5: CMake would stop here with these flags: A excludes B")
     )
 
 
@@ -164,8 +164,7 @@ def test_the_disabled_property_is_reported(project):
 
 def test_a_flag_answers_for_a_package_or_a_program(project):
     project.lists(
-        "find_package(Z)\nexecute_process(COMMAND x OUTPUT_VARIABLE K)\n"
-        "if(Z_FOUND AND K)\nadd_test(t x)\nendif()"
+        "find_package(Z)\nexecute_process(COMMAND x OUTPUT_VARIABLE K)\nif(Z_FOUND AND K)\nadd_test(t x)\nendif()"
     )
     assert project.presences(Z_FOUND="ON", K="2") == {"t": "present"}
     assert project.presences(Z_FOUND="OFF") == {"t": "absent"}

@@ -36,9 +36,7 @@ def run_json(run):
 
 @pytest.fixture(scope="session")
 def recording(shared):
-    return lambda name: json.loads(
-        gzip.decompress((shared / "partitioning" / f"{name}.json.gz").read_bytes())
-    )
+    return lambda name: json.loads(gzip.decompress((shared / "partitioning" / f"{name}.json.gz").read_bytes()))
 
 
 @pytest.fixture

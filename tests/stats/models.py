@@ -30,9 +30,7 @@ def save(path, nodes, inputs=None, outputs=None, initializers=(), opset=17):
 
 def chain(path, names=("a", "b", "c", "d")):
     values = ["x", *(f"v{index}" for index in range(len(names)))]
-    return save(
-        path, [node("Neg", values[index], values[index + 1], name) for index, name in enumerate(names)]
-    )
+    return save(path, [node("Neg", values[index], values[index + 1], name) for index, name in enumerate(names)])
 
 
 def opened(path, level="raw", **context):

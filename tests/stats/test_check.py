@@ -81,9 +81,7 @@ def plan_of(graphs):
     for graph in graphs:
         ranges.append(range(len(nodes), len(nodes) + len(graph)))
         for _, supported in graph:
-            nodes.append(
-                PlannedNode(str(len(nodes)), "", "Op", "", Support.CUDA if supported else Support.NO_KERNEL)
-            )
+            nodes.append(PlannedNode(str(len(nodes)), "", "Op", "", Support.CUDA if supported else Support.NO_KERNEL))
     costs = {str(index): cost for index, (cost, _) in enumerate(one for graph in graphs for one in graph)}
     return Ledger(Plan(None, "raw", nodes, ranges, frozenset(), (), ""), costs)
 

@@ -53,9 +53,7 @@ def test_replacing_shows_the_difference_and_never_hits_a_model(run, tmp_path):
 @pytest.mark.parametrize(("level", "setting"), [("raw", "ORT_DISABLE_ALL"), ("basic", "ORT_ENABLE_BASIC")])
 def test_keys_and_costs_equal_those_that_onnxruntime_writes(shared, tmp_path, level, setting):
     path = shared / "models" / "gpt2_past_one_layer.onnx"
-    numpy.savez(
-        "feed.npz", input_ids=numpy.ones((1, 3), "int64"), past_0=numpy.ones((2, 1, 2, 2, 2), "float32")
-    )
+    numpy.savez("feed.npz", input_ids=numpy.ones((1, 3), "int64"), past_0=numpy.ones((2, 1, 2, 2, 2), "float32"))
     subprocess.run([sys.executable, "-c", COLLECT, path, setting, tmp_path / "own.csv"], check=True)
     own, model = read_stats(tmp_path / "own.csv").rows, opened(path, level)
     assert model.generate(Recipe()).rows.keys() == own.keys()
@@ -131,9 +129,7 @@ def test_the_cpus_casts_do_not_change_the_measured_keys(tmp_path):
 
 def test_a_run_that_fails_on_cuda_is_repeated_on_the_cpu_and_says_so(cuda_provider, tmp_path):
     weight = numpy_helper.from_array(numpy.ones((1, 1, 1, 1), "float32"), "w")
-    path = save(
-        tmp_path / "m.onnx", [node("Conv", "x w", "y")], [value("x", shape=[1, 1, 2, 2])], None, [weight]
-    )
+    path = save(tmp_path / "m.onnx", [node("Conv", "x w", "y")], [value("x", shape=[1, 1, 2, 2])], None, [weight])
     measured = opened(path, gpus=lambda: [Gpu(0, "without cuDNN")]).generate(Recipe("measured"))
     assert (len(measured.rows), measured.runtime.endswith("CPUExecutionProvider")) == (1, True)
     assert measured.notes[0].startswith("On CUDA it failed")
@@ -144,18 +140,14 @@ def test_a_branch_that_did_not_run_is_estimated_only_on_request(tmp_path):
         "then_branch": subgraph(node("Neg", "x", "a")),
         "else_branch": subgraph(node("Abs", "x", "b")),
     }
-    model = opened(
-        save(tmp_path / "m.onnx", [node("If", "c", "y", **branches)], [value("x"), value("c", BOOL, [])])
-    )
+    model = opened(save(tmp_path / "m.onnx", [node("If", "c", "y", **branches)], [value("x"), value("c", BOOL, [])]))
     plain, filled = model.generate(Recipe("measured")), model.generate(Recipe("measured", fill=True))
     assert [filled.rows[key] for key in filled.rows.keys() - plain.rows.keys()] == [(0, 0, 32, 16)]
     assert "estimated, not measured" in filled.notes[-1]
 
 
 def test_raw_work_needs_no_external_weights_and_the_rest_says_so(run, run_json, tmp_path):
-    weight = TensorProto(
-        name="w", data_type=TensorProto.FLOAT, dims=[4, 10**9], data_location=TensorProto.EXTERNAL
-    )
+    weight = TensorProto(name="w", data_type=TensorProto.FLOAT, dims=[4, 10**9], data_location=TensorProto.EXTERNAL)
     weight.external_data.add(key="location", value="absent.bin")
     model = save(tmp_path / "m.onnx", [node("MatMul", "x w", "y")], initializers=[weight])
     _, made = run_json("generate", model, "--mode", "estimate", "-o", "stats.csv")

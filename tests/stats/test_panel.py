@@ -23,9 +23,7 @@ class Panel:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     def line(self, start):
-        return next(
-            " ".join(line.split()) for line in self.text.split("\n") if line.strip().startswith(start)
-        )
+        return next(" ".join(line.split()) for line in self.text.split("\n") if line.strip().startswith(start))
 
     async def settle(self):
         await self.pilot.pause()

@@ -52,9 +52,7 @@ def test_every_recorded_run_is_predicted_step_by_step(shared, recording, name, l
 
 def test_a_wrong_prediction_is_told_from_the_log_alone(beam_search, recording):
     runs = recording("tiny_gpt2_beamsearch")["runs"]
-    run = next(
-        one for one in runs if (one["graph"], one["stats"], one["limit_kb"]) == ("raw", "upstream", 5000)
-    )
+    run = next(one for one in runs if (one["graph"], one["stats"], one["limit_kb"]) == ("raw", "upstream", 5000))
     prefix = "2026-01-01 00:00:00.1 [I:onnxruntime:, cuda_execution_provider.cc:1 GetCapability] "
     log = read_log("".join(f"{prefix}{line}\r\n" for line in run["log"]))
     assert log.lines == run["log"]

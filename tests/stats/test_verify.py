@@ -51,9 +51,7 @@ def test_the_log_is_shown_beside_the_prediction(cuda_provider, run, beam_search)
 def test_models_with_no_recording_are_predicted(cuda_provider, shared, tmp_path, name, level):
     model = opened(shared / "models" / f"{name}.onnx", level)
     keys = sorted({one.key for one in model.plan.nodes})
-    (tmp_path / "stats.csv").write_text(
-        "".join(f"{key},{1000 + index},0,0,0\n" for index, key in enumerate(keys))
-    )
+    (tmp_path / "stats.csv").write_text("".join(f"{key},{1000 + index},0,0,0\n" for index, key in enumerate(keys)))
     check = model.check(tmp_path / "stats.csv")
     result = model.verify(check, check.ledger.smallest_limit_kb * 2 // 3)
     assert (result.status, check.guesses(result.placement)) == ("verified", [])
@@ -93,10 +91,7 @@ def test_offloading_a_node_that_only_cuda_can_run_is_foreseen(cuda_provider, run
     nodes = [node("ComplexMul", "x x", "y", "product", domain="com.microsoft")]
     model = save(tmp_path / "m.onnx", nodes, [value("x", shape=[4, 2])], [value("y", shape=[4, 2])])
     run("generate", model, "-o", "stats.csv")
-    assert (
-        "only CUDA can run product: no session will open"
-        in run("check", model, "stats.csv", "--limit-kb", 1).stdout
-    )
+    assert "only CUDA can run product: no session will open" in run("check", model, "stats.csv", "--limit-kb", 1).stdout
     status, found = run_json("verify", model, "stats.csv", "--limit-kb", 1)
     assert (status, found["status"]) == (1, "failed")
 

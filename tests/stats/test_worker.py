@@ -39,9 +39,7 @@ def test_a_named_python_is_used_and_has_no_substitute(tmp_path, monkeypatch):
     assert f"from {sys.executable}" in opened(model, "basic", python=Path(sys.executable)).plan.runtime
     with pytest.raises(OrttuiError, match="no such Python"):
         opened(model, "basic", python=tmp_path / "absent")
-    monkeypatch.setenv(
-        "PYTHONPATH", str(fake_onnxruntime(tmp_path / "site", "raise ImportError('none here')"))
-    )
+    monkeypatch.setenv("PYTHONPATH", str(fake_onnxruntime(tmp_path / "site", "raise ImportError('none here')")))
     with pytest.raises(OrttuiError, match="cannot import onnxruntime: none here"):
         opened(model, "basic", python=Path(sys.executable))
 

@@ -35,14 +35,14 @@ class Done:
         return " ".join(error["message"] for error in self.json["errors"])
 
 
-def orttui(*arguments, cwd=None, stdin=b"", **environment):
+def orttui(*arguments, cwd=None, stdin=b"", timeout=240, **environment):
     done = subprocess.run(
         [*ORTTUI, *map(str, arguments)],
         cwd=cwd,
         input=stdin,
         capture_output=True,
         env={**os.environ, **environment},
-        timeout=240,
+        timeout=timeout,
     )
     result = Done(done.returncode, done.stdout.decode(), done.stderr.decode())
     assert "Traceback" not in result.err, result.err

@@ -1,5 +1,6 @@
 """The part of pynvml that orttui calls, for machines with no GPU."""
 
+import os
 from types import SimpleNamespace
 
 CAPABILITIES = []
@@ -18,6 +19,8 @@ _ANSWERS = {
     "nvmlDeviceGetName": lambda index: f"Pretend GPU {index}",
     "nvmlDeviceGetUUID": lambda index: f"GPU-{index}abc",
     "nvmlDeviceGetCudaComputeCapability": lambda index: CAPABILITIES[index],
-    "nvmlDeviceGetMemoryInfo": lambda index: SimpleNamespace(free=3 << 30, total=4 << 30),
+    "nvmlDeviceGetMemoryInfo": lambda index: SimpleNamespace(
+        free=int(os.environ.get("FAKE_FREE_GIB", 3)) << 30, total=4 << 30
+    ),
 }
 globals().update(_ANSWERS)

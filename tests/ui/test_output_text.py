@@ -13,9 +13,7 @@ def test_rows_lose_nothing_fit_and_scroll_back_the_same_way(text, width):
     rows = output.rows(0, 500, width)
     assert "".join(row.text for row in rows) == text.replace("\n", "")
     assert all(cell_len(row.text) <= width for row in rows)
-    assert [output.back(output.size, count, width) for count in range(len(rows), 0, -1)] == [
-        row.start for row in rows
-    ]
+    assert [output.back(output.size, count, width) for count in range(len(rows), 0, -1)] == [row.start for row in rows]
 
 
 def test_search_crosses_block_boundaries_both_ways():

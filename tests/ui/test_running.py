@@ -1,9 +1,12 @@
 import subprocess
+import sys
 
 import pytest
 
+from orttui.detect import gpus
 from orttui.model.errors import OrttuiError
 from orttui.ui.stats.actions import STATS_ACTIONS
+from tests.support import fake_nvml
 from tests.support.command import is_alive, wait_until
 from tests.support.screen import SMALL, opened
 
@@ -196,11 +199,7 @@ async def test_the_matrix_explains_its_cells(demo):
         assert "RoundHalfToEven" not in user.text
         await user.filter("CudaOpTest.Bias*")
         await user.press("G", "tab")
-        assert (
-            "CudaOpTest.BiasSoftmax in cpu" in user.text
-            and "op_test.cc:" in user.text
-            and "USE_CUDA" in user.text
-        )
+        assert "CudaOpTest.BiasSoftmax in cpu" in user.text and "op_test.cc:" in user.text and "USE_CUDA" in user.text
 
 
 async def test_the_stats_panel_runs_the_partitioning_tests_or_says_why_not(demo):
@@ -220,9 +219,7 @@ async def test_keys_and_theme_come_from_the_config(zoo):
         await user.press("f5")
         assert "1 pass" in user.text and "f5 all" in user.text and user.app.theme == "nord"
     zoo.write("config.toml", '[keys]\nrun_al = "f5"')
-    with pytest.raises(
-        OrttuiError, match=r"config.toml:2: there is no action 'run_al'. Did you mean run_all"
-    ):
+    with pytest.raises(OrttuiError, match=r"config.toml:2: there is no action 'run_al'. Did you mean run_all"):
         async with opened(zoo.root):
             pass
 
@@ -244,3 +241,20 @@ async def test_with_no_build_it_says_what_to_do_and_can_open_one(zoo, tmp_path, 
         await user.type(str(zoo.build))
         await user.press("enter")
         assert "Basic" in user.text
+
+
+async def test_the_header_follows_the_gpus_free_memory(zoo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pynvml", fake_nvml)
+    monkeypatch.setattr(fake_nvml, "CAPABILITIES", [(9, 0)])
+    monkeypatch.setattr(gpus, "_nvml_started", lambda: True)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    async with opened(zoo.root) as user:
+        assert "Pretend GPU 0 (9.0) 3.0/4.0 GiB free, driver 580.1, CUDA 13.0" in user.text
+        monkeypatch.setenv("FAKE_FREE_GIB", "1")
+        await user.until("1.0/4.0 GiB free")
+
+
+async def test_a_filter_may_hold_any_of_the_screens_keys(zoo):
+    async with opened(zoo.root) as user:
+        await user.filter("Some/Numbers.IsOdd/?:q x")
+        assert "/ Some/Numbers.IsOdd/?:q x" in user.text and "2 of " in user.text

@@ -10,9 +10,7 @@ from tests.support.terminal import Terminal
 
 def start(terminal, text):
     terminal.until("Ready")
-    terminal.send("/")
-    terminal.until("earlier")
-    terminal.send(text + "\r")
+    terminal.send(f"/{text}\r")  # in one burst, as over a slow link
 
 
 @pytest.mark.parametrize("ending", ["quit", "terminate", "hang up"])
@@ -51,9 +49,7 @@ def test_no_color_leaves_symbols_and_no_colour(zoo):
         terminal.until("FAILED: 1 unexpected")
         terminal.until("✗ Fails")
         assert "✓ Passes" in terminal.text
-        assert all(
-            len(set(colour)) == 1 for colour in re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.raw)
-        )
+        assert all(len(set(colour)) == 1 for colour in re.findall(rb"[34]8;2;(\d+);(\d+);(\d+)", terminal.raw))
 
 
 @pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb")

@@ -43,13 +43,7 @@ def _apply(left: Number, symbol: str, right: Number) -> Number:
     if symbol in ("&&", "||"):
         deciding = symbol == "||"
         truths = [side and bool(side[0]) for side in (left, right)]
-        return (
-            (int(deciding), False)
-            if deciding in truths
-            else None
-            if None in truths
-            else (int(not deciding), False)
-        )
+        return (int(deciding), False) if deciding in truths else None if None in truths else (int(not deciding), False)
     if left is None or right is None or (symbol in "/%" and right[0] == 0):
         return None
     if symbol in ("<<", ">>"):

@@ -97,6 +97,4 @@ def _case(declared: Declaration, source: str, state: int, instances: list[Declar
     if instances and all(state_of(one.guard) != PRESENT for one in instances):
         guard = both(guard, max((one.guard for one in instances), key=state_of))
     name, kind = f"{declared.first}.{declared.second}", Kind(TEST_MACROS[declared.macro])
-    return Case(
-        name, kind, declared.file, declared.line, guard, source, state, tuple(one.first for one in instances)
-    )
+    return Case(name, kind, declared.file, declared.line, guard, source, state, tuple(one.first for one in instances))

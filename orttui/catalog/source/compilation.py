@@ -48,9 +48,7 @@ class Compilation:
             name, guard = pending.pop()
             if name not in found or state_of(guard) > state_of(found[name]):
                 found[name] = guard
-                pending += [
-                    (text, both(guard, own)) for text, own in self._of(name, "INTERFACE_LINK_LIBRARIES")
-                ]
+                pending += [(text, both(guard, own)) for text, own in self._of(name, "INTERFACE_LINK_LIBRARIES")]
         return found
 
     def _gathered(self, name: str) -> list[Item]:
@@ -143,7 +141,5 @@ def _table(earlier: dict[str, Known], definitions: list[Item]) -> dict[str, Know
         elif text[0] == "-":
             table[name] = Known(False)
         else:
-            table[name] = (
-                Known(True) if MARK in value else Known(True, definition(f"_ {value}")[1]) if equals else ONE
-            )
+            table[name] = Known(True) if MARK in value else Known(True, definition(f"_ {value}")[1]) if equals else ONE
     return table

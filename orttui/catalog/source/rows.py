@@ -21,9 +21,7 @@ _ONE_CASE = re.compile(r"[^*?:.\-]+\.[^*?:\-]+")
 def _is_selected(case: Case, selection: Filter) -> bool:
     suite, _, test = case.name.partition(".")
     name = {Kind.PARAM: f"{case.name}/0", Kind.TYPED: f"{suite}/0.{test}"}.get(case.kind, case.name)
-    return bool(
-        selection.select([f"{prefix}/{name}" if prefix else name for prefix in case.prefixes or ("",)])
-    )
+    return bool(selection.select([f"{prefix}/{name}" if prefix else name for prefix in case.prefixes or ("",)]))
 
 
 class _Rows:
@@ -47,9 +45,7 @@ class _Rows:
         return float(text) if re.fullmatch(r"\d+(\.\d*)?", text) and state_of(registration.guard) else None
 
     def _is_disabled(self, registration: Registration) -> bool:
-        return is_on(
-            self._machine.get_property("TEST", registration.name, registration.folder, "DISABLED").text
-        )
+        return is_on(self._machine.get_property("TEST", registration.name, registration.folder, "DISABLED").text)
 
     def _sources(self, registration: Registration, target: str | None) -> tuple[str, ...]:
         if target is None:
@@ -78,26 +74,20 @@ class _Rows:
             if target is not None and (target, way.filter) not in listed:
                 listed.add((target, way.filter))
                 state = self._add_cases(way, target)
-                has_cases |= state is not None and (
-                    state > ABSENT or not state_of(best.guard) or best.by_case
-                )
+                has_cases |= state is not None and (state > ABSENT or not state_of(best.guard) or best.by_case)
         if not has_cases:
             name, site = shown(best.name), best.site
             state, reason, file, line = both(best.guard, self._testing) or _NO_GUARD
             sources = self._sources(best, self._executables.get(best.target))
             row = (name, name, Kind.CTEST, site.file, site.line, _PRESENCE[state], reason, file, line)
-            self._keep(
-                SourceTest(*row, site.written_name, sources, self._timeout(best), self._is_disabled(best))
-            )
+            self._keep(SourceTest(*row, site.written_name, sources, self._timeout(best), self._is_disabled(best)))
 
     def add_unregistered(self) -> None:
         """A project that does not use CTest: any program with gtest cases is a test binary."""
         for name in dict.fromkeys(self._executables.values()):
             target, declared = self._machine.targets[name], self._machine.get_property("TARGET", name).items
             guard = max((guard for _, guard in declared), key=state_of, default=None)
-            self._add_cases(
-                Registration(name, name, True, "", guard, (), target.site, target.folder, ()), name
-            )
+            self._add_cases(Registration(name, name, True, "", guard, (), target.site, target.folder, ()), name)
 
     def _add_cases(self, registration: Registration, target: str) -> int | None:
         """Returns the best state of any source file that holds a case; None if none does."""
@@ -106,9 +96,7 @@ class _Rows:
             return None
         site, text = registration.site, registration.filter
         if state_of(registration.guard) and (unread := self._cases.unread_sources(target)):
-            cause = (
-                f"only configuring tells the sources {unread[0]} of {target}, so their tests are not listed"
-            )
+            cause = f"only configuring tells the sources {unread[0]} of {target}, so their tests are not listed"
             self._machine.warnings[f"{site.file}:{site.line}: {cause}"] = None
         if registration.by_case or (_ONE_CASE.fullmatch(text) and "." in binary):
             binary = self._file_name(target)
@@ -137,9 +125,7 @@ def listing_of(machine: Machine, focus: str | None) -> SourceListing:
     """With a `focus`, only the tests that the lists in that folder name."""
     registrations = machine.registrations
     if focus:
-        named = {
-            one.name for one in registrations if is_inside(one.site.file, focus)
-        } | machine.named_in_focus
+        named = {one.name for one in registrations if is_inside(one.site.file, focus)} | machine.named_in_focus
         registrations = [one for one in registrations if one.name in named]
     dead = dead_registrations(registrations)
     groups: dict[tuple[str, bool], list[tuple[int, Registration]]] = {}
@@ -148,9 +134,7 @@ def listing_of(machine: Machine, focus: str | None) -> SourceListing:
         if cause := dead.get((one.name, one.site.file, one.site.line)):
             rank, one = (
                 ABSENT - 1,
-                one._replace(
-                    guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line)
-                ),
+                one._replace(guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line)),
             )
         elif rank == UNKNOWN and machine.get_property("TEST", one.name, one.folder).defined:
             one = one._replace(guard=None)  # each of the undecided branches registers it
@@ -160,12 +144,5 @@ def listing_of(machine: Machine, focus: str | None) -> SourceListing:
     if not machine.registrations and not focus:
         rows.add_unregistered()
     for group in groups.values():
-        rows.add(
-            [
-                one
-                for _, one in sorted(
-                    group, key=lambda pair: (-pair[0], pair[1].target not in machine.targets)
-                )
-            ]
-        )
+        rows.add([one for _, one in sorted(group, key=lambda pair: (-pair[0], pair[1].target not in machine.targets))])
     return SourceListing(list(rows.rows.values()), list(machine.warnings), list(dead.values()))

@@ -14,7 +14,8 @@ from orttui.run.output_store import OutputStore
 _CTEST_LINE = re.compile(
     rb"(?m)^ *(?:Start +(?P<started>\d+): (?P<title>.+)"
     rb"|\d+/(?P<total>\d+) Test +#(?P<number>\d+): (?P<name>.+?) \.*(?:\*\*\*| +)"
-    rb"(?P<status>Passed|Failed|Exception|Timeout|Skipped|Not Run \(Disabled\)|Not Run)(?s:.*?)(?P<seconds>\d+\.\d+) sec)\n"
+    rb"(?P<status>Passed|Failed|Exception|Timeout|Skipped|Not Run \(Disabled\)|Not Run)"
+    rb"(?s:.{0,500}?)(?P<seconds>\d+\.\d+) sec)\n"
 )
 _NUMBERED_LINES = re.compile(rb"(?m)^(\d+):(?: .*)?\n(?:\1:(?: .*)?\n)*+")
 _OUTCOMES = {
@@ -46,9 +47,7 @@ class ConsoleLog:
 
     def _log(self, number: bytes) -> GtestLog:
         if number not in self._logs:
-            self._logs[number] = GtestLog(
-                self._names.get(number, self._binary), self._store.writer(), self._notices
-            )
+            self._logs[number] = GtestLog(self._names.get(number, self._binary), self._store.writer(), self._notices)
         return self._logs[number]
 
     def feed(self, data: bytes) -> None:
@@ -61,11 +60,7 @@ class ConsoleLog:
         position = 0
         for block in _NUMBERED_LINES.finditer(lines) if self._prefixes.has_ctest_numbers else ():
             self._feed_unnumbered(lines[position : block.start()])
-            text = (
-                (b"\n" + block[0])
-                .replace(b"\n%s: " % block[1], b"\n")
-                .replace(b"\n%s:\n" % block[1], b"\n\n")[1:]
-            )
+            text = (b"\n" + block[0]).replace(b"\n%s: " % block[1], b"\n").replace(b"\n%s:\n" % block[1], b"\n\n")[1:]
             # A name with a dot is a registered case; its program is a better name for the binary.
             command = re.match(rb'Test command: (?:"([^"\n]+)"|(\S+)).*--gtest_filter=', text)
             if command and "." in self._names.get(block[1], "."):

@@ -24,7 +24,8 @@ from orttui.run.output_store import OutputStore
 
 STANDARD_INPUT = "-"
 _WORST_FIRST = (
-    Outcome.CRASH, Outcome.TIMEOUT, Outcome.ERROR, Outcome.FAIL, Outcome.PASS, Outcome.SKIP, Outcome.NOT_RUN, Outcome.DISABLED,
+    Outcome.CRASH, Outcome.TIMEOUT, Outcome.ERROR, Outcome.FAIL,
+    Outcome.PASS, Outcome.SKIP, Outcome.NOT_RUN, Outcome.DISABLED,
 )  # fmt: skip
 
 
@@ -43,9 +44,7 @@ def _read_document(label: str, binary: str, data: bytes) -> Imported:
         raise OrttuiError(f"{label}: this {kind} is not a test report from gtest, CTest or orttui") from error
 
 
-def _read_member(
-    label: str, name: str, chunks: Iterator[bytes], store: OutputStore, notices: Notices
-) -> Imported:
+def _read_member(label: str, name: str, chunks: Iterator[bytes], store: OutputStore, notices: Notices) -> Imported:
     binary = PurePosixPath(name).name.partition(".")[0] or "log"
     first = next(chunks)
     if re.match(rb'\s*(\{\s*"|<\?xml|<!DOCTYPE test|<!--|<testsuite)', first):
@@ -85,9 +84,7 @@ def _read_file(path: Path, store: OutputStore, notices: Notices) -> list[Importe
 
 def _worse(first: Result, second: Result) -> Result:
     """The same test in two places: its worst outcome stands, with all of its failures."""
-    worse, better = sorted(
-        (first, second), key=lambda result: (_WORST_FIRST.index(result.outcome), not result.flaked)
-    )
+    worse, better = sorted((first, second), key=lambda result: (_WORST_FIRST.index(result.outcome), not result.flaked))
     if worse.outcome in FAILING:
         worse = replace(worse, failures=tuple(dict.fromkeys(worse.failures + better.failures)))
     return replace(worse, notices=worse.notices or better.notices, excerpt=worse.excerpt or better.excerpt)
@@ -96,9 +93,7 @@ def _worse(first: Result, second: Result) -> Result:
 def _missing_shards(shards: Sequence[Shard]) -> list[RunError]:
     errors = []
     for total in sorted({shard.total for shard in shards}):
-        missing = [
-            f"{number}/{total}" for number in range(1, total + 1) if Shard(number, total) not in shards
-        ]
+        missing = [f"{number}/{total}" for number in range(1, total + 1) if Shard(number, total) not in shards]
         if missing:
             errors.append(RunError("", f"a shard is missing: no report for {', '.join(missing[:20])}"))
     return errors
@@ -114,8 +109,6 @@ def read_reports(paths: Sequence[Path], store: OutputStore, notices: Notices) ->
     variants = sorted({(part.project, part.variant) for part in parts if part.variant})
     if len(variants) > 1:
         names = ", ".join(variant for _, variant in variants)
-        raise OrttuiError(
-            f"{paths[0]}: the reports are of different variants ({names}). Triage each on its own."
-        )
+        raise OrttuiError(f"{paths[0]}: the reports are of different variants ({names}). Triage each on its own.")
     merged.project, merged.variant = variants[0] if variants else ("", "")
     return merged

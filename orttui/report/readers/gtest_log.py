@@ -124,9 +124,8 @@ class GtestLog:
             return ""
         lost = self._lost(index)
         if lost > 0 or not blamed or index == len(self._processes) - 1:
-            return (
-                "the log ends early: a process has no summary"
-                + f", and {count(lost, 'test')} never ran" * (lost > 0)
+            return "the log ends early: a process has no summary" + f", and {count(lost, 'test')} never ran" * (
+                lost > 0
             )
         return ""
 

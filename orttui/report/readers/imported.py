@@ -24,9 +24,7 @@ class Imported:
 
     def add_suite(self, binary: str, suite: str, results: list[Result], outside: tuple[Failure, ...]) -> None:
         """`outside` failed in the suite's set-up or tear-down; gtest shows tests of such a suite as skipped."""
-        skipped = [
-            result for result in results if result.outcome is Outcome.SKIP or result.note == SKIPPED_BY_SET_UP
-        ]
+        skipped = [result for result in results if result.outcome is Outcome.SKIP or result.note == SKIPPED_BY_SET_UP]
         for result in skipped if outside else ():
             result.outcome, result.failures, result.note = Outcome.ERROR, outside, "SetUpTestSuite failed"
         if outside and not skipped:
@@ -36,8 +34,6 @@ class Imported:
     def check_totals(self, binary: str, tests: int, failures: int) -> None:
         """A report whose own totals say more than its entries has lost some."""
         if tests > len(self.results) and not self.errors:
-            self.errors.append(
-                RunError(binary, f"the report counts {tests} tests but holds {len(self.results)}")
-            )
+            self.errors.append(RunError(binary, f"the report counts {tests} tests but holds {len(self.results)}"))
         if failures and not self.errors and not any(result.outcome in FAILING for result in self.results):
             self.errors.append(RunError(binary, f"the report counts {failures} failures but names none"))

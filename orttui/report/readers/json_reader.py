@@ -28,9 +28,7 @@ def _gtest_case(case: dict[str, Any], test: TestId) -> Result:
     if case.get("result") == "SKIPPED" and never_started(case.get("timestamp")):
         return Result(test, Outcome.ERROR, note=SKIPPED_BY_SET_UP)
     if case.get("result") == "SKIPPED":
-        return Result(
-            test, Outcome.SKIP, ms, note="\n".join(one["message"] for one in case.get("skipped", ())).strip()
-        )
+        return Result(test, Outcome.SKIP, ms, note="\n".join(one["message"] for one in case.get("skipped", ())).strip())
     if case.get("status") == "RUN":
         return Result(test, Outcome.PASS, ms)
     return Result(test, Outcome.NOT_RUN, note="the file only lists it")

@@ -29,9 +29,7 @@ class PrefixStripper:
             gap = len(prefix) - len(body)
             shape = re.escape(body).replace(b"0", rb"\d+")
             self._shapes.add(shape + rb"(?:[ \t]{%d}|[ \t]*$)" % gap)
-            self._pattern = re.compile(
-                b"(?m)^(?:%s)" % b"|".join(sorted(self._shapes, key=lambda one: -len(one)))
-            )
+            self._pattern = re.compile(b"(?m)^(?:%s)" % b"|".join(sorted(self._shapes, key=lambda one: -len(one))))
 
     def strip(self, lines: bytes) -> bytes:
         if b"\x1b" in lines or b"\xef\xbb\xbf" in lines:

@@ -13,9 +13,7 @@ from orttui.report.readers.imported import SKIPPED_BY_SET_UP, Imported, never_st
 from orttui.report.result_json import add_details
 from orttui.run.capture import failures_in
 
-_CRASH_WORDS = re.compile(
-    r"SEGFAULT|ILLEGAL|NUMERICAL|Subprocess (aborted|killed|terminated)|Bus error|SIG[A-Z]+"
-)
+_CRASH_WORDS = re.compile(r"SEGFAULT|ILLEGAL|NUMERICAL|Subprocess (aborted|killed|terminated)|Bus error|SIG[A-Z]+")
 
 
 def _properties(element: Element) -> dict[str, str]:
@@ -29,9 +27,7 @@ def _failures(case: Element) -> tuple[Failure, ...]:
         # CTest puts the failure in the output. It may be cut, so it counts only when one whole test is there.
         whole_test = re.search(r"(?s)\[ RUN      \] [^\n]*\n(.*?)\[  FAILED  \]", output)
         if not (element.text or "").strip() and whole_test and output.count("[ RUN      ]") == 1:
-            messages.append(
-                re.sub(r"(?s)^.*?(?=^[^\n]*: Failure$)", "", whole_test[1], count=1, flags=re.MULTILINE)
-            )
+            messages.append(re.sub(r"(?s)^.*?(?=^[^\n]*: Failure$)", "", whole_test[1], count=1, flags=re.MULTILINE))
         else:
             messages.append((element.text or "").strip() or element.get("message", ""))
     return tuple(dict.fromkeys(failure for message in messages for failure in failures_in(message)))
@@ -50,11 +46,7 @@ def _skip_outcome(case: Element, skipped: Element | None) -> tuple[Outcome, str]
 
 def _name(case: Element) -> str:
     classname, name = case.get("classname", ""), case.get("name", "")
-    return (
-        name
-        if not classname or name == classname or name.startswith(f"{classname}.")
-        else f"{classname}.{name}"
-    )
+    return name if not classname or name == classname or name.startswith(f"{classname}.") else f"{classname}.{name}"
 
 
 def _result(case: Element, binary: str, *, own: bool) -> Result:
@@ -72,9 +64,7 @@ def _result(case: Element, binary: str, *, own: bool) -> Result:
         if message == "Timeout" or _CRASH_WORDS.fullmatch(message):
             result.outcome = Outcome.TIMEOUT if message == "Timeout" else Outcome.CRASH
         result.failures, result.excerpt = _failures(case), output[-16_384:]
-    elif (
-        skipped is not None or case.get("status") in ("notrun", "disabled") or case.get("result") == "skipped"
-    ):
+    elif skipped is not None or case.get("status") in ("notrun", "disabled") or case.get("result") == "skipped":
         result.outcome, result.note = _skip_outcome(case, skipped)
     elif case.get("file") and not (case.get("status") or case.get("time") or case.get("classname")):
         result.outcome, result.note = Outcome.NOT_RUN, "the file only lists it"
@@ -99,10 +89,7 @@ def read_xml(root: Element, binary: str) -> Imported:
         owner = suite.get("name", "") if own else binary
         results = [_result(case, owner, own=own) for case in cases if case.get("name")]
         outside = tuple(
-            one
-            for holder in (suite, *cases)
-            if holder is suite or not holder.get("name")
-            for one in _failures(holder)
+            one for holder in (suite, *cases) if holder is suite or not holder.get("name") for one in _failures(holder)
         )
         imported.add_suite(owner, suite.get("name", ""), results, outside)
     imported.results += [

@@ -96,9 +96,7 @@ def read_leniently(data: bytes, known: Container[str] = ()) -> LenientReading:
     columns = None
     for number, line in enumerate(reading.text_lines, 1):
         sizes: Sizes
-        if (clean := _CLEAN.fullmatch(line)) and (
-            len(clean[1]) > len("grand total") or not _TOTAL.match(line)
-        ):
+        if (clean := _CLEAN.fullmatch(line)) and (len(clean[1]) > len("grand total") or not _TOTAL.match(line)):
             key, inputs, weights, dynamic, temporary = clean.groups()
             sizes = int(inputs), int(weights), int(dynamic), int(temporary)
             reading.clean_rows += 1

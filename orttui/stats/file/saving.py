@@ -16,10 +16,7 @@ def _current(path: Path) -> bytes | None:
 
 
 def _lines(data: bytes) -> list[str]:
-    return [
-        line.replace("\r", "␍").replace("\ufeff", "<BOM>")
-        for line in data.decode(errors="replace").split("\n")
-    ]
+    return [line.replace("\r", "␍").replace("\ufeff", "<BOM>") for line in data.decode(errors="replace").split("\n")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +32,14 @@ class Replacement:
     def difference(self) -> list[str]:
         """Lines that go (-) and come (+), by key. The order of rows means nothing, so moves are left out."""
         old, new = Counter(_lines(self.before or b"")), Counter(_lines(self.after))
-        changes = [(line, "-") for line in (old - new) if line] + [
-            (line, "+") for line in (new - old) if line
-        ]
+        changes = [(line, "-") for line in (old - new) if line] + [(line, "+") for line in (new - old) if line]
         changes.sort(key=lambda change: change[0].partition(",")[0].rpartition("_")[0])
         return [f"{sign} {line}" for line, sign in changes]
 
     def apply(self) -> Path | None:
         """Returns the backup, when a file was replaced."""
         if _current(self.path) != self.before:
-            raise OrttuiError(
-                f"{self.path}: it changed after the difference was made, and was left as it is."
-            )
+            raise OrttuiError(f"{self.path}: it changed after the difference was made, and was left as it is.")
         backup = None
         if self.before is not None and self.changes_a_file:
             names = (f"{self.path.name}.bak{number or ''}" for number in count())

@@ -60,10 +60,7 @@ def _problems(meant: LenientReading, ort: OrtReading, data: bytes) -> Iterator[F
             if taken is None:
                 cause = _why_key_is_lost(line, meant.text_lines[line - 1], data) + ", so its node costs 0"
             else:
-                cause = (
-                    "it reads only a number's leading digits, "
-                    f"and takes {sum(taken):,} bytes for {sum(sizes):,}"
-                )
+                cause = f"it reads only a number's leading digits, and takes {sum(taken):,} bytes for {sum(sizes):,}"
             yield FileProblem(line, "misreads", cause)
 
 
@@ -80,8 +77,7 @@ def parse_stats(path: Path, data: bytes, known: Container[str] = ()) -> StatsFil
     if not meant.rows and ort.rejections and (meant.unreadable or meant.comments):
         line, cause = next(iter(ort.rejections.items()))
         raise OrttuiError(
-            f"{path}:{line}: onnxruntime rejects this line: {cause}. "
-            "No line of the file is a key and four sizes."
+            f"{path}:{line}: onnxruntime rejects this line: {cause}. No line of the file is a key and four sizes."
         )
     return StatsFile(
         path,

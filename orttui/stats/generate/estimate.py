@@ -17,9 +17,7 @@ def estimate(model: Model, plan: Plan, runtime: Runtime) -> Generated:
     rows: dict[str, Sizes] = {}
     dynamic = 0
     for (graph, node), planned in zip(nodes, plan.nodes, strict=True):
-        weights = {
-            name: found for name in node.inputs if name not in charged and (found := graph.initializer(name))
-        }
+        weights = {name: found for name in node.inputs if name not in charged and (found := graph.initializer(name))}
         if planned.support is Support.CUDA:
             charged.update(weights)
         weight_bytes = sum(size_in_bytes(*tensor) for tensor in weights.values())
@@ -32,8 +30,7 @@ def estimate(model: Model, plan: Plan, runtime: Runtime) -> Generated:
     notes = []
     if dynamic:
         notes.append(
-            f"{count(dynamic, 'node')} with an output of no static shape, "
-            "which counts as 0: real use is higher."
+            f"{count(dynamic, 'node')} with an output of no static shape, which counts as 0: real use is higher."
         )
     if dynamic and not source:
         notes.append("Shapes come from onnx alone, which does not know onnxruntime's contrib operators.")

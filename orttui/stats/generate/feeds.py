@@ -14,9 +14,7 @@ from orttui.stats.generate.inputs import Inputs
 from orttui.stats.graph.model import Model
 from orttui.stats.graph.tensors import type_name
 
-HOW_TO_GIVE = (
-    "Give an .npz file or a test-data folder (--inputs), or shapes and values (--shape, --dim, --value)."
-)
+HOW_TO_GIVE = "Give an .npz file or a test-data folder (--inputs), or shapes and values (--shape, --dim, --value)."
 _GENERATORS = {"BeamSearch", "GreedySearch", "Sampling", "WhisperBeamSearch"}
 # The search that ONNX Runtime measured its own stats file with.
 _SEARCH_BATCH, _SEARCH_PROMPT, _NEW_TOKENS, _BEAMS = 3, 12, 8, 4
@@ -46,9 +44,7 @@ class FeedMaker:
     def feeds(self) -> list[Feed]:
         names = [name for name in self._declared if name in self._model.graph.inputs]
         feeds = [feed for path in self._given.files for feed in read_feeds(path, names)]
-        symbols = {
-            dim.dim_param for value in self._declared.values() for dim in value.type.tensor_type.shape.dim
-        }
+        symbols = {dim.dim_param for value in self._declared.values() for dim in value.type.tensor_type.shape.dim}
         named = [*self._given.shapes, *self._given.values, *(name for feed in feeds for name in feed)]
         for kind, used, known in (
             ("input", named, set(self._declared)),
@@ -82,16 +78,12 @@ class FeedMaker:
                 declared, self._filler(declared, feed), shapes.get(declared.name), dims
             )
             is_one_number = array.size == 1 and array.ndim < 2 and array.dtype.kind in "iu"
-            self.made_up[declared.name] = (
-                str(array.item()) if is_one_number else f"[{'x'.join(map(str, array.shape))}]"
-            )
+            self.made_up[declared.name] = str(array.item()) if is_one_number else f"[{'x'.join(map(str, array.shape))}]"
         return feed
 
     def _filler(self, declared: ValueInfoProto, feed: Feed) -> object:
         if declared.name == "max_length":
-            prompts = [
-                array.shape[1] for array in feed.values() if array.ndim == 2 and array.dtype.kind == "i"
-            ]
+            prompts = [array.shape[1] for array in feed.values() if array.ndim == 2 and array.dtype.kind == "i"]
             return next(iter(prompts), _SEARCH_PROMPT) + _NEW_TOKENS
         if declared.name == "num_beams":
             return _BEAMS
@@ -110,9 +102,7 @@ class FeedMaker:
         self, declared: ValueInfoProto, value: object, shape: tuple[int, ...] | None, dims: Mapping[str, int]
     ) -> NDArray[Any]:
         tensor = (
-            declared.type.optional_type.elem_type
-            if declared.type.HasField("optional_type")
-            else declared.type
+            declared.type.optional_type.elem_type if declared.type.HasField("optional_type") else declared.type
         ).tensor_type
         try:
             dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
@@ -121,19 +111,13 @@ class FeedMaker:
                 return array.reshape((1,) * (len(tensor.shape.dim) - array.ndim) + array.shape)
             if shape is None:
                 shape = tuple(
-                    dim.dim_value
-                    if dim.dim_value > 0
-                    else dims.get(dim.dim_param, self._size(dim.dim_param.lower()))
+                    dim.dim_value if dim.dim_value > 0 else dims.get(dim.dim_param, self._size(dim.dim_param.lower()))
                     for dim in tensor.shape.dim
                 )
             # A view: the array is only filled in as it is written out.
-            return (
-                array.reshape(shape) if array.size == math.prod(shape) else numpy.broadcast_to(array, shape)
-            )
+            return array.reshape(shape) if array.size == math.prod(shape) else numpy.broadcast_to(array, shape)
         except (ValueError, TypeError, KeyError, OverflowError) as error:
-            raise OrttuiError(
-                f"{self._model.path}: {value!r} does not suit the input {describe(declared)}."
-            ) from error
+            raise OrttuiError(f"{self._model.path}: {value!r} does not suit the input {describe(declared)}.") from error
 
 
 def _can_make_up(value: ValueInfoProto, has_shape: bool) -> bool:

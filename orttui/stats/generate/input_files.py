@@ -24,9 +24,7 @@ def _npz(path: Path) -> Feed:
     except OSError as error:
         raise OrttuiError(f"{path}: cannot read it: {error.strerror or error}") from error
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise OrttuiError(
-            f"{path}: this is not an .npz file of plain arrays, named as the inputs."
-        ) from error
+        raise OrttuiError(f"{path}: this is not an .npz file of plain arrays, named as the inputs.") from error
 
 
 def _test_data_set(folder: Path, names: Sequence[str]) -> Feed:

@@ -52,17 +52,13 @@ def _under_partitioner_keys(recorded: Rows, ran: list[Node], model: Model) -> di
     return rows
 
 
-def measure(
-    raw: Model, model: Model, plan: Plan, inputs: Inputs, runtime: Runtime, *, cuda: bool
-) -> Generated:
+def measure(raw: Model, model: Model, plan: Plan, inputs: Inputs, runtime: Runtime, *, cuda: bool) -> Generated:
     raw.require_weights()
     maker = FeedMaker(raw, inputs)
     feeds = maker.feeds()
     with scratch_folder() as folder:
         _write_feeds(raw.path, feeds, folder)
-        run = partial(
-            runtime.run, folder, "measure", raw.path, level=plan.level, feeds=list(map(list, feeds))
-        )
+        run = partial(runtime.run, folder, "measure", raw.path, level=plan.level, feeds=list(map(list, feeds)))
         reply, failed_on_cuda = run(cuda=cuda), ""
         if reply.failure and cuda and not reply.provider.startswith("CPU"):
             failed_on_cuda = f"On CUDA it failed: {reply.failure}"
@@ -71,15 +67,11 @@ def measure(
             message = f"{raw.path}: {reply.description} cannot run it: {reply.failure}"
             if reply.values.get("running"):
                 made_up = f" Made up: {', '.join(maker.made_up)}." if maker.made_up else ""
-                message += (
-                    f"\nIt needs the inputs {', '.join(map(describe, maker.required))}.{made_up} "
-                    f"{HOW_TO_GIVE}"
-                )
+                message += f"\nIt needs the inputs {', '.join(map(describe, maker.required))}.{made_up} {HOW_TO_GIVE}"
             raise OrttuiError(f"{message}\n{failed_on_cuda}".strip())
         if not (folder / "stats.csv").exists():
             raise OrttuiError(
-                f"{raw.path}: {reply.description} wrote no node stats. "
-                "That takes a full build of 1.21 or later."
+                f"{raw.path}: {reply.description} wrote no node stats. That takes a full build of 1.21 or later."
             )
         written = (folder / "stats.csv").read_bytes().decode("utf-8", "surrogateescape")
         ran = list(read_graph(open_model(folder / "ran.onnx").graph).all_nodes())
@@ -97,10 +89,7 @@ def _notes(maker: FeedMaker, recorded: Rows, rows: Rows, plan: Plan, provider: s
     if not provider.startswith("CUDA"):
         yield "Measured on the CPU: CUDA's kernels allocate differently."
     if moved := len(rows.keys() - recorded.keys()):
-        yield (
-            f"{count(moved, 'row')} moved to the partitioner's key: "
-            "casts or copies added later had changed it."
-        )
+        yield (f"{count(moved, 'row')} moved to the partitioner's key: casts or copies added later had changed it.")
     if (dropped := len(recorded) - len(rows)) > 0:
         yield f"{count(dropped, 'row')} left out, for nodes that exist only after partitioning."
     if idle := sum(node.key not in rows for node in plan.nodes):

@@ -39,9 +39,7 @@ def _standalone(model: Model, graph: Graph) -> ModelProto:
             if _is_weight(tensor := inner.initializer[index]):
                 if tensor.name not in inputs and isinstance(tensor.name, str):
                     inputs.add(tensor.name)
-                    copy.graph.input.append(
-                        helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
-                    )
+                    copy.graph.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
                 del inner.initializer[index]
     return copy
 

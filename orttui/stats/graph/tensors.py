@@ -73,6 +73,4 @@ def constant_of(node: NodeProto) -> Initializer:
         return Initializer(element_name(sparse.values.data_type), math.prod(sparse.dims))
     kind = value.name.removeprefix("value_")
     elements = len(value.floats) + len(value.ints) + len(value.strings) if kind.endswith("s") else 1
-    return Initializer(
-        {"float": "float", "int": "int64", "string": "string"}.get(kind.rstrip("s"), ""), elements
-    )
+    return Initializer({"float": "float", "int": "int64", "string": "string"}.get(kind.rstrip("s"), ""), elements)

@@ -31,7 +31,5 @@ def cpu_preferred(graph: Graph, kernels: Mapping[Node, Kernel], types: Mapping[s
                 preferred.add(node)
                 on_cpu.update(filter(None, node.outputs))
         if kernel and kernel.cpu_outputs:
-            on_cpu.update(
-                name for index, name in enumerate(node.outputs) if name and index in kernel.cpu_outputs
-            )
+            on_cpu.update(name for index, name in enumerate(node.outputs) if name and index in kernel.cpu_outputs)
     return preferred

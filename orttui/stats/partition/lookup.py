@@ -45,18 +45,14 @@ class Lookup:
         cuda, assumed = find_kernel(operator, operator.cuda, inputs, outputs)
         cpu, cpu_assumed = find_kernel(operator, operator.cpu, inputs, outputs)
         through_casts = operator.cpu and "float16" in (*inputs, *outputs)
-        return _Found(
-            cuda, assumed, bool(cpu and not cpu_assumed), bool(cuda and not cpu and not through_casts)
-        )
+        return _Found(cuda, assumed, bool(cpu and not cpu_assumed), bool(cuda and not cpu and not through_casts))
 
     def _walk(self, graph: Graph, outer: dict[str, str], passed: Sequence[str | None]) -> list[str]:
         """Returns the types of the graph's outputs."""
         proto = graph.proto
         types = self.types[graph] = {name: outer.get(name, "") for name in graph.outer_names}
         for index, value in enumerate(proto.input):
-            types[text(value.name)] = type_name(value.type) or "".join(
-                filter(None, passed[index : index + 1])
-            )
+            types[text(value.name)] = type_name(value.type) or "".join(filter(None, passed[index : index + 1]))
         types.update((name, tensor.type) for name, tensor in graph.initializers.items())
         declared = {text(value.name): value for value in (*proto.value_info, *proto.output)}
         for node in graph.order:
@@ -83,9 +79,7 @@ class Lookup:
                 self.unknown_types.append(node)
         return [types.get(text(value.name)) or type_name(value.type) for value in proto.output]
 
-    def _through_subgraphs(
-        self, node: Node, types: dict[str, str], inputs: _Types, outputs: list[str]
-    ) -> list[str]:
+    def _through_subgraphs(self, node: Node, types: dict[str, str], inputs: _Types, outputs: list[str]) -> list[str]:
         for graph in node.subgraphs:
             passed: Sequence[str | None] = ()
             if node.op_type == "Loop":

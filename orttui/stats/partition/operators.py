@@ -40,9 +40,7 @@ def table_version() -> str:
 
 @cache
 def newest_opset() -> int:
-    return max(
-        int(since) for name, versions in _table()["operators"].items() if name[0] == ":" for since in versions
-    )
+    return max(int(since) for name, versions in _table()["operators"].items() if name[0] == ":" for since in versions)
 
 
 def _formal(described: str) -> Formal:

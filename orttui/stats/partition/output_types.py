@@ -34,9 +34,7 @@ def _label_type(node: Node, _: Types) -> str:
     for attribute in node.proto.attribute:
         if attribute.name.startswith(("values_", "classlabels_")):
             kind = attribute.name.rpartition("_")[2]
-            return {"strings": "string", "floats": "float", "tensor": _named(node, attribute.name)}.get(
-                kind, "int64"
-            )
+            return {"strings": "string", "floats": "float", "tensor": _named(node, attribute.name)}.get(kind, "int64")
     return ""
 
 

@@ -37,10 +37,7 @@ def make_plan(model: Model, level: str) -> Plan:
         graphs.append(range(len(order), len(order) + len(graph.order)))
         order += graph.order
         cuda = Support.CUDA
-        nodes += [
-            PlannedNode(node.key, node.name, node.op_type, scope, left.get(node, cuda))
-            for node in graph.order
-        ]
+        nodes += [PlannedNode(node.key, node.name, node.op_type, scope, left.get(node, cuda)) for node in graph.order]
         constant_keys += graph.constant_keys
     functions = {node for node in lookup.without_cpu_kernel if is_function(node, model)}
     rewrites = list(_rewrites(model, [node for node in left if node in functions]))
@@ -59,9 +56,7 @@ def make_plan(model: Model, level: str) -> Plan:
         ),
         session_rewrites=bool(rewrites),
         inlined_if_cut=[index for index, node in enumerate(order) if node in functions and node not in left],
-        fatal_if_cut=[
-            index for index, node in enumerate(order) if node in lookup.cuda_only and node not in functions
-        ],
+        fatal_if_cut=[index for index, node in enumerate(order) if node in lookup.cuda_only and node not in functions],
     )
 
 
@@ -74,9 +69,7 @@ def _rewrites(model: Model, functions: list[Node]) -> Iterator[str]:
     if functions:
         yield f"onnxruntime may replace {_kinds(functions)} by a function body, whose nodes have other keys"
     if any(shares_dequantize(graph) for _, graph in model.graph.bottom_up()):
-        yield (
-            "a session copies each DequantizeLinear that has several readers, and the copies have other keys"
-        )
+        yield ("a session copies each DequantizeLinear that has several readers, and the copies have other keys")
 
 
 def _guesses(model: Model, lookup: Lookup) -> Iterator[str]:
@@ -85,9 +78,7 @@ def _guesses(model: Model, lookup: Lookup) -> Iterator[str]:
     if unknown := [node for node in lookup.unknown_operators if not is_function(node, model)]:
         yield f"onnxruntime {table_version()} has no operator {_kinds(unknown)}: counted as on the CPU"
     if untyped := lookup.unknown_types:
-        yield (
-            f"the types of {count(len(untyped), 'node')} ({_kinds(untyped)}) are unknown: counted as on CUDA"
-        )
+        yield (f"the types of {count(len(untyped), 'node')} ({_kinds(untyped)}) are unknown: counted as on CUDA")
     if estimated := [node for node in lookup.kernels if node.op_type in _OWN_ESTIMATES]:
         yield f"from onnxruntime 1.31 the kernel's own estimate overrides the file for {_kinds(estimated)}"
     if sys.platform != "linux" and any(len(node.subgraphs) > 1 for node in model.graph.all_nodes()):

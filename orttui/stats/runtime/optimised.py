@@ -29,14 +29,11 @@ def optimise(raw: Model, level: str, runtime: Runtime) -> Model:
         if reply.origin != BUNDLED.origin:
             model = optimise(raw, level, replace(runtime, interpreters=[BUNDLED]))
             model.guesses.append(
-                f"onnxruntime {reply.version} saves this graph only with the CPU's casts, "
-                "so the bundled one made it"
+                f"onnxruntime {reply.version} saves this graph only with the CPU's casts, so the bundled one made it"
             )
             return model
         model.guesses.append("onnxruntime saved this graph with the CPU's casts, which change keys")
     if reply.version.split(".")[:2] != table_version().split(".")[:2]:
-        model.guesses.append(
-            f"the graph is onnxruntime {reply.version}'s, but the kernels are {table_version()}'s"
-        )
+        model.guesses.append(f"the graph is onnxruntime {reply.version}'s, but the kernels are {table_version()}'s")
     restore(model, raw)
     return model

@@ -27,9 +27,7 @@ class _Restorer:
         self._cuda_functions: set[Node] = set()
         if raw.local_functions or any(map(_is_inlined, saved.graph.all_nodes())):
             self._cuda_functions = {node for node in Lookup(raw).kernels if is_function(node, raw)}
-            self._guess(
-                "onnxruntime inlined functions, and may order and name their nodes otherwise for CUDA"
-            )
+            self._guess("onnxruntime inlined functions, and may order and name their nodes otherwise for CUDA")
 
     def _guess(self, reason: str) -> None:
         if reason not in self._saved.guesses:
@@ -41,14 +39,10 @@ class _Restorer:
         untouched = [node.key for node in graph.nodes] == [node.key for node in before]
         collapsed = self._collapse(graph, before)
         by_name = {(node.name, node.op_type): index for index, node in enumerate(before) if node.name}
-        by_output = {
-            (name, node.op_type): index for index, node in enumerate(before) for name in node.outputs
-        }
+        by_output = {(name, node.op_type): index for index, node in enumerate(before) for name in node.outputs}
         indexes = {}
         for position, node in enumerate(graph.nodes):
-            index = by_output.get(
-                ("".join(node.outputs[:1]), node.op_type), by_name.get((node.name, node.op_type))
-            )
+            index = by_output.get(("".join(node.outputs[:1]), node.op_type), by_name.get((node.name, node.op_type)))
             indexes[node] = len(before) + position if index is None else index
             self._restore_subgraphs(node, None if index is None else before[index])
         graph.order = graph.nodes
@@ -63,9 +57,7 @@ class _Restorer:
         if originals.keys() == {graph.attribute for graph in node.subgraphs}:
             node.subgraphs = sorted(node.subgraphs, key=lambda graph: list(originals).index(graph.attribute))
         else:
-            self._guess(
-                f"the optimiser moved a {node.op_type} node, so the order of its subgraphs is unknown"
-            )
+            self._guess(f"the optimiser moved a {node.op_type} node, so the order of its subgraphs is unknown")
         for graph in node.subgraphs:
             self.restore(graph, originals.get(graph.attribute))
 

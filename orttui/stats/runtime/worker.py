@@ -69,9 +69,7 @@ class Runtime:
         raise OrttuiError(f"{self.interpreters[-1].python}: cannot import onnxruntime: {reply.failure}")
 
     def _run(self, folder: Path, interpreter: Interpreter, job: dict[str, object], origin: str) -> Reply:
-        (folder / "job.json").write_text(
-            json.dumps(job | {"packages": interpreter.packages}), encoding="utf-8"
-        )
+        (folder / "job.json").write_text(json.dumps(job | {"packages": interpreter.packages}), encoding="utf-8")
         (folder / "result.json").unlink(missing_ok=True)
         output: list[bytes] = []
         command = [interpreter.python, str(_SCRIPT), str(folder)]

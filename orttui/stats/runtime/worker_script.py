@@ -99,9 +99,7 @@ class Worker:
         import numpy
 
         options = self.options(self.job["level"], save_as="ran")
-        options.add_session_config_entry(
-            "session.collect_node_memory_stats_to_file", str(self.folder / "stats.csv")
-        )
+        options.add_session_config_entry("session.collect_node_memory_stats_to_file", str(self.folder / "stats.csv"))
         provider = CPU
         if self.job["cuda"] and CUDA in self.result["available"]:
             self.load_cuda_libraries()
@@ -123,9 +121,7 @@ class Worker:
         if hasattr(session, "get_provider_graph_assignment_info"):
             parts = session.get_provider_graph_assignment_info()
             self.report(
-                assigned=[
-                    [node.name, node.op_type, part.ep_name] for part in parts for node in part.get_nodes()
-                ]
+                assigned=[[node.name, node.op_type, part.ep_name] for part in parts for node in part.get_nodes()]
             )
 
 

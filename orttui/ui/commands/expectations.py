@@ -12,14 +12,10 @@ from orttui.workspace.baselines import BaselineChange
 _TONES = {"+": "good", "-": "bad", "@": "dim"}
 
 
-def offer_change(
-    owner: Widget, work_out: Callable[[], BaselineChange], written: Callable[[], object]
-) -> None:
+def offer_change(owner: Widget, work_out: Callable[[], BaselineChange], written: Callable[[], object]) -> None:
     def show(prepared: tuple[BaselineChange, str]) -> None:
         change, diff = prepared
-        refused = f"Left out: {count(len(change.refused), 'failure')} caused by this machine." * bool(
-            change.refused
-        )
+        refused = f"Left out: {count(len(change.refused), 'failure')} caused by this machine." * bool(change.refused)
         if not change:
             tell(owner, f"The baseline needs no change. {refused}")
             return

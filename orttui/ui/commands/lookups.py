@@ -93,9 +93,7 @@ def switch_build(screen: BoardScreen, then: Callable[[Workspace], object]) -> No
 def choose_file(screen: BoardScreen, files: set[str], then: Callable[[Path], object]) -> None:
     def gather() -> Choices[Path]:
         return [
-            ((str(screen.workspace.project.relative(Path(file))), ""), Path(file))
-            for file in sorted(files)
-            if file
+            ((str(screen.workspace.project.relative(Path(file))), ""), Path(file)) for file in sorted(files) if file
         ]
 
     pick(screen, "Source files", gather, then, "mark its tests")
@@ -136,9 +134,7 @@ def show_history(screen: BoardScreen) -> None:
 
 def _comparison_lines(comparison: Comparison) -> Choices[TestId | None]:
     lines: list[tuple[Piece, TestId | None]] = []
-    for title, changes, tone in zip(
-        COMPARISON_TITLES, comparison, ("bad", "good", "warn", "", ""), strict=True
-    ):
+    for title, changes, tone in zip(COMPARISON_TITLES, comparison, ("bad", "good", "warn", "", ""), strict=True):
         lines.append(((f"{len(changes):,} {title}", "strong"), None))
         lines += [((f"  {change}", tone), change.id) for change in changes if tone]
     return lines

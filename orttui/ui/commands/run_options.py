@@ -46,8 +46,7 @@ def _with_options(request: Request, values: list[str]) -> Request:
     except ValueError as error:
         raise OrttuiError(f"Check the timeout and the launcher: {error}") from error
     disabled, split, xpass, flaky = (
-        _one_of(text, label, "no", "yes") == "yes"
-        for text, label in zip(switches, _SWITCHES.values(), strict=True)
+        _one_of(text, label, "no", "yes") == "yes" for text, label in zip(switches, _SWITCHES.values(), strict=True)
     )
     options = replace(
         request.options,
@@ -62,9 +61,7 @@ def _with_options(request: Request, values: list[str]) -> Request:
         fail_flaky=flaky,
     )
     expected = _one_of(expected, "Expected failures", "run", "skip", "only")
-    return replace(
-        request, options=options, shard=Shard.parse(shard) if shard else None, expected_failures=expected
-    )
+    return replace(request, options=options, shard=Shard.parse(shard) if shard else None, expected_failures=expected)
 
 
 def _ask(
@@ -91,10 +88,7 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
         Field("Launcher", join_command(options.launcher), "such as: valgrind --error-exitcode=9"),
         Field("Shard", _text(request.shard), "I/N"),
         Field("Expected failures", request.expected_failures, "run, skip or only"),
-        *(
-            Field(label, "yes" if getattr(options, key) else "no", "yes or no")
-            for key, label in _SWITCHES.items()
-        ),
+        *(Field(label, "yes" if getattr(options, key) else "no", "yes or no") for key, label in _SWITCHES.items()),
     ]
     _ask(owner, "Run options", fields, lambda values: _with_options(request, values), then)
 
@@ -105,9 +99,7 @@ def ask_repeat(owner: Widget, request: Request, then: Callable[[Request], object
             _whole(values[0], "Times", 1),
             _one_of(values[1], "Stop at a failure", "no", "yes") == "yes",
         )
-        options = replace(
-            request.options, repeat=times or 1, until_failure=times != 1 and (until or times is None)
-        )
+        options = replace(request.options, repeat=times or 1, until_failure=times != 1 and (until or times is None))
         return replace(request, options=options)
 
     fields = [Field("Times", "20", "empty: until it fails"), Field("Stop at a failure", "no", "yes or no")]

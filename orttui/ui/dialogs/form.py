@@ -29,9 +29,7 @@ class FormDialog(Dialog[list[str]]):
     FormDialog #complaint { display: none; }
     """
 
-    def __init__(
-        self, title: str, fields: Sequence[Field], check: Callable[[list[str]], object] | None = None
-    ) -> None:
+    def __init__(self, title: str, fields: Sequence[Field], check: Callable[[list[str]], object] | None = None) -> None:
         """`check` raises OrttuiError to keep the form open."""
         super().__init__(title, "enter accept, esc cancel")
         self._fields, self._check = fields, check

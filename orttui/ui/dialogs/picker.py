@@ -48,9 +48,7 @@ class PickerDialog(Dialog[int]):
         event.stop()
         words = event.value.lower().split()
         lines = enumerate(self.choices.lines)
-        self.choices.show_rows(
-            [index for index, (text, _) in lines if all(word in text.lower() for word in words)]
-        )
+        self.choices.show_rows([index for index, (text, _) in lines if all(word in text.lower() for word in words)])
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()

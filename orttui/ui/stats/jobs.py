@@ -14,9 +14,7 @@ T = TypeVar("T")
 
 
 class Jobs:
-    def __init__(
-        self, screen: Screen[None], on_change: Callable[[], None], on_error: Callable[[str], None]
-    ) -> None:
+    def __init__(self, screen: Screen[None], on_change: Callable[[], None], on_error: Callable[[str], None]) -> None:
         self._screen, self._on_change, self._on_error = screen, on_change, on_error
         self._running: dict[str, tuple[str, threading.Event]] = {}
 

@@ -128,9 +128,7 @@ class LoadingScreen(Screen[None]):
         self.state.comparison = comparison
         if self._wants_opening_limit:
             self._wants_opening_limit = False
-            self.state.limits = replace(
-                self.state.limits, own_kb=comparison.opening_limit_kb(), own_expect=None
-            )
+            self.state.limits = replace(self.state.limits, own_kb=comparison.opening_limit_kb(), own_expect=None)
         self.view.show_all()
         self.find_level()
         if self.state.options.recipe.mode != "uniform":

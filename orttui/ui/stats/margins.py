@@ -26,9 +26,7 @@ def _bar(margin: Margin, width: int) -> Content:
     share = 1.0 if margin.percent is None else min(abs(margin.percent) / 100, 1.0)
     whole, half = divmod(max(1, round(share * width * 2)), 2)
     filled = "━" * whole + "╸" * half
-    return Content.assemble(
-        (filled, STYLES[TONES[margin.standing]]), ("·" * (width - len(filled)), "$foreground 30%")
-    )
+    return Content.assemble((filled, STYLES[TONES[margin.standing]]), ("·" * (width - len(filled)), "$foreground 30%"))
 
 
 def _cell(margin: Margin, width: int, wide: bool) -> Content:
@@ -76,9 +74,7 @@ class Margins(Widget):
             margins = [next((one for one in side.margins if one.name == name), None) for side in self.sides]
             line = Content(cell(name, _NAME))
             if not any(margins):
-                line += Content.styled(
-                    " " * _SHOULD * wide + f"{gap}– no NVIDIA GPU is visible", STYLES["muted"]
-                )
+                line += Content.styled(" " * _SHOULD * wide + f"{gap}– no NVIDIA GPU is visible", STYLES["muted"])
             elif wide:
                 fits = any(margin and margin.expect == "fits" for margin in margins)
                 line += Content.styled(("  fit" if fits else "  offload").ljust(_SHOULD), STYLES["muted"])

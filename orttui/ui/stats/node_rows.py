@@ -36,9 +36,7 @@ class NodeRows:
         self._chosen: tuple[tuple[str, ...], str, list[int]] | None = None
 
     def _name(self, row: int) -> str:
-        return (
-            self.check.plan.nodes[row].label if row < self._nodes else self.check.orphans[row - self._nodes]
-        )
+        return self.check.plan.nodes[row].label if row < self._nodes else self.check.orphans[row - self._nodes]
 
     def _match(self, row: int) -> str:
         if row >= self._nodes:
@@ -60,9 +58,7 @@ class NodeRows:
         if row >= self._nodes:
             return f"{self._name(row)} {match}".lower()
         node = self.check.plan.nodes[row]
-        return (
-            f"{node.key} {node.op_type} {node.scope} {match} {_SHORT_REASONS.get(node.support, '')}".lower()
-        )
+        return f"{node.key} {node.op_type} {node.scope} {match} {_SHORT_REASONS.get(node.support, '')}".lower()
 
     def _whatever_the_limit(self, words: tuple[str, ...], sort: str) -> list[int]:
         if self._chosen is None or self._chosen[:2] != (words, sort):

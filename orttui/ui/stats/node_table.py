@@ -46,9 +46,7 @@ class NodeTable(ScrollView, can_focus=False):
         if self._source is None or self._source.check is not check:
             self._source = NodeRows(check) if check else None
         self._placement = placement
-        self.rows = (
-            self._source.select(self.filter_text, self.sort, placement) if self._source and placement else []
-        )
+        self.rows = self._source.select(self.filter_text, self.sort, placement) if self._source and placement else []
         self.virtual_size = Size(0, len(self.rows) + 1)
         self.cursor = max(0, min(self.cursor, len(self.rows) - 1))
         self.refresh()

@@ -29,9 +29,7 @@ class Picker(Dialog[Path]):
         Binding("pagedown", "move('page_down')", "Page down"),
         Binding("pageup", "move('page_up')", "Page up"),
     ]
-    DEFAULT_CSS = (
-        "Picker OptionList { height: 14; margin-top: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
-    )
+    DEFAULT_CSS = "Picker OptionList { height: 14; margin-top: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
 
     def __init__(self, title: str, candidates: Sequence[Candidate]) -> None:
         super().__init__()
@@ -56,9 +54,7 @@ class Picker(Dialog[Path]):
         del self._shown[_MOST_SHOWN:]
         if words and (os.path.isfile(typed_path(text)) or not self._shown):  # noqa: PTH113 - never raises
             self._shown.insert(0, Candidate(typed_path(text), f"open {text}"))
-        choices = self.query_one(OptionList).set_options(
-            [Content(one_line(one.label)) for one in self._shown]
-        )
+        choices = self.query_one(OptionList).set_options([Content(one_line(one.label)) for one in self._shown])
         choices.highlighted = 0 if self._shown else None
 
     def on_input_changed(self, event: Input.Changed) -> None:

@@ -71,9 +71,5 @@ class CostPlot(Widget):
             " CUDA ",
             ("↑" if off_scale else "╌", _LOOK["╌"]),
             " limit ",
-            *(
-                ()
-                if first_cut is None
-                else (("░", _LOOK["░"]), " CPU ", ("┃", _LOOK["┃"]), f" cut #{first_cut + 1}")
-            ),
+            *(() if first_cut is None else (("░", _LOOK["░"]), " CPU ", ("┃", _LOOK["┃"]), f" cut #{first_cut + 1}")),
         )

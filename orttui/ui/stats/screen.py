@@ -152,9 +152,7 @@ class StatsScreen(WritingScreen):
 
     def action_stats_smallest(self) -> None:
         if check := self.state.shown:
-            self._set_limits(
-                replace(self.state.limits, own_kb=check.ledger.smallest_limit_kb, own_expect=Expect.FITS)
-            )
+            self._set_limits(replace(self.state.limits, own_kb=check.ledger.smallest_limit_kb, own_expect=Expect.FITS))
 
     def action_stats_expect(self) -> None:
         fits = self.state.limits.expect is Expect.FITS

@@ -49,9 +49,7 @@ class PanelState:
         yield from wording.prediction(check, self.limits)
         yield Line("")
         for margin in self.limits.margins(check.ledger, check.file_bytes):
-            yield Line(
-                f"{margin.standing.symbol} {margin.name}: {margin.sentence}.", wording.TONES[margin.standing]
-            )
+            yield Line(f"{margin.standing.symbol} {margin.name}: {margin.sentence}.", wording.TONES[margin.standing])
         yield Line("")
         yield from self._about(comparison, check, most)
 

@@ -44,9 +44,7 @@ class StatsView(Vertical):
         super().__init__(classes="empty")
         self._state = state
         self.margins, self.plot, self.table = Margins(), CostPlot(), NodeTable()
-        self.filter = Input(
-            placeholder="name, op, missing, orphan, cpu, cuda, cut", id="filter", compact=True
-        )
+        self.filter = Input(placeholder="name, op, missing, orphan, cpu, cuda, cut", id="filter", compact=True)
         self._lines = {name: Static(id=name) for name in ("title", "headline", "limit", "status", "found")}
 
     def compose(self) -> ComposeResult:
@@ -65,9 +63,7 @@ class StatsView(Vertical):
         self.set_class(state.comparison is None, "empty")
         self._lines["title"].update(self._title())
         self._lines["headline"].update(self._headline())
-        self._lines["found"].update(
-            paragraphs(state.findings(_FINDINGS_LISTED)) if self.has_class("tall") else ""
-        )
+        self._lines["found"].update(paragraphs(state.findings(_FINDINGS_LISTED)) if self.has_class("tall") else "")
         self.show_limit()
 
     def show_limit(self) -> None:
@@ -79,9 +75,7 @@ class StatsView(Vertical):
         self.table.show(check, placement)
         self.plot.border_title = f"Cumulative cost: {'file' if state.shows_file else 'regenerated'} (d)"
         wanted = f" /{one_line(self.table.filter_text)}" if self.table.filter_text else ""
-        self.table.border_title = Content(
-            f"{count(len(self.table.rows), 'row')} by {self.table.sort}{wanted}"
-        )
+        self.table.border_title = Content(f"{count(len(self.table.rows), 'row')} by {self.table.sort}{wanted}")
         self._lines["limit"].update(self._limit(placement) if placement else "", layout=False)
         self.show_status()
 
@@ -92,9 +86,7 @@ class StatsView(Vertical):
         elif state.notice:
             line = state.notice
         elif row:
-            line = Line(
-                " · ".join(filter(None, [row.op_type, row.match, row.place, row.key, row.scope])), "muted"
-            )
+            line = Line(" · ".join(filter(None, [row.op_type, row.match, row.place, row.key, row.scope])), "muted")
         else:
             line = Line("")
         self._lines["status"].update(styled(line._replace(text=one_line(line.text))), layout=False)

@@ -30,16 +30,12 @@ class WritingScreen(LoadingScreen):
             lines = wording.generation(generated, comparison.regenerated, path, limits)
             settings = wording.settings(generated, path, limits)
             name, setting = (
-                ("your limit's", settings["own"])
-                if "own" in settings
-                else ("LargeLimit's", settings["large"])
+                ("your limit's", settings["own"]) if "own" in settings else ("LargeLimit's", settings["large"])
             )
             reader = Reader("Regenerated stats", lines, f"copy {name} setting")
             self.app.push_screen(reader, lambda copy: self._copy(setting) if copy else None)
 
-        self.jobs.start(
-            "save", "saving", lambda _: save_temporary(generated.plan.model, generated.content), saved
-        )
+        self.jobs.start("save", "saving", lambda _: save_temporary(generated.plan.model, generated.content), saved)
 
     def _copy(self, setting: str) -> None:
         self.app.copy_to_clipboard(setting)

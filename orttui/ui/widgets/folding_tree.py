@@ -77,11 +77,7 @@ class FoldingTree(RowList[Row]):
         if keep is None and isinstance(current, Group):  # the groups may be new ones of the same names
             key = self._key(current)
             keep = next(
-                (
-                    row
-                    for row in rows
-                    if isinstance(row, Group) and row.label == key[1] and self._key(row) == key
-                ),
+                (row for row in rows if isinstance(row, Group) and row.label == key[1] and self._key(row) == key),
                 None,
             )
         self.show_rows(rows, keep)
@@ -121,9 +117,7 @@ class FoldingTree(RowList[Row]):
         elif isinstance(row, Group):
             self.go_to(self.rows.index(row.parent or row))
         elif row and row.name != row.binary:
-            self.go_to(
-                next(index for index in range(self.cursor, -1, -1) if isinstance(self.rows[index], Group))
-            )
+            self.go_to(next(index for index in range(self.cursor, -1, -1) if isinstance(self.rows[index], Group)))
 
     def action_choose(self) -> None:
         if isinstance(row := self.current, Group):

@@ -21,6 +21,4 @@ class KeyBar(Static):
         if keys != self._keys and screen.is_current:
             self._keys = keys
             # A no-break space keeps each key on the line of its label.
-            self.update(
-                content(*(piece for label, key in keys.items() for piece in ((key, "key"), f"\xa0{label}  ")))
-            )
+            self.update(content(*(piece for label, key in keys.items() for piece in ((key, "key"), f"\xa0{label}  "))))

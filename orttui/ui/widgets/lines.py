@@ -16,7 +16,8 @@ from orttui.ui.looks import Piece
 
 def fit(text: str, width: int) -> str:
     text = printable(text).replace("\n", " ").replace("\t", " ")
-    width = max(width, 1)
+    if width <= 0:
+        return ""
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
@@ -26,7 +27,10 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         f"lines--{tone}" for tone in ("good", "bad", "warn", "note", "dim", "strong", "cursor", "match")
     }
     DEFAULT_CSS = """
-    Lines { overflow-x: hidden; overflow-y: hidden; background: $background; scrollbar-size-vertical: 1; }
+    Lines {
+        overflow-x: hidden; overflow-y: hidden; background: $background;
+        scrollbar-size-vertical: 1; scrollbar-background: $surface;
+    }
     Lines > .lines--good { color: $text-success; }
     Lines > .lines--bad { color: $text-error; text-style: bold; }
     Lines > .lines--warn { color: $text-warning; }
@@ -56,9 +60,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     def strip(self, pieces: Sequence[Piece], *, at_cursor: bool = False) -> Strip:
         """The pieces must be printable already; `fit` makes them so."""
         segments = [Segment(text, self._style(tone, at_cursor)) for text, tone in pieces if text]
-        return Strip(segments).adjust_cell_length(
-            self.scrollable_content_region.width, self._style("", at_cursor)
-        )
+        return Strip(segments).adjust_cell_length(self.scrollable_content_region.width, self._style("", at_cursor))
 
     def move(self, rows: int) -> None:
         raise NotImplementedError

@@ -65,9 +65,7 @@ class OutputPager(Lines):
             )
         else:
             whole = not self._top and rows and rows[-1].end >= size
-            title = (
-                "output" if whole or not rows else f"output: {rows[-1].end * 100 // size}% of {size:,} bytes"
-            )
+            title = "output" if whole or not rows else f"output: {rows[-1].end * 100 // size}% of {size:,} bytes"
         if title != self.border_title:
             self.border_title = content(title)
 
@@ -150,8 +148,6 @@ class OutputPager(Lines):
     def render_line(self, y: int) -> Strip:
         line = self.rows[y].text if y < len(self.rows) else ""
         tone = "bad" if _FAILURE_LINE.search(line) else ""
-        parts = (
-            re.split(f"({re.escape(self._needle)})", line, flags=re.IGNORECASE) if self._needle else [line]
-        )
+        parts = re.split(f"({re.escape(self._needle)})", line, flags=re.IGNORECASE) if self._needle else [line]
         pieces: list[Piece] = [(part, "match" if index % 2 else tone) for index, part in enumerate(parts)]
         return self.strip(pieces)

@@ -1,5 +1,6 @@
 """Binaries, suites and tests, with what was expected beside what happened."""
 
+from rich.cells import cell_len
 from textual.message import Message
 
 from orttui.model.report import status_of
@@ -11,7 +12,7 @@ from orttui.ui.widgets.lines import fit
 from orttui.workspace.board import Board, Group, State
 
 _EXPECTED_WIDTH = 10
-_ACTUAL_WIDTH = 21
+_ACTUAL_WIDTH = 20
 
 
 class TestTree(FoldingTree):
@@ -41,11 +42,7 @@ class TestTree(FoldingTree):
 
     @staticmethod
     def heading(width: int) -> str:
-        return (
-            fit("   test", width - _EXPECTED_WIDTH - _ACTUAL_WIDTH)
-            + fit(" expected", _EXPECTED_WIDTH)
-            + " actual"
-        )
+        return fit("   test", width - _EXPECTED_WIDTH - _ACTUAL_WIDTH) + fit(" expected", _EXPECTED_WIDTH) + " actual"
 
     def _group_columns(self, group: Group) -> tuple[Piece, str, Piece, list[Piece]]:
         shown = self.shown_size(group)
@@ -103,11 +100,8 @@ class TestTree(FoldingTree):
             ("●" if marked else " ", "note"),
             (lead, "dim"),
             (f"{look[0]} ", look[1]),
-            *(
-                [(fit(label + size, room), tone)]
-                if not label.isascii()
-                else [(label, tone), (fit(size, room - len(label)), "dim")]
-            ),
+            (label, tone),
+            (fit(size, room - cell_len(label)), "dim"),
             (fit(f" {expected[0]}", _EXPECTED_WIDTH), expected[1]),
             *actual,
         ]

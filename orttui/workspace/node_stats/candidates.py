@@ -27,9 +27,7 @@ class Candidates(NamedTuple):
 
 
 def _is_stats(path: Path) -> bool:
-    return path.suffix in (".txt", ".csv") and (
-        "stats" in path.name.lower() or b"#name," in head_of(path, 16)
-    )
+    return path.suffix in (".txt", ".csv") and ("stats" in path.name.lower() or b"#name," in head_of(path, 16))
 
 
 def _files(folder: Path, *, deep: bool) -> Iterator[Path]:
@@ -51,9 +49,7 @@ def find_candidates(context: StatsContext) -> Candidates:
         found += [Candidate(path, path.relative_to(testdata.parent).as_posix()) for path in files]
     if not context.demo_folder:
         found += [Candidate(path.absolute(), path.name) for path in _files(Path(), deep=False)]
-    models = sorted(
-        (one for one in found if one.path.suffix == ".onnx"), key=lambda one: one.path.name != TEST_MODEL
-    )
+    models = sorted((one for one in found if one.path.suffix == ".onnx"), key=lambda one: one.path.name != TEST_MODEL)
     return Candidates(models, [one for one in found if _is_stats(one.path)])
 
 

@@ -31,9 +31,7 @@ class Comparison:
 
     def read_file(self, path: Path | None) -> "Comparison":
         try:
-            return replace(
-                self, file=self.opened.check(path) if path else None, file_error="", fit=LevelFit()
-            )
+            return replace(self, file=self.opened.check(path) if path else None, file_error="", fit=LevelFit())
         except OrttuiError as error:
             return replace(self, file=None, file_error=str(error), fit=LevelFit())
 

@@ -12,9 +12,7 @@ _WIDTH, _BLOCKS = 64, 5
 _TOKENS_IN_FILE = 640
 
 
-def _node(
-    op_type: str, name: str, *inputs: str, output: str = "", **attributes: GraphProto | int
-) -> NodeProto:
+def _node(op_type: str, name: str, *inputs: str, output: str = "", **attributes: GraphProto | int) -> NodeProto:
     return helper.make_node(op_type, inputs, [output or f"{name}_out"], name, None, None, None, **attributes)
 
 
@@ -38,9 +36,7 @@ def _model(*, changed: bool) -> ModelProto:
             _node("Add", f"{name}_skip", f"{name}_down_out", value),
         ]
         value = f"{name}_skip_out"
-    refine = _branch(
-        "refine", [_node("MatMul", "refine", value, "weight"), _node("Tanh", "squash", "refine_out")]
-    )
+    refine = _branch("refine", [_node("MatMul", "refine", value, "weight"), _node("Tanh", "squash", "refine_out")])
     keep = _branch("keep", [_node("Neg", "negate", value)])
     nodes += [
         _node("Size", "count", value),

@@ -63,18 +63,14 @@ def check_document(check: Check, fit: LevelFit, limits: Limits) -> Document:
 
 def placement_document(check: Check, limits: Limits) -> list[Document]:
     ledger = check.ledger
-    columns = zip(
-        ledger.plan.nodes, ledger.costs, check.has_row, ledger.place(limits.in_force).on_cuda, strict=True
-    )
+    columns = zip(ledger.plan.nodes, ledger.costs, check.has_row, ledger.place(limits.in_force).on_cuda, strict=True)
     return [
         node._asdict() | {"cost": cost, "matched": bool(has_row), "provider": "cuda" if on_cuda else "cpu"}
         for node, cost, has_row, on_cuda in columns
     ]
 
 
-def generate_document(
-    generated: Generated, path: Path | None, backup: Path | None, limits: Limits
-) -> Document:
+def generate_document(generated: Generated, path: Path | None, backup: Path | None, limits: Limits) -> Document:
     large, offload = limits.factors.limits_kb(generated.total)
     return {
         "model": str(generated.plan.model),

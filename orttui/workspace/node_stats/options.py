@@ -74,9 +74,7 @@ def parse_options(typed: Mapping[str, str]) -> Options:
         raise OrttuiError(f"The inputs cannot be split into words: {error}.") from error
     node_bytes = _whole_number(text["node_bytes"] or str(NODE_BYTES), "Bytes a node", 1, MAX_NODE_BYTES)
     return Options(
-        Recipe(
-            mode, node_bytes, parse_inputs(map(_path, files), *named), text["fill"].lower().startswith("y")
-        ),
+        Recipe(mode, node_bytes, parse_inputs(map(_path, files), *named), text["fill"].lower().startswith("y")),
         Factors(_factor(text["large"], Factors().large), _factor(text["offload"], Factors().offload)),
         _path(text["python"]) if text["python"] else None,
         text,

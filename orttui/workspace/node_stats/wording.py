@@ -72,18 +72,14 @@ def findings(check: Check, fit: LevelFit, most: int | None) -> Iterator[Line]:
         yield from _listed(check.orphans, most)
     if check.renames:
         yield Line(f"! {count(len(check.renames), 'likely rename')} (same name, other hash):", "warning")
-        yield from _listed(
-            [f"{one.old_key} → {one.new_key}, {one.cost:,} bytes" for one in check.renames], most
-        )
+        yield from _listed([f"{one.old_key} → {one.new_key}, {one.cost:,} bytes" for one in check.renames], most)
 
 
 def certainty(check: Check, placement: Placement) -> Iterator[Line]:
     if guesses := check.guesses(placement):
         yield from (Line(f"? A guess, not exact: {guess}.", "warning") for guess in guesses)
     else:
-        yield Line(
-            f"Predicted for the full CUDA provider of onnxruntime {check.plan.kernels_version}.", "muted"
-        )
+        yield Line(f"Predicted for the full CUDA provider of onnxruntime {check.plan.kernels_version}.", "muted")
 
 
 def prediction(check: Check, limits: Limits) -> Iterator[Line]:
@@ -95,9 +91,7 @@ def prediction(check: Check, limits: Limits) -> Iterator[Line]:
     else:
         limit = f"{limits.own_kb:,} KiB" if limits.own_kb is not None else "the GPU's free memory"
         where = f"At {limit} ({placement.limit:,} bytes), margin {placement.margin:+,}"
-    yield Line(
-        f"{where}: {count(placement.cuda_nodes, 'node')} on CUDA and {placement.cpu_nodes:,} on the CPU."
-    )
+    yield Line(f"{where}: {count(placement.cuda_nodes, 'node')} on CUDA and {placement.cpu_nodes:,} on the CPU.")
     yield Line(f"Smallest limit that offloads nothing: {ledger.smallest_limit_kb:,} KiB.")
     margins = {margin.name: margin for margin in limits.margins(ledger, check.file_bytes)}
     spoken = [margins[OWN_LIMIT]] if OWN_LIMIT in margins else []
@@ -163,27 +157,17 @@ def verification(result: Verification, most: int | None) -> Iterator[Line]:
         yield Line(f"✗ {label}: {result.reason}", "bad")
     yield Line(f"Ran {result.runtime}.")
     placement = result.placement
-    yield Line(
-        f"Predicted: {count(placement.cuda_nodes, 'node')} on CUDA, {placement.cpu_nodes:,} on the CPU."
-    )
+    yield Line(f"Predicted: {count(placement.cuda_nodes, 'node')} on CUDA, {placement.cpu_nodes:,} on the CPU.")
     if result.cuda_nodes is None:
         return
     yield Line(f"Real:      {count(result.cuda_nodes, 'node')} on CUDA.")
     yield Line(f"  {'predicted':<28}{'cost':>12}{'':5} │{'logged':>7}{'cost':>12}{'consumed':>14}", "muted")
     steps = list(result.side_by_side())
     for index, (ours, real, agree) in enumerate(steps):
-        if (
-            most is None
-            or not agree
-            or index < most
-            or index >= len(steps) - most
-            or not (real and real.taken)
-        ):
+        if most is None or not agree or index < most or index >= len(steps) - most or not (real and real.taken):
             left = f"{one_line(ours.node.label, 27):<28}{ours.cost:>12,} {_place(ours.taken)}" if ours else ""
             right = (
-                f"{real.node_index:>7}{real.cost:>12,}{real.would_consume:>14,} {_place(real.taken)}"
-                if real
-                else ""
+                f"{real.node_index:>7}{real.cost:>12,}{real.would_consume:>14,} {_place(real.taken)}" if real else ""
             )
             yield Line(f"{'✓' if agree else '✗'} {left:<45} │{right}", "plain" if agree else "bad")
         elif index == most:

@@ -34,9 +34,7 @@ def memory_readers(package: Path):
 def on_cpu(read, kernel) -> list[int]:
     native = ctypes.c_void_p.from_address(id(kernel) + object.__basicsize__)
     memory = ctypes.c_int()
-    return [
-        index for index in range(32) if not read(native, index, ctypes.byref(memory)) and memory.value < 0
-    ]
+    return [index for index in range(32) if not read(native, index, ctypes.byref(memory)) and memory.value < 0]
 
 
 def short(type_name: str) -> str:

@@ -22,9 +22,7 @@ def build(folder: Path) -> dict[str, str]:
     providers = sorted(provider_library().parent.glob("libonnxruntime_providers_[ct]*.so"))
     needed = re.findall(r"\[(lib(?:cu|nv)[\w.]+)\]", _output("readelf", "-d", *providers))
     undefined = _output("nm", "-D", "--undefined-only", *providers)
-    symbols = set(
-        re.findall(r"U (_*cu\w+|\w+_INTERNAL|get(?:Infer|Plugin|Builder|Nv)\w+)(?:@(\S+))?", undefined)
-    )
+    symbols = set(re.findall(r"U (_*cu\w+|\w+_INTERNAL|get(?:Infer|Plugin|Builder|Nv)\w+)(?:@(\S+))?", undefined))
     folder.mkdir(parents=True, exist_ok=True)
     for name in set(needed):
         source = RUNTIME.read_text() if name.startswith("libcudart") else ""

@@ -97,11 +97,7 @@ def expand(argument: Argument, read: Reader) -> list[Item]:
         return _words(_text(parts, read), quoted)
     value = _value(parts[0], read)
     if not quoted:
-        return [
-            (item[0].replace("\\;", ";"), item[1]) if ";" in item[0] else item
-            for item in value.items
-            if item[0]
-        ]
+        return [(item[0].replace("\\;", ";"), item[1]) if ";" in item[0] else item for item in value.items if item[0]]
     joined = Joined(value.text)
     joined.items = value.items or (("", None),)
     return [(joined, None)]

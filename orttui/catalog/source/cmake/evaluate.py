@@ -14,9 +14,7 @@ from orttui.catalog.source.cmake.regex import TooCostly, regex_for
 from orttui.catalog.source.cmake.truth import COMPARISONS, compare, constant, is_off
 from orttui.catalog.source.cmake.value import MARK, Value, shown, texts
 
-FILE_TESTS = frozenset(
-    {"EXISTS", "IS_DIRECTORY", "IS_SYMLINK", "IS_READABLE", "IS_WRITABLE", "IS_EXECUTABLE"}
-)
+FILE_TESTS = frozenset({"EXISTS", "IS_DIRECTORY", "IS_SYMLINK", "IS_READABLE", "IS_WRITABLE", "IS_EXECUTABLE"})
 UNARY = FILE_TESTS | {"DEFINED", "IS_ABSOLUTE", "COMMAND", "POLICY", "TARGET", "TEST"}
 BINARY = COMPARISONS | {"MATCHES", "IN_LIST", "IS_NEWER_THAN"}
 LOGICAL = frozenset({"AND", "OR"})

@@ -229,9 +229,7 @@ class Flow:
         leaving = self.under(guard, partial(self.run, command.body))
         for name, value in list(store.levels[-1].items()):
             if before.get(name) is not value:
-                self.machine.assign(
-                    str(name), Value((*value.items, *unknowable(str(name)).items), True, None)
-                )
+                self.machine.assign(str(name), Value((*value.items, *unknowable(str(name)).items), True, None))
         return leaving
 
     def run_while(self, command: Command) -> Exit | None:

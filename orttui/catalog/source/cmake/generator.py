@@ -25,13 +25,7 @@ def _end_of_first(text: str) -> int:
 def _apply(machine: Machine, name: str, values: list[str]) -> str:
     if name in ("AND", "OR"):
         deciding = "0" if name == "AND" else "1"
-        return (
-            deciding
-            if deciding in values
-            else opaque(name)
-            if MARK in "".join(values)
-            else str(1 - int(deciding))
-        )
+        return deciding if deciding in values else opaque(name) if MARK in "".join(values) else str(1 - int(deciding))
     if name in ("0", "INSTALL_INTERFACE", "LINK_ONLY"):
         return ""
     if name in ("1", "BUILD_INTERFACE"):
@@ -71,9 +65,7 @@ def _items(machine: Machine, text: str, guard: Guard | None) -> list[Item]:
     end = _end_of_first(text[2:]) + 2 if text.startswith("$<$<") else 0
     if end and text[end : end + 1] == ":" and _end_of_first(text) == len(text):
         result, command = _evaluated(machine, text[2:end]), machine.command
-        own = judged(
-            shown(text[2:end]), None if MARK in result else result == "1", command.file, command.line
-        )
+        own = judged(shown(text[2:end]), None if MARK in result else result == "1", command.file, command.line)
         return resolved(machine, tuple((part, both(guard, own)) for part in text[end + 1 : -1].split(";")))
     return [(part, guard) for part in _evaluated(machine, text).split(";") if part]
 

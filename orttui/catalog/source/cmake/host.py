@@ -47,7 +47,5 @@ def host_variables(flags: Mapping[str, str]) -> dict[str, str | None]:
         if flags.get("CMAKE_GENERATOR", "").startswith("Visual Studio"):
             values |= {"MSVC": "1", "MINGW": ""}
     if "CMAKE_TOOLCHAIN_FILE" in flags and "CMAKE_SYSTEM_NAME" not in flags:
-        values |= dict.fromkeys(
-            ("CMAKE_SYSTEM_NAME", "UNIX", "LINUX", "CMAKE_CROSSCOMPILING", *_SYSTEM_FLAGS)
-        )
+        values |= dict.fromkeys(("CMAKE_SYSTEM_NAME", "UNIX", "LINUX", "CMAKE_CROSSCOMPILING", *_SYSTEM_FLAGS))
     return values

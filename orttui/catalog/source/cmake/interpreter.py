@@ -61,9 +61,7 @@ class Interpreter(Flow):
             "function": self._define,
             "macro": self._define,
         }
-        machine.commands.update(
-            HANDLERS, IGNORED, self._structures, ("include", "add_subdirectory", "return")
-        )
+        machine.commands.update(HANDLERS, IGNORED, self._structures, ("include", "add_subdirectory", "return"))
 
     def read_project(self, entry: str) -> None:
         machine = self.machine

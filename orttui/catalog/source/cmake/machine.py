@@ -145,9 +145,7 @@ class Machine(Evaluator):
     def _unset(self, name: str) -> Value:
         value = self._outside.get(name)
         if value is None:
-            value = self._outside[name] = (
-                unknowable(name) if PROBED.fullmatch(name) else Value((), True, defined=False)
-            )
+            value = self._outside[name] = unknowable(name) if PROBED.fullmatch(name) else Value((), True, defined=False)
         if (
             value.defined is False
             and self.probed_prefixes

@@ -6,9 +6,7 @@ from orttui.catalog.source.condition import variables_in
 
 _DEFINITIONS = re.compile(r"definitions\b([^)]*)", re.I)
 _CONDITIONS = re.compile(r"^[ \t]*(?:else)?if[ \t]*\(((?:[^()]|\([^()]*\))*+)", re.I | re.M)
-_OPTIONS = re.compile(
-    r"option[ \t]*\(\s*(\w+)|\bset[ \t]*\(\s*(\w+)[^()]{0,300}?\sCACHE\s+(?!INTERNAL)", re.I
-)
+_OPTIONS = re.compile(r"option[ \t]*\(\s*(\w+)|\bset[ \t]*\(\s*(\w+)[^()]{0,300}?\sCACHE\s+(?!INTERNAL)", re.I)
 _COMMENT = re.compile(r"^[ \t]*#.*", re.M)
 
 

@@ -37,9 +37,7 @@ class Store:
         """Applies the changes of branches, of which exactly one is really taken."""
         for place in {place for _, changes in branches for place in changes}:
             old = self.levels[place[0]].get(place[1], UNSET)
-            self.put(
-                *place, _joined(old, [(guard, changes.get(place) or old) for guard, changes in branches])
-            )
+            self.put(*place, _joined(old, [(guard, changes.get(place) or old) for guard, changes in branches]))
 
 
 def _under(guard: Guard, items: tuple[Item, ...]) -> tuple[Item, ...]:

@@ -75,9 +75,7 @@ def flat_commands(text: str, path: str) -> Flat:
         head = _HEAD.match(written)
         if not (head and kind.endswith("_command") and written.endswith(")")):
             found = one_line(source[position:].partition(b"\n")[0].decode(errors="replace"), 60)
-            raise OrttuiError(
-                f"{path}:{line}: not a whole CMake command (is a parenthesis or a quote open?): {found}"
-            )
+            raise OrttuiError(f"{path}:{line}: not a whole CMake command (is a parenthesis or a quote open?): {found}")
         commands.append((head[1], written[head.end() : -1], line))
     return commands
 

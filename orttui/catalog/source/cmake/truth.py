@@ -20,9 +20,7 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "GREATER_EQUAL": operator.ge,
     "EQUAL": operator.eq,
 }
-COMPARISONS = frozenset(kind + order for kind in ("", "STR", "VERSION_") for order in _ORDERS) | {
-    "PATH_EQUAL"
-}
+COMPARISONS = frozenset(kind + order for kind in ("", "STR", "VERSION_") for order in _ORDERS) | {"PATH_EQUAL"}
 
 
 def is_on(text: str) -> bool:

@@ -58,9 +58,7 @@ def is_predefined(name: str, system: str, processor: str) -> bool | None:
     if owner or _ELSEWHERE.fullmatch(name) or any(name in names.split() for names in _BY_SYSTEM.values()):
         return None if owner == system else False
     if _PROCESSORS.fullmatch(name) and MARK not in processor:
-        own = next(
-            (names for pattern, names in _BY_PROCESSOR.items() if re.fullmatch(pattern, processor)), ""
-        )
+        own = next((names for pattern, names in _BY_PROCESSOR.items() if re.fullmatch(pattern, processor)), "")
         is_own = name in own.split()
         return None if not own or (is_own and system == "Windows") else is_own
     return None

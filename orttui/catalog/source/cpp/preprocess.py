@@ -154,22 +154,16 @@ class Preprocessor:
         try:
             expansions = list(self._expansions(TOKEN.findall(text)))
         except (ValueError, RecursionError):
-            self.warnings.append(
-                f"{path}:{line}: these macros expand without bound; their tests are not listed"
-            )
+            self.warnings.append(f"{path}:{line}: these macros expand without bound; their tests are not listed")
             return
         for tokens, own in expansions:
             for at, token in enumerate(tokens):
                 if (token in TEST_MACROS or token in INSTANTIATIONS) and tokens[at + 1 : at + 2] == ["("]:
                     names = ["".join(argument) for argument in arguments_at(tokens, at + 1)[0][:2]]
                     if len(names) == 2 and all(re.fullmatch(r"\w*", name) for name in names):
-                        self.declarations.append(
-                            Declaration(token, names[0], names[1], path, line, both(guard, own))
-                        )
+                        self.declarations.append(Declaration(token, names[0], names[1], path, line, both(guard, own)))
                     elif state_of(both(guard, own)) != ABSENT:
-                        self.warnings.append(
-                            f"{path}:{line}: cannot tell this test's name, so it is not listed"
-                        )
+                        self.warnings.append(f"{path}:{line}: cannot tell this test's name, so it is not listed")
 
     def _include(self, written: str, includer: str, guard: Guard | None) -> None:
         path = self._headers.find(written, includer, self._folders or ())

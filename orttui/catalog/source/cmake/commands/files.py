@@ -37,9 +37,7 @@ def glob(machine: Machine, pattern: str, *, recursive: bool = False, folders_too
     *steps, last = pattern.removeprefix(start + "/").split("/")
     folders, entries = [start], machine.inputs.entries
     for step in steps:
-        names = (
-            (lambda folder, step=step: matching(entries(folder), step)) if _WILDCARD.search(step) else None
-        )
+        names = (lambda folder, step=step: matching(entries(folder), step)) if _WILDCARD.search(step) else None
         folders = [f"{folder}/{name}" for folder in folders for name in (names(folder) if names else [step])]
         machine.spend(len(folders))
     if recursive:
@@ -99,9 +97,7 @@ def _file(machine: Machine, words: list[Item]) -> None:
     elif action in ("TO_CMAKE_PATH", "TO_NATIVE_PATH"):
         machine.set_text(rest[1], rest[0].replace("\\", "/"))
     elif action == "REAL_PATH":
-        machine.set_text(
-            rest[1], normal(rest[0], rest[3]) if "BASE_DIRECTORY" in rest else machine.path(rest[0])
-        )
+        machine.set_text(rest[1], normal(rest[0], rest[3]) if "BASE_DIRECTORY" in rest else machine.path(rest[0]))
     elif _HASHES.fullmatch(action):
         machine.set_unknown(rest[1])
     elif action in ("DOWNLOAD", "UPLOAD") and "STATUS" in rest:
@@ -140,9 +136,7 @@ def _configure_file(machine: Machine, words: list[Item]) -> None:
     text = _TEMPLATE_DEFINE.sub(define, _TEMPLATE_VARIABLE.sub(variable, template))
     if state_of(machine.guard) != PRESENT:
         text = f"#if {UNDECIDED_MACRO}\n{text}\n#endif"
-    machine.generated[normal(output, machine.variable("CMAKE_CURRENT_BINARY_DIR").text or BUILD_FOLDER)] = (
-        text
-    )
+    machine.generated[normal(output, machine.variable("CMAKE_CURRENT_BINARY_DIR").text or BUILD_FOLDER)] = text
 
 
 HANDLERS = {"file": _file, "aux_source_directory": _aux_source_directory, "configure_file": _configure_file}

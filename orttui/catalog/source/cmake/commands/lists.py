@@ -24,9 +24,7 @@ def _without(machine: Machine, items: Items, words: list[Item]) -> Items:
     for text, guard in flatten(words):
         if MARK in text:
             shape = re.compile(".*".join(map(re.escape, _OPAQUE.split(text, 3))))
-            items = tuple(
-                (one, both(own, _doubt(machine)) if shape.fullmatch(one) else own) for one, own in items
-            )
+            items = tuple((one, both(own, _doubt(machine)) if shape.fullmatch(one) else own) for one, own in items)
         elif state_of(guard) == UNKNOWN:
             items = tuple((one, both(own, guard) if one == text else own) for one, own in items)
     gone = {text: guard for text, guard in flatten(words) if state_of(guard) == PRESENT and MARK not in text}
@@ -99,9 +97,7 @@ def _by_position(machine: Machine, action: str, name: str, items: Items, rest: l
             machine.set_unknown(output)
         added = flatten(rest[1:]) if action == "INSERT" else ()
         doubt = None if action == "INSERT" else _doubt(machine)
-        machine.set_items(
-            name, [*[(text, both(guard, doubt)) for text, guard in items], *added, (opaque(name), None)]
-        )
+        machine.set_items(name, [*[(text, both(guard, doubt)) for text, guard in items], *added, (opaque(name), None)])
         return
     if action == "INSERT":
         live[int(given[0]) : int(given[0])] = flatten(rest[1:])
@@ -122,9 +118,7 @@ def _list(machine: Machine, words: list[Item]) -> None:
     if action in ("APPEND", "PREPEND"):
         added = flatten(rest)
         defined = value.defined or (True if texts(added) else value.defined)
-        machine.assign(
-            name, Value(items + added if action == "APPEND" else added + items, machine.varies, defined)
-        )
+        machine.assign(name, Value(items + added if action == "APPEND" else added + items, machine.varies, defined))
     elif action in _QUERIES:
         *given, output = texts(rest)
         live = texts(items)

@@ -25,9 +25,7 @@ _PARTS: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(("EXT", "EXTENSION"), _extension),
     **dict.fromkeys(("NAME_WE", "STEM"), lambda path: _name(path).removesuffix(_extension(path))),
     **dict.fromkeys(("LAST_EXT", "EXTENSION LAST_ONLY"), lambda path: _extension(path, last=True)),
-    **dict.fromkeys(
-        ("NAME_WLE", "STEM LAST_ONLY"), lambda path: _name(path).removesuffix(_extension(path, last=True))
-    ),
+    **dict.fromkeys(("NAME_WLE", "STEM LAST_ONLY"), lambda path: _name(path).removesuffix(_extension(path, last=True))),
 }
 
 

@@ -125,9 +125,7 @@ HANDLERS: dict[str, Handler] = {
         _keyword_results,
     ),
     **dict.fromkeys(("pkg_check_modules", "pkg_search_module"), _pkg_config),
-    **dict.fromkeys(
-        ("fetchcontent_makeavailable", "fetchcontent_populate", "fetchcontent_getproperties"), _fetch
-    ),
+    **dict.fromkeys(("fetchcontent_makeavailable", "fetchcontent_populate", "fetchcontent_getproperties"), _fetch),
     "try_run": _try_run,
     "check_language": _check_language,
     "check_type_size": _check_type_size,

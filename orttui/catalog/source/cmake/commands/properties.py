@@ -19,17 +19,13 @@ def _key(machine: Machine, kind: str, owner: str, name: str) -> tuple[str, ...]:
     return kind, machine.path(owner) if kind in ("SOURCE", "DIRECTORY") else owner, name
 
 
-def _put(
-    machine: Machine, kind: str, owners: list[Item], name: str, values: list[Item], how: str = ""
-) -> None:
+def _put(machine: Machine, kind: str, owners: list[Item], name: str, values: list[Item], how: str = "") -> None:
     for owner, guard in owners or [("", None)]:
         if guard is None or guard.state:
             _put_one(machine, _key(machine, kind, owner, name), guard, values, how)
 
 
-def _put_one(
-    machine: Machine, key: tuple[str, ...], guard: Guard | None, values: list[Item], how: str
-) -> None:
+def _put_one(machine: Machine, key: tuple[str, ...], guard: Guard | None, values: list[Item], how: str) -> None:
     items = [(text, both(guard, own)) for text, own in values]
     if key[0] == "CACHE":
         if key[-1] == "VALUE":

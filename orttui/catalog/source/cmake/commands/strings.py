@@ -78,9 +78,7 @@ def _regex(machine: Machine, mode: str, pattern: str, *rest: str) -> None:
 
 def _replace_in_items(machine: Machine, old: str, new: str, output: str, subject: Joined) -> None:
     """Keeps each item's guard, as `string(REPLACE ".cc" "" names "${files}")` deserves."""
-    replaced = [
-        (opaque(text) if MARK in text else _replaced(old, new, text), own) for text, own in subject.items
-    ]
+    replaced = [(opaque(text) if MARK in text else _replaced(old, new, text), own) for text, own in subject.items]
     machine.set_items(output, flatten(replaced) if len(replaced) > 1 or replaced[0][0] else ())
 
 

@@ -10,9 +10,7 @@ from orttui.catalog.source.cmake.value import Item, flatten, texts
 
 Handler = Callable[[Machine, list[Item]], None]
 _KINDS = frozenset({"STATIC", "SHARED", "MODULE", "OBJECT", "INTERFACE", "UNKNOWN", "ALIAS"})
-_NOISE = frozenset(
-    {"WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL", "IMPORTED", "GLOBAL", "SYSTEM", "BEFORE", "AFTER"}
-)
+_NOISE = frozenset({"WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL", "IMPORTED", "GLOBAL", "SYSTEM", "BEFORE", "AFTER"})
 _SCOPES = {"PRIVATE": ("",), "PUBLIC": ("", "INTERFACE_"), "INTERFACE": ("INTERFACE_",)}
 _MACRO_NAME = re.compile(r"(?:^|[\s:,;])(?:[-/]D)?([A-Za-z_]\w*)")
 
@@ -26,9 +24,7 @@ def prepared(machine: Machine, name: str, words: list[Item], target: str = "") -
     if name.endswith(("SOURCES", "INCLUDE_DIRECTORIES")):
         paths = [(text if text.startswith("$<") else machine.path(text), guard) for text, guard in items]
         if name.endswith("SOURCES") and target in machine.targets:
-            machine.targets[target].written |= {
-                path[0]: item[0] for path, item in zip(paths, items, strict=True)
-            }
+            machine.targets[target].written |= {path[0]: item[0] for path, item in zip(paths, items, strict=True)}
         return paths
     return items
 
@@ -102,9 +98,7 @@ def _remove_definitions(machine: Machine, words: list[Item]) -> None:
 
 
 HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys(
-        ("add_executable", "cuda_add_executable", "hip_add_executable"), _add_target("EXECUTABLE")
-    ),
+    **dict.fromkeys(("add_executable", "cuda_add_executable", "hip_add_executable"), _add_target("EXECUTABLE")),
     **dict.fromkeys(("add_library", "cuda_add_library", "hip_add_library"), _add_target("STATIC")),
     "add_custom_target": _add_target("CUSTOM"),
     "target_sources": _target_property("SOURCES"),

@@ -30,18 +30,14 @@ def _register(machine: Machine, name: str, program: str, *, by_case: bool = Fals
         machine.set_property(("TEST", name, machine.folder), [(name, None)])
     sources = machine.get_property("TARGET", program, "SOURCES").items
     machine.registrations.append(
-        Registration(
-            name, program, by_case, text, guard, machine.premises, machine.site, machine.folder, sources
-        )
+        Registration(name, program, by_case, text, guard, machine.premises, machine.site, machine.folder, sources)
     )
 
 
 def _add_test(machine: Machine, words: list[Item]) -> None:
     plain = texts(words)
     if plain[0] == "NAME":
-        found = sections(
-            words, {"NAME", "COMMAND", "CONFIGURATIONS", "WORKING_DIRECTORY", "COMMAND_EXPAND_LISTS"}
-        )
+        found = sections(words, {"NAME", "COMMAND", "CONFIGURATIONS", "WORKING_DIRECTORY", "COMMAND_EXPAND_LISTS"})
         name, command = texts(found["NAME"])[0], texts(found.get("COMMAND", [])) or [""]
     else:
         name, command = plain[0], plain[1:] or [""]
@@ -103,11 +99,7 @@ def unread_command(flow: Flow, words: list[Item]) -> None:
         )
     if not (plain and re.search(r"(^|_)g?(unit)?tests?(_|$)", command.name)):
         for name in plain:
-            if (
-                name.isidentifier()
-                and name not in machine.targets
-                and machine.variable(name).defined is False
-            ):
+            if name.isidentifier() and name not in machine.targets and machine.variable(name).defined is False:
                 machine.set_unknown(name)
         return
     name = plain[1] if plain[0] in ("NAME", "TARGET") and plain[1:] else plain[0]

@@ -47,9 +47,7 @@ def sections(words: list[Item], keywords: set[str]) -> dict[str, list[Item]]:
 
 def _value(machine: Machine, words: list[Item]) -> Value:
     items = flatten(words)
-    defined = (
-        True if any(state_of(guard) == PRESENT for _, guard in words) else None if texts(words) else False
-    )
+    defined = True if any(state_of(guard) == PRESENT for _, guard in words) else None if texts(words) else False
     return Value(() if items == (("", None),) else items, machine.varies, defined)
 
 
@@ -114,9 +112,7 @@ def _parse_arguments(machine: Machine, words: list[Item]) -> None:
         rest = [item for item in flatten(rest) if item[0]]
     options, single, several = ([name for name in split_list(kind) if name] for kind in kinds)
     found = sections(rest, {*options, *single, *several})
-    given: dict[str, Guard | None] = {
-        text: guard for text, guard in rest if text in found and state_of(guard)
-    }
+    given: dict[str, Guard | None] = {text: guard for text, guard in rest if text in found and state_of(guard)}
     unparsed = found[""]
     for name in options:
         machine.set_text(f"{prefix}_{name}", "TRUE" if name in found else "FALSE")
