@@ -9,8 +9,7 @@ from orttui.catalog.executables import find_gtest_programs, links_gtest
 from orttui.detect.build import Build
 from orttui.model.binary import Binary, Launch
 from orttui.model.errors import OrttuiError
-from orttui.system.files import stamp
-from orttui.system.programs import head_of, is_executable
+from orttui.system.programs import head_of, is_executable, program_stamps
 
 # orttui decides these itself.
 _OWN_FLAGS = re.compile(
@@ -89,9 +88,10 @@ def _unregistered(path: Path, taken: dict[str, Binary]) -> Binary:
 
 
 def _stamped(binaries: list[Binary]) -> list[Binary]:
+    stamps = program_stamps(binary.path for binary in binaries)
     for binary in binaries:
-        binary.stamp = stamp(binary.path)
-        binary.built = bool(binary.stamp)
+        binary.stamps = stamps[binary.path]
+        binary.built = bool(binary.stamps[0])
         binary.names, binary.places = [binary.name], [("", 0)]
     return binaries
 

@@ -10,7 +10,9 @@ from orttui.detect.settings import Settings
 from orttui.model.binary import Binary
 from orttui.model.events import RunError
 from orttui.model.tests import TestCase, TestId
+from orttui.system.files import Stamp
 from orttui.system.process import usable_cores
+from orttui.system.programs import program_stamps
 
 
 @dataclass
@@ -31,6 +33,11 @@ class Catalog:
         binary = self.by_name.get(test.binary)
         index = binary.index_of.get(test.name) if binary else None
         return TestCase(*test, *binary.places[index]) if binary and index is not None else None
+
+    def stamps_now(self) -> dict[str, tuple[Stamp, ...]]:
+        """By binary, as the programs are on disk, which may be newer than the listing."""
+        stamps = program_stamps(binary.path for binary in self.binaries)
+        return {binary.name: stamps[binary.path] for binary in self.binaries}
 
     @property
     def errors(self) -> list[RunError]:

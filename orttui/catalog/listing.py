@@ -1,6 +1,5 @@
 """Lists a gtest program's cases, cached until the program changes."""
 
-import os
 import tempfile
 import threading
 import time
@@ -17,7 +16,7 @@ from orttui.model.text import decode
 from orttui.system import cache
 from orttui.system.files import stamp
 from orttui.system.process import describe_exit, run_to_end
-from orttui.system.programs import LIBRARY_SUFFIXES, is_being_written, is_native
+from orttui.system.programs import is_being_written, is_native
 
 _OUTPUT_KEPT = 8000
 
@@ -73,15 +72,6 @@ def _ask(binary: Binary, environment: dict[str, str], timeout: float, cancel: th
     return listing | {"seconds": time.monotonic() - started}
 
 
-def _libraries_beside(path: Path) -> list[object]:
-    # Tests may be registered by a shared library, which is relinked without the program.
-    try:
-        names = sorted(name for name in os.listdir(path.parent) if name.endswith(LIBRARY_SUFFIXES))  # noqa: PTH208
-    except OSError:
-        return []
-    return [stamp(path.parent / name) for name in names]
-
-
 def _per_case_launches(binary: Binary) -> None:
     for text in [text for text in binary.case_launches if "*" in text]:
         launch = binary.case_launches.pop(text)
@@ -95,17 +85,16 @@ def list_cases(binary: Binary, extra: Mapping[str, str], timeout: float, cancel:
     changes = environment_changes(binary.launch, extra, is_gtest=True)
     settings = sorted((name, value) for name, value in changes.items() if value is not None)
     subject = (binary.launch.command, binary.launch.folder, settings)
-    freshness = (binary.stamp, _libraries_beside(Path(binary.path)))
     # A wrapper script stays the same while the program behind it changes.
-    listing = cache.load("listings", subject, freshness) if is_native(Path(binary.path)) else None
+    listing = cache.load("listings", subject, binary.stamps) if is_native(Path(binary.path)) else None
     if listing is None:
         try:
             listing = _ask(binary, applied(changes), timeout, cancel)
         except _ListingError as error:
             binary.error = f"listing its tests failed: {error}"
             return
-        if stamp(binary.path) == binary.stamp:
-            cache.store("listings", subject, freshness, listing)
+        if stamp(binary.path) == binary.stamps[0]:
+            cache.store("listings", subject, binary.stamps, listing)
     binary.start_seconds = listing["seconds"]
     names = listing["names"]
     places = list(zip(map(listing["files"].__getitem__, listing["file_numbers"]), listing["lines"], strict=True))

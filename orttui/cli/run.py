@@ -39,7 +39,7 @@ def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
 
 
 def _run(workspace: Workspace, request: Request, cancel: threading.Event, quiet: bool) -> Report:
-    session = Session(workspace, request, cancel, lambda name: None)
+    session = Session(workspace, workspace.catalog(cancel), request, cancel)
     known = list(session.report.problems)
     for problem in known:
         remark(f"warning: {problem}")

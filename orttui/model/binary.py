@@ -6,6 +6,10 @@ from functools import cached_property
 from orttui.model.filter import suite_sizes
 
 
+def newest(stamps: tuple[tuple[int, ...], ...]) -> int:
+    return max((stamp[0] for stamp in stamps if stamp), default=0)
+
+
 @dataclass(frozen=True)
 class Launch:
     """A command with the CTest properties that govern it."""
@@ -44,7 +48,8 @@ class Binary:
     places: list[tuple[str, int]] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
     """Cases in the program that CTest's filter leaves out."""
-    stamp: tuple[int, ...] = ()
+    stamps: tuple[tuple[int, ...], ...] = ((),)
+    """Of the program, then of the libraries beside it, when it was listed."""
     start_seconds: float = 0.0
     error: str = ""
     error_output: str = ""
@@ -55,7 +60,7 @@ class Binary:
 
     @property
     def modified(self) -> int:
-        return self.stamp[0] if self.stamp else 0
+        return newest(self.stamps)
 
     @cached_property
     def suite_sizes(self) -> dict[str, int]:

@@ -76,7 +76,7 @@ class BatchRun:
 
     def run(self) -> list[str]:
         """Returns the tests that still need a process."""
-        if stamp(self.binary.path) != self.binary.stamp or is_being_written(Path(self.binary.path)):
+        if stamp(self.binary.path) != self.binary.stamps[0] or is_being_written(Path(self.binary.path)):
             self._give_up(Outcome.NOT_RUN, "the program changed after it was listed; run again")
             return []
         command, folder, changes = self.invocation

@@ -55,7 +55,7 @@ RUN_ACTIONS = (
     Action("watch", "w", "Watch: rerun when a test program is relinked"),
     Action("watch_sources", "W", "Watch, and build when a source file is saved"),
     Action("repeat", "R", "Repeat the selection N times or until it fails"),
-    Action("options", "O", "Run options: jobs, timeout, retries, launcher, shard, ..."),
+    Action("options", "O", "Run options: jobs, timeout, retries, launcher and more"),
     Action("select_file", "p", "Mark the tests of a source file"),
     Action("select_changed", "D", "Mark the tests in files changed in git"),
     Action("copy_command", "y", "Copy a command that reproduces the test", "copy"),

@@ -24,13 +24,14 @@ STATE_LOOKS: dict[State, Piece] = {
     State.RED: ("✗", "bad"),
     State.RUNNING: ("▶", "note"),
     State.QUEUED: ("…", "dim"),
+    State.UNREACHED: ("?", "warn"),
     State.ODD: ("~", "warn"),
     State.XFAIL: ("⊘", "warn"),
     State.PASSED: ("✓", "good"),
     State.SKIPPED: ("○", "dim"),
     State.NONE: ("·", "dim"),
 }
-_RED_SYMBOLS = {"crash": "‼", "timeout": "◷", "environment": "!", "not-run": "?"}
+_RED_SYMBOLS = {"crash": "‼", "timeout": "◷", "environment": "!"}
 EXPECTED_LOOKS: dict[Expected, Piece] = {
     Expected.FAIL: ("⊘", "warn"),
     Expected.CRASH: ("‼", "warn"),
@@ -57,7 +58,7 @@ def result_look(judged: Judged) -> Piece:
 def group_look(group: Group) -> Piece:
     """A tick only when every test has a result and none is red."""
     counts = group.counts
-    for state in (State.RED, State.RUNNING, State.QUEUED):
+    for state in (State.RED, State.RUNNING, State.QUEUED, State.UNREACHED):
         if counts[state]:
             return STATE_LOOKS[state]
     if 0 < sum(counts[state] for state in State) < group.size:
@@ -71,7 +72,7 @@ def group_look(group: Group) -> Piece:
 
 
 def tally(group: Group) -> list[Piece]:
-    states = (State.RED, State.ODD, State.XFAIL, State.PASSED, State.SKIPPED)
+    states = (State.RED, State.UNREACHED, State.ODD, State.XFAIL, State.PASSED, State.SKIPPED)
     return [(f" {STATE_LOOKS[one][0]}{group.counts[one]}", STATE_LOOKS[one][1]) for one in states if group.counts[one]]
 
 

@@ -16,7 +16,7 @@ from orttui.ui.board_screen import BoardScreen
 from orttui.ui.commands.run_options import describe
 from orttui.ui.details import place
 from orttui.ui.looks import Piece
-from orttui.workspace.board import State
+from orttui.workspace.board import State, state_of
 from orttui.workspace.desk import Desk
 from orttui.workspace.request import Request
 from orttui.workspace.workspace import Workspace
@@ -189,9 +189,10 @@ class RunningScreen(BoardScreen):
         if (trouble := workspace.history.database.trouble) and all(one.message != trouble for one in self.problems):
             self.problems.append(Problem("storage", trouble))
         self._verdict = self.verdict_pieces()
-        red_before = sum(top.counts[State.RED] for top in desk.board.groups) - (
-            self.report.unexpected if self.report else 0
+        red_now = (
+            sum(state_of(one) is State.RED for one in self.report.tests if one.judgement.red) if self.report else 0
         )
+        red_before = sum(top.counts[State.RED] for top in desk.board.groups) - red_now
         if red_before > 0:  # a green rerun of a few tests must not pass for a green build
             self._verdict.insert(1, (f"  ✗ {red_before:,} red from earlier runs", "bad"))
         if desk.report_is_stale:

@@ -19,6 +19,8 @@ class State(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     RED = "red"
+    UNREACHED = "unreached"
+    """Never green, but no failure to look at either."""
     PASSED = "passed"
     XFAIL = "xfail"
     ODD = "odd"
@@ -28,6 +30,8 @@ class State(StrEnum):
 
 def state_of(judged: Judged) -> State:
     result, judgement = judged
+    if result.outcome is Outcome.NOT_RUN and judgement.verdict is Verdict.UNEXPECTED:
+        return State.UNREACHED
     if judgement.red:
         return State.RED
     if judgement.verdict is Verdict.OK:

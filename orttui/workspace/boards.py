@@ -4,7 +4,6 @@ from orttui.catalog.catalog import Catalog as Catalog
 from orttui.expect.judge import Judge
 from orttui.model.report import Report
 from orttui.model.tests import Judged
-from orttui.system.files import stamp
 from orttui.workspace.board import Board
 from orttui.workspace.reports import results_of_run
 from orttui.workspace.workspace import Workspace
@@ -31,11 +30,6 @@ def restore(board: Board, workspace: Workspace, catalog: Catalog, judge: Judge) 
         binary = catalog.by_name.get(test.binary)
         if binary and test.name in binary.index_of:
             board.apply(Judged(result, judge.judge(result)))
-
-
-def binary_times(catalog: Catalog) -> dict[str, int]:
-    """As the programs are on disk now, which may be newer than the listing."""
-    return {binary.name: (stamp(binary.path) or (0,))[0] for binary in catalog.binaries}
 
 
 def board_of_report(report: Report, judge: Judge) -> Board:

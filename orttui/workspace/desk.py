@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orttui.catalog.catalog import Catalog
+from orttui.model.binary import newest
 from orttui.model.report import Report
 from orttui.model.tests import OutputRef
 from orttui.workspace.board import Board, Group
-from orttui.workspace.boards import binary_times, empty_board, restore
+from orttui.workspace.boards import empty_board, restore
 from orttui.workspace.reports import report_of_run
 from orttui.workspace.request import Request
 from orttui.workspace.workspace import Workspace
@@ -43,10 +44,13 @@ class Desk:
     def _listing(self, binary: str) -> None:
         self.activity = f"Listing {binary}"
 
-    def list_tests(self) -> None:
-        self.activity = "Listing tests"
-        self.catalog = self.workspace.catalog(self.cancel, self._listing)
-        self.board = empty_board(self.catalog)
+    def list_tests(self) -> bool:
+        """Returns whether there is a new list, and so a new board."""
+        catalog = self.workspace.catalog(self.cancel, self._listing)
+        if catalog is self.catalog:
+            return False
+        self.catalog, self.board = catalog, empty_board(catalog)
+        return True
 
     def restore(self, request: Request) -> None:
         """Brings back earlier results, judged by the expectations as they are now."""
@@ -58,7 +62,7 @@ class Desk:
 
     def notice_rebuilds(self) -> bool:
         """Marks results of programs that have changed on disk; returns whether any has."""
-        times = binary_times(self.catalog)
+        times = {name: newest(stamps) for name, stamps in self.catalog.stamps_now().items()}
         if times == self.board.binary_times:
             return False
         self.board.binary_times = times
@@ -82,10 +86,9 @@ class Desk:
         if watcher:
             watcher.testing(True)
         try:
-            if self.workspace.catalog(self.cancel, self._listing) is not self.catalog:
-                self.list_tests()
+            if self.list_tests():
                 self.restore(request)
-            session = Session(self.workspace, request, self.cancel, self._listing)
+            session = Session(self.workspace, self.catalog, request, self.cancel)
             self.board.queue(session.selection.seeds)
             self.session, self.report, self.build_log = session, None, None
             self.report = session.run(self.board.apply)

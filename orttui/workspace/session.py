@@ -1,4 +1,4 @@
-"""One run from start to report: it lists, selects, runs, judges and records."""
+"""One run from start to report: it selects, runs, judges and records."""
 
 import threading
 import time
@@ -16,7 +16,7 @@ from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunSetting
 from orttui.system.process import usable_cores
 from orttui.workspace.request import Request, select
-from orttui.workspace.workspace import Progress, Workspace
+from orttui.workspace.workspace import Workspace
 
 _SAVE_EVERY_SECONDS = 0.5
 # One ORT process can keep this many cores busy by itself.
@@ -28,11 +28,10 @@ class NothingSelectedError(OrttuiError):
 
 
 class Session:
-    def __init__(self, workspace: Workspace, request: Request, cancel: threading.Event, progress: Progress) -> None:
-        """Lists and selects, so that the caller knows what is coming before `run`."""
-        workspace.require_build()
+    def __init__(self, workspace: Workspace, catalog: Catalog, request: Request, cancel: threading.Event) -> None:
+        """Selects at once, so that the caller knows what is coming before `run`."""
         self.workspace, self.request, self.cancel = workspace, request, cancel
-        self.catalog: Catalog = workspace.catalog(cancel, progress)
+        self.catalog = catalog
         self.judge = workspace.judge(options=request.options)
         self.selection = select(workspace, self.catalog, request)
         self.total = len(self.selection.seeds)

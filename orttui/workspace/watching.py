@@ -14,7 +14,7 @@ from watchdog.observers.api import BaseObserver
 from watchdog.observers.polling import PollingObserver
 
 from orttui.system.files import Stamp, stamp
-from orttui.system.programs import LIBRARY_SUFFIXES, is_being_written, is_executable
+from orttui.system.programs import is_being_written, is_executable, libraries_in
 
 _SOURCE_SUFFIXES = (
     ".c",
@@ -96,9 +96,7 @@ class Watcher:
         folders = {Path(path).parent for path in self._programs if Path(path).parent.is_dir()}
         if new := folders - self._folders:
             self._folders |= new
-            self._libraries |= {
-                str(path) for folder in new for path in folder.glob("*") if path.suffix in LIBRARY_SUFFIXES
-            }
+            self._libraries |= {path for folder in new for path in libraries_in(str(folder))}
             self._observe([(folder, False) for folder in new], self._on_program)
         self._seen = self._stamps() | self._seen
 

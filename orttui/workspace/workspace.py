@@ -113,11 +113,11 @@ class Workspace:
         return Catalog(*find_binaries(self.build)) if self.build else Catalog()
 
     def _configuration_stamp(self) -> Stamp:
-        return (
-            stamp(self.build.folder / "CMakeCache.txt") + stamp(self.build.folder / "CTestTestfile.cmake")
-            if self.build
-            else ()
-        )
+        if not (self.build and stamp(self.build.folder / "CMakeCache.txt")):
+            return ()
+        # CMake rewrites the last of these whenever it runs, also for a change deep in the tree.
+        names = ("CMakeCache.txt", "CTestTestfile.cmake", "CMakeFiles/cmake.check_cache")
+        return tuple(part for name in names for part in stamp(self.build.folder / name))
 
     def _reread_flags(self) -> None:
         if self.build and self._catalog and self._configuration_stamp() not in (self._configured, ()):
@@ -137,7 +137,7 @@ class Workspace:
                 or not catalog.binaries
                 or catalog.errors
                 or self._configuration_stamp() != self._configured
-                or any(stamp(binary.path) != binary.stamp for binary in catalog.binaries)
+                or catalog.stamps_now() != {binary.name: binary.stamps for binary in catalog.binaries}
             ):
                 self._reread_flags()
                 configured = self._configuration_stamp()

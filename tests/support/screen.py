@@ -16,9 +16,7 @@ class User:
 
     @property
     def text(self):
-        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()).replace(
-            "\xa0", " "
-        )
+        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
 
     async def settle(self):
         """Waits until no worker runs, also those that finished ones start."""

@@ -130,3 +130,22 @@ def test_run_watch_without_the_screen(zoo):
     process.send_signal(signal.SIGINT)
     assert process.communicate()[0].count("All as expected") == 2
     assert process.returncode == 130
+
+
+async def test_a_rebuilt_library_makes_results_old(zoo):
+    zoo.run("Basic.Passes")
+    async with opened(zoo.root) as user:
+        (zoo.build / "libprovider.so").touch()
+        await user.until("pass (old)")
+
+
+async def test_a_test_registered_in_a_subfolder_meanwhile_is_run(zoo):
+    lists = zoo.root / "sub/CMakeLists.txt"
+    lists.parent.mkdir()
+    lists.write_text("add_test(NAME first COMMAND true)")
+    zoo.configure("add_subdirectory(sub)")
+    async with opened(zoo.root) as user:
+        lists.write_text("add_test(NAME first COMMAND true)\nadd_test(NAME second COMMAND false)")
+        cmake(zoo.build)
+        await user.press("a")
+        assert "FAILED: 1 unexpected  1 pass, 1 fail" in user.text
