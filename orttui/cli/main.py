@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns errors and signals into exit statuses."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -85,6 +86,7 @@ def _status() -> int:
 
 
 def main() -> None:
+    gc.set_threshold(100_000, 20, 100)  # with 50,000 tests in memory, the default collects far too often
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

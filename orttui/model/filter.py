@@ -43,6 +43,8 @@ class Filter:
         positive, _, negative = text.partition("-")
         parts = ((positive or "*").split(":"), negative.split(":"))
         self.selects_all = "*" in parts[0] and not negative
+        self._has_negative = bool(negative)
+        self._needed_text = max(re.split(r"[*?]", positive), key=len) if ":" not in positive else ""
         self._include, self._exclude = (_matcher(part, ascii_names=False) for part in parts)
         self._include_ascii, self._exclude_ascii = (_matcher(part, ascii_names=True) for part in parts)
 
@@ -53,9 +55,12 @@ class Filter:
         """As `matches`, but quick enough to run on each key press."""
         if self.selects_all:
             return names
-        if not all(map(str.isascii, names)):
+        if needed := self._needed_text:
+            names = [name for name in names if needed in name]
+        if not "".join(names).isascii():
             return list(filter(self.matches, names))
-        return list(filterfalse(self._exclude_ascii, filter(self._include_ascii, names)))
+        names = list(filter(self._include_ascii, names))
+        return list(filterfalse(self._exclude_ascii, names)) if self._has_negative else names
 
 
 def literal(name: str) -> str:

@@ -35,6 +35,7 @@ class TomlFile:
             cause = str(error)[: place.start()] if place else "nested too deeply"
             raise self.error(line, f"not valid TOML: {cause}") from error
         version = self.data.pop("version", FORMAT_VERSION)
+        self.check({"version": version}, {"version": int})
         if version != FORMAT_VERSION:
             raise self.error(
                 self.line_of("version"),

@@ -1,6 +1,5 @@
 """The application: its first screen, help, the palette, and a clean end however that comes."""
 
-import gc
 import os
 import sys
 import threading
@@ -118,9 +117,8 @@ class OrttuiApp(App[int]):
         threading.Thread(target=leave, daemon=True).start()
 
     def run_to_end(self) -> int:
-        # Keys must not wait long behind the threads that read tests' output, or behind the collector.
+        # Keys must not wait long behind the threads that read tests' output.
         sys.setswitchinterval(0.001)
-        gc.set_threshold(20_000, 20, 100)
         with on_stop_signal(self._stop):
             status = self.run()
         return status or self.return_code or 0

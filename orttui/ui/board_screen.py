@@ -98,8 +98,10 @@ class BoardScreen(FilteredScreen):
 
     def show_details(self, pieces: list[Piece], output: OutputRef | bytes, *, live: bool = False) -> None:
         if pieces != self._details:
-            self._details = pieces
-            self.details.update(content(*pieces))
+            self._details, text = pieces, content(*pieces)
+            # Laying the screen out again costs more than drawing it, so do it only for another height.
+            height = text.get_height(self.details.styles.get_rules(), max(1, self.details.size.width))
+            self.details.update(text, layout=height != self.details.size.height)
         self.pager.show(output, follow=live)
 
     def draw_details(self) -> None:

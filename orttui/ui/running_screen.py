@@ -227,7 +227,7 @@ class RunningScreen(BoardScreen):
         elif tests.narrow and reds != self._reds:
             self.refilter()
         self._reds = reds
-        tests.refresh()
+        tests.redraw()
         self.draw_details()
         self.draw_status()
 
@@ -290,7 +290,8 @@ class RunningScreen(BoardScreen):
         elif self.desk.build_log:
             pieces = [("✗ The build failed, so no test was run", "bad")]
         else:
-            pieces = self._verdict or [("Ready. r runs this row, a runs all, ? shows the keys.", "dim")]
+            ready = "Ready. r runs this row, a runs all, ? shows the keys."
+            pieces = self._verdict or [("" if self.gpus is None else ready, "dim")]
         modes = ["watching" + " sources" * (self.watching == "sources")] * bool(self.watching)
         modes += [f"{len(self.tests.marks):,} marked"] * bool(self.tests.marks) + [describe(self.defaults)]
         self.status.show(*((f"[{mode}] ", "note") for mode in modes if mode), *pieces)

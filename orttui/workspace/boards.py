@@ -5,7 +5,7 @@ from orttui.expect.judge import Judge
 from orttui.model.report import Report
 from orttui.model.tests import Judged
 from orttui.workspace.board import Board
-from orttui.workspace.reports import results_of_run
+from orttui.workspace.reports import results_of_run, run_report
 from orttui.workspace.workspace import Workspace
 
 
@@ -19,17 +19,19 @@ def empty_board(catalog: Catalog) -> Board:
     return board
 
 
-def restore(board: Board, workspace: Workspace, catalog: Catalog, judge: Judge) -> None:
-    """Adds the expectations, and each test's latest result judged by them."""
+def restore(board: Board, workspace: Workspace, catalog: Catalog, judge: Judge) -> Report | None:
+    """Adds the expectations, and each test's latest result judged by them. Returns the last run."""
     _expect(board, judge, {binary.name: binary.names for binary in catalog.binaries})
-    results = workspace.history.latest()
-    for run in workspace.history.runs()[:1]:
-        if not run.verdict:  # it was killed, so older results must not stand in for those it lacks
-            results |= results_of_run(workspace, run.id)
-    for test, result in results.items():
+    history = workspace.history
+    run, results = next(iter(history.runs()), None), history.latest()
+    if run and not run.verdict:  # it was killed, so older results must not stand in for those it lacks
+        results |= results_of_run(workspace, run.id)
+    judged = {test: Judged(result, judge.judge(result)) for test, result in results.items()}
+    for test, one in judged.items():
         binary = catalog.by_name.get(test.binary)
         if binary and test.name in binary.index_of:
-            board.apply(Judged(result, judge.judge(result)))
+            board.apply(one)
+    return run and run_report(workspace, run, [judged[test] for test in history.selection_of(run.id) if test in judged])
 
 
 def board_of_report(report: Report, judge: Judge) -> Board:

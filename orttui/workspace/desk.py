@@ -14,7 +14,6 @@ from orttui.model.report import Report
 from orttui.model.tests import OutputRef
 from orttui.workspace.board import Board, Group
 from orttui.workspace.boards import empty_board, restore
-from orttui.workspace.reports import report_of_run
 from orttui.workspace.request import Request
 from orttui.workspace.workspace import Workspace
 
@@ -55,10 +54,8 @@ class Desk:
     def restore(self, request: Request) -> None:
         """Brings back earlier results, judged by the expectations as they are now."""
         self.activity = "Reading earlier results"
-        restore(self.board, self.workspace, self.catalog, self.workspace.judge(options=request.options))
+        self.report = restore(self.board, self.workspace, self.catalog, self.workspace.judge(options=request.options))
         self.stale = self.board.stale_groups()
-        for run in self.workspace.history.runs()[:1]:
-            self.report = report_of_run(self.workspace, run.id, request.options)
 
     def notice_rebuilds(self) -> bool:
         """Marks results of programs that have changed on disk; returns whether any has."""

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orttui.model.errors import OrttuiError
-from orttui.model.options import RunOptions
-from orttui.model.report import Comparison, Report
+from orttui.model.report import Comparison, Report, RunSummary
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId
 from orttui.report.compare import compare
 from orttui.report.json_report import report_json
@@ -51,14 +50,16 @@ def results_of_run(workspace: Workspace, run: int) -> dict[TestId, Result]:
     }
 
 
-def report_of_run(workspace: Workspace, run: int, options: RunOptions | None = None) -> Report:
+def report_of_run(workspace: Workspace, run: int) -> Report:
     """An earlier run under today's expectations."""
-    judge = workspace.judge(options=options)
+    judge = workspace.judge()
     tests = [Judged(result, judge.judge(result)) for result in results_of_run(workspace, run).values()]
-    seed = next(one.seed for one in workspace.history.runs() if one.id == run)
-    return Report(
-        workspace.profile.name, workspace.variant, tests, workspace.history.errors_of(run), run=run, seed=seed
-    )
+    return run_report(workspace, next(one for one in workspace.history.runs() if one.id == run), tests)
+
+
+def run_report(workspace: Workspace, run: RunSummary, tests: list[Judged]) -> Report:
+    errors = workspace.history.errors_of(run.id)
+    return Report(workspace.profile.name, workspace.variant, tests, errors, run=run.id, seed=run.seed)
 
 
 def compare_runs(workspace: Workspace, before: int | None, after: int | None) -> Comparison:

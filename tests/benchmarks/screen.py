@@ -87,14 +87,15 @@ def peak_megabytes(terminal):
 
 
 def whole_runs(build):
-    pace = {"SYNTHETIC_TEST_US": "900"}
+    pace = {"SYNTHETIC_TEST_US": "600"}
 
     def in_screen():
         with opened(build, **pace) as terminal:
             return seconds_until(terminal, "/50,000", "a") + seconds_until(terminal, "All as expected")
 
     contenders = {"orttui run": lambda: wall_seconds([*ORTTUI, "run", build], **pace), "in the screen": in_screen}
-    side_by_side("Running all, about 2,000 results a second", contenders, 2)
+    seconds = side_by_side("Running all", contenders, 3)["in the screen"]
+    print(f"  {TESTS / seconds:,.0f} results a second")
 
 
 def reruns(build):
@@ -138,7 +139,7 @@ def main():
             rest(terminal, 20)
             idle = (sum(process.cpu_times()[:2]) - before) / 20
             key_latencies(terminal, "at rest")
-        with opened(build, SYNTHETIC_TEST_US="900") as terminal:
+        with opened(build, SYNTHETIC_TEST_US="600") as terminal:
             seconds_until(terminal, r"\d,\d\d\d/50,000", "a")
             key_latencies(terminal, "during a run")
             print(f"  the run went on for {seconds_until(terminal, 'All as expected'):.0f} s after the last key")

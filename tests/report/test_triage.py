@@ -49,6 +49,7 @@ SAVED_AS = {
     "ctest-in-ci": prefixed(b"2026-01-02T03:04:05.%(n)07dZ 12: "),
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
     "powershell": lambda data: data.decode(errors="replace").replace("\n", "\r\n").encode("utf-16"),
+    "web-page": lambda data: data.replace(b"  ", "\xa0 ".encode()),
     "gzip": gzip.compress,
     "bzip2": bz2.compress,
     "zstd": zstandard.compress,

@@ -31,6 +31,8 @@ def _gtest_case(case: dict[str, Any], test: TestId) -> Result:
         return Result(test, Outcome.SKIP, ms, note="\n".join(one["message"] for one in case.get("skipped", ())).strip())
     if case.get("status") == "RUN":
         return Result(test, Outcome.PASS, ms)
+    if "status" in case:
+        raise ValueError(f"{test.name} has the unknown status {case['status']!r}")
     return Result(test, Outcome.NOT_RUN, note="the file only lists it")
 
 

@@ -34,6 +34,7 @@ class PrefixStripper:
     def strip(self, lines: bytes) -> bytes:
         if b"\x1b" in lines or b"\xef\xbb\xbf" in lines:
             lines = _ESCAPES.sub(b"", lines)
+        lines = lines.replace("\xa0".encode(), b" ")  # a log copied from a web page
         if b"\r" in lines:
             lines = re.sub(rb"\r+\n?", b"\n", lines)
         for anchor in (_ANCHOR, _CTEST_ANCHOR):

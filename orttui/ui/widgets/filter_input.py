@@ -1,6 +1,8 @@
 """The gtest filter, with earlier filters on the arrow keys."""
 
 from textual.binding import Binding
+from textual.geometry import Size
+from textual.reactive import Reactive
 from textual.widgets import Input
 
 
@@ -10,6 +12,8 @@ class FilterInput(Input):
         Binding("down", "recall(-1)", "later", show=False),
         Binding("tab", "surround", "*text*"),
     ]
+    # Its width is fixed, so typing need not lay the screen out again.
+    virtual_size = Reactive(Size(0, 0))
     DEFAULT_CSS = "FilterInput { width: 1fr; }"
 
     def __init__(self) -> None:

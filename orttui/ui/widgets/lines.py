@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
-from textual.scroll_view import ScrollView
+from textual import events
 from textual.strip import Strip
+from textual.widget import Widget
 
 from orttui.model.text import printable
 from orttui.ui.action import bindings
@@ -21,16 +22,15 @@ def fit(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
-class Lines(ScrollView, can_focus=True, inherit_bindings=False):
+class Lines(Widget, can_focus=True):
+    """It scrolls itself: a ScrollView would lay the screen out again whenever its length changes."""
+
     BINDINGS = bindings(MOVE_ACTIONS)
     COMPONENT_CLASSES = {
         f"lines--{tone}" for tone in ("good", "bad", "warn", "note", "dim", "strong", "cursor", "match")
     }
     DEFAULT_CSS = """
-    Lines {
-        overflow-x: hidden; overflow-y: hidden; background: $background;
-        scrollbar-size-vertical: 1; scrollbar-background: $surface;
-    }
+    Lines { background: $background; }
     Lines > .lines--good { color: $text-success; }
     Lines > .lines--bad { color: $text-error; text-style: bold; }
     Lines > .lines--warn { color: $text-warning; }
@@ -57,13 +57,21 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
             self._tones[tone, at_cursor] = style
         return self._tones[tone, at_cursor]
 
-    def strip(self, pieces: Sequence[Piece], *, at_cursor: bool = False) -> Strip:
-        """The pieces must be printable already; `fit` makes them so."""
+    def strip(self, pieces: Sequence[Piece], *, at_cursor: bool = False, edge: str = "") -> Strip:
+        """The pieces must be printable already; `fit` makes them so. `edge` fills the last column."""
+        width = self.size.width
         segments = [Segment(text, self._style(tone, at_cursor)) for text, tone in pieces if text]
-        return Strip(segments).adjust_cell_length(self.scrollable_content_region.width, self._style("", at_cursor))
+        segments = Segment.adjust_line_length(segments, width - len(edge), self._style("", at_cursor))
+        return Strip([*segments, Segment(edge, self._style("dim", at_cursor))] if edge else segments, width)
 
     def move(self, rows: int) -> None:
         raise NotImplementedError
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.move(3)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.move(-3)
 
     def action_down(self) -> None:
         self.move(1)

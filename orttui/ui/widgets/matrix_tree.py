@@ -37,7 +37,7 @@ class MatrixTree(FoldingTree):
         return min(70, width - fitting * _CELL_WIDTH), range(first, min(first + fitting, len(self.titles)))
 
     def heading(self) -> list[Piece]:
-        name_width, columns = self._layout(self.scrollable_content_region.width - 1)
+        name_width, columns = self._layout(self.size.width - 2)
         hidden = len(self.titles) - len(columns)
         pieces = [(fit("  test" + f" ({hidden} more variants: tab)" * bool(hidden), name_width + 1), "dim")]
         for column in columns:

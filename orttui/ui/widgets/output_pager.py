@@ -3,7 +3,6 @@
 import re
 from functools import partial
 
-from textual import events
 from textual.strip import Strip
 
 from orttui.model.tests import OutputRef
@@ -79,12 +78,6 @@ class OutputPager(Lines):
         elif passed := self.text.rows(self._top, rows, self.size.width):
             self._top = passed[-1].end
         self._read()
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self.move(3)
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self.move(-3)
 
     def action_first(self) -> None:
         self._following, self._top = False, 0

@@ -3,7 +3,7 @@
 from typing import Generic, TypeVar
 
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 
@@ -11,19 +11,19 @@ from orttui.ui.looks import Piece
 from orttui.ui.widgets.lines import Lines
 
 R = TypeVar("R")
+_Line = tuple[list[Piece], bool, bool]
 
 
 class RowList(Lines, Generic[R]):
-    DEFAULT_CSS = "RowList { overflow-y: scroll; }"
-
     class Moved(Message):
         pass
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.rows: list[R] = []
-        self.cursor = 0
+        self.cursor = self._top = 0
         self.empty_text = ""
+        self._drawn: dict[int, _Line] = {}
 
     @property
     def current(self) -> R | None:
@@ -36,22 +36,33 @@ class RowList(Lines, Generic[R]):
         """The cursor stays on its row, or goes to `keep`, if that row is there."""
         wanted = self.current if keep is None else keep
         self.rows = rows
-        self.virtual_size = Size(0, len(rows))
         self.go_to(rows.index(wanted) if wanted is not None and wanted in rows else 0)
 
     def go_to(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
         self._reveal_cursor()
-        self.refresh()
+        self.redraw()
         self.post_message(self.Moved())
 
+    def redraw(self) -> None:
+        """Repaints only the lines that look different now."""
+        width, height = self.size
+        changed = []
+        for y in range(height):
+            if (line := self._line(y, width, height)) != self._drawn.get(y):
+                self._drawn[y] = line
+                changed.append(Region(0, y, width, 1))
+        if changed:
+            self.refresh(*changed)
+
     def _reveal_cursor(self) -> None:
-        height, top = max(1, self.scrollable_content_region.height), round(self.scroll_y)
-        top = max(min(top, self.cursor, len(self.rows) - height), self.cursor - height + 1, 0)
-        self.scroll_to(y=top, animate=False, immediate=True, force=True)
+        height = max(1, self.size.height)
+        self._top = max(min(self._top, self.cursor, len(self.rows) - height), self.cursor - height + 1, 0)
 
     def on_resize(self) -> None:
+        self._top = 0 if self.cursor < self.size.height else self._top
         self._reveal_cursor()
+        self.redraw()
 
     def move(self, rows: int) -> None:
         self.go_to(self.cursor + rows)
@@ -64,17 +75,21 @@ class RowList(Lines, Generic[R]):
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
-            self.go_to(round(self.scroll_y) + offset.y)
+            self.go_to(self._top + offset.y)
             if event.chain == 2:
                 self.action_choose()
 
     def action_choose(self) -> None:
         pass
 
-    def render_line(self, y: int) -> Strip:
-        index = round(self.scroll_y) + y
-        if index >= len(self.rows):
-            return self.strip([(f" {self.empty_text}", "dim")] if index == 0 else [])
+    def _line(self, y: int, width: int, height: int) -> _Line:
+        index, total = self._top + y, len(self.rows)
+        if index >= total:
+            return [(f" {self.empty_text}", "dim")] if index == 0 else [], False, False
         at_cursor = index == self.cursor
-        pieces = self.pieces(self.rows[index], self.scrollable_content_region.width - 1)
-        return self.strip([("▌" if at_cursor else " ", "strong"), *pieces], at_cursor=at_cursor)
+        on_thumb = total > height and self._top * height // total <= y <= (self._top + height - 1) * height // total
+        return [("▌" if at_cursor else " ", "strong"), *self.pieces(self.rows[index], width - 2)], at_cursor, on_thumb
+
+    def render_line(self, y: int) -> Strip:
+        pieces, at_cursor, on_thumb = self._drawn.get(y) or self._line(y, *self.size)
+        return self.strip(pieces, at_cursor=at_cursor, edge="▐" if on_thumb else "")

@@ -32,7 +32,7 @@ class TestTree(FoldingTree):
         self.marks = marks
         suites = {self.board.suite(test) for test in marks}
         self.marked_groups = suites | {suite.parent for suite in suites if suite}
-        self.refresh()
+        self.redraw()
 
     def action_choose(self) -> None:
         if isinstance(self.current, TestId):
