@@ -90,4 +90,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    sys.exit(_status())
+    status = _status()
+    gc.freeze()  # spares a last walk over every object
+    sys.exit(status)

@@ -21,6 +21,8 @@ def show(workspace: "Workspace", triage: "TriageRequest | None" = None) -> int:
         if not triage:
             workspace.require_build()
         raise OrttuiError("The screen needs a terminal. Without one, use `orttui run`; see `orttui --help`.")
+    if not triage:
+        workspace.list_ahead()
     from orttui.ui.app import OrttuiApp
 
     return OrttuiApp(workspace, triage).run_to_end()

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from orttui.expect.baseline import Baseline, Entry
 from orttui.expect.rules import Rule, Rules, excusing_rule
 from orttui.model.names import is_disabled
-from orttui.model.tests import Expectation, Expected, Judgement, Outcome, Result, TestId, Verdict
-from orttui.run.runner import NOT_BUILT
+from orttui.model.tests import NOT_BUILT, Expectation, Expected, Judgement, Outcome, Result, TestId, Verdict
 
 OK = Judgement(Verdict.OK)
 _PASSES = Expectation(Expected.PASS)

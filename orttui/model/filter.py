@@ -51,12 +51,29 @@ class Filter:
     def matches(self, name: str) -> bool:
         return bool(self._include(name)) and not self._exclude(name)
 
+    def count_in(self, lines: str) -> int | None:
+        """How many names match, given with a newline before and after each. None if `select` has to tell."""
+        needed = self._needed_text
+        if not needed or "\n" in needed:
+            return None
+        if self.text == f"{needed}*":
+            return lines.count(f"\n{needed}")
+        if self.text == f"*{needed}":
+            return lines.count(f"{needed}\n")
+        return None if needed in lines else 0
+
     def select(self, names: list[str]) -> list[str]:
         """As `matches`, but quick enough to run on each key press."""
         if self.selects_all:
             return names
         if needed := self._needed_text:
             names = [name for name in names if needed in name]
+        if not names or self.text == f"*{needed}*":
+            return names
+        if self.text == f"{needed}*":
+            return [name for name in names if name.startswith(needed)]
+        if self.text == f"*{needed}":
+            return [name for name in names if name.endswith(needed)]
         if not "".join(names).isascii():
             return list(filter(self.matches, names))
         names = list(filter(self._include_ascii, names))

@@ -17,6 +17,7 @@ class Outcome(StrEnum):
 
 
 FAILING = frozenset({Outcome.FAIL, Outcome.CRASH, Outcome.TIMEOUT, Outcome.ERROR})
+NOT_BUILT = "the program is not built"
 UNRUN = frozenset({Outcome.DISABLED, Outcome.NOT_RUN})
 
 

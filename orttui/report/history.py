@@ -15,6 +15,7 @@ from orttui.model.report import Report, RunSummary
 from orttui.model.tests import Outcome, OutputRef, Result, TestId
 from orttui.report.database import Database
 from orttui.report.result_json import add_details, details_of
+from orttui.system.process import is_running
 
 _COLUMNS = "binary, name, outcome, ms, seed, binary_time, output_file, output_offset, output_length, details"
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
@@ -124,15 +125,13 @@ class History:
 
     def prune(self, keep_runs: int, keep_bytes: int) -> None:
         """Spares the newest run, runs in progress, and, while there is room, each test's latest output."""
-        import psutil
-
         rows = self._rows(
             "SELECT id, pid, verdict, output_folder, output_bytes, selection IS NULL FROM runs ORDER BY id DESC"
         )
         in_use = {run for (run,) in self._rows("SELECT DISTINCT run FROM latest")} if len(rows) > keep_runs else set()
         used = 0
         for age, (run, pid, verdict, name, size, forgotten) in enumerate(rows):
-            if verdict is None and psutil.pid_exists(pid):
+            if verdict is None and is_running(pid):
                 continue
             folder = self.folder / name
             size = sum(path.stat().st_size for path in folder.glob("*")) if size is None else size

@@ -16,6 +16,8 @@ _SHORTEST_START_SECONDS = 0.02
 _STARTS_WORTH_SPLITTING = 30
 # So many tests of unknown length even out by themselves.
 _MANY_TESTS = 2000
+# A first guess can be this many times too high.
+_DOUBT = 3
 
 
 @dataclass(eq=False)
@@ -103,8 +105,9 @@ def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, gu
     else:
         share = _fair_share(sum(seconds.values()), [*busy_for, *[0.0] * idle])
         unknown = sum(unit.unknown_tests for unit in group) * min(1, share / work)
-        blind = guess is None and 0 < unknown < _MANY_TESTS
-        if blind or share > _STARTS_WORTH_SPLITTING * start:
+        blind = guess is None and unknown > 0
+        long_enough = share > _STARTS_WORTH_SPLITTING * start * (_DOUBT if blind else 1)
+        if long_enough or (blind and unknown < _MANY_TESTS):
             target = share * 2 / 3
         else:
             # A remainder shorter than a start-up isn't worth a process of its own.

@@ -11,7 +11,7 @@ from orttui.model.events import RawEvent, RunError, TestRequeued, TestStarted
 from orttui.model.machine import Gpu
 from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
-from orttui.model.tests import FAILING, Outcome, Result, TestId
+from orttui.model.tests import FAILING, NOT_BUILT, Outcome, Result, TestId
 from orttui.run.batch import CANCELLED, BatchRun
 from orttui.run.capture import Notices
 from orttui.run.command import invocation
@@ -19,8 +19,6 @@ from orttui.run.output_store import OutputStore, OutputWriter
 from orttui.run.plan import Unit, make_units
 from orttui.run.scheduler import Scheduler
 from orttui.system.process import kill_marked, new_mark
-
-NOT_BUILT = "the program is not built"
 
 
 @dataclass(frozen=True)

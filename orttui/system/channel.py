@@ -51,11 +51,11 @@ else:
             os.set_blocking(self._own_end, False)
             self._selector = selectors.DefaultSelector()
             self._selector.register(self._own_end, selectors.EVENT_READ)
-            self._trickling = False
+            self._trickles = 0
 
         def read(self, wait: float) -> bytes | None:
-            if self._trickling:
-                time.sleep(0.004)  # waking for every line would take a core from the tests
+            if self._trickles:
+                time.sleep(min(self._trickles, 15) / 1000)  # waking for every line would take a core from the tests
             data = b""
             if self._selector.select(wait):
                 try:
@@ -67,7 +67,7 @@ else:
                     pass
                 except OSError:  # Linux reports the end as EIO
                     return data or None
-            self._trickling = 0 < len(data) < 2048
+            self._trickles = self._trickles + 1 if 0 < len(data) < 3072 else 0
             return data
 
         def close(self) -> None:

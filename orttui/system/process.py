@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from orttui.system import guardian
@@ -99,21 +99,36 @@ class Process:
         return self._child.wait()
 
 
+def _marked(mark: str) -> Iterator[int]:
+    if sys.platform == "linux":  # this follows every run, and psutil takes five times as long
+        for name in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
+            with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb", buffering=0) as file:  # noqa: PTH123
+                if f"{_MARK}={mark}".encode() in file.read():
+                    yield int(name)
+    else:
+        import psutil
+
+        for process in psutil.process_iter(["environ"]):
+            if (process.info["environ"] or {}).get(_MARK, "").startswith(mark):
+                yield process.pid
+
+
 def kill_marked(mark: str) -> None:
     """Kills every process started under this mark, also daemons that left their parents."""
-    import psutil
-
     for _ in range(10):  # they may fork while we look
-        found = False
-        for pid in psutil.pids():
-            with contextlib.suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if process.environ().get(_MARK, "").startswith(mark):
-                    process.kill()
-                    found = True
+        found = list(_marked(mark))
         if not found:
             return
+        for pid in found:
+            with contextlib.suppress(OSError):
+                os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         time.sleep(0.01)
+
+
+def is_running(pid: int) -> bool:
+    import psutil
+
+    return psutil.pid_exists(pid)
 
 
 class Finished(NamedTuple):

@@ -1,7 +1,6 @@
 """The application: its first screen, help, the palette, and a clean end however that comes."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Iterable
@@ -117,8 +116,6 @@ class OrttuiApp(App[int]):
         threading.Thread(target=leave, daemon=True).start()
 
     def run_to_end(self) -> int:
-        # Keys must not wait long behind the threads that read tests' output.
-        sys.setswitchinterval(0.001)
         with on_stop_signal(self._stop):
             status = self.run()
         return status or self.return_code or 0

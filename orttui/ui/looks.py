@@ -61,7 +61,7 @@ def group_look(group: Group) -> Piece:
     for state in (State.RED, State.RUNNING, State.QUEUED, State.UNREACHED):
         if counts[state]:
             return STATE_LOOKS[state]
-    if 0 < sum(counts[state] for state in State) < group.size:
+    if 0 < counts.total() < group.size:
         return "◐", "dim"
     return STATE_LOOKS[
         next(

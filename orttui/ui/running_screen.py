@@ -186,7 +186,8 @@ class RunningScreen(BoardScreen):
         self.report = desk.report
         self.problems = workspace.problems(desk.catalog, self.gpus) if self.gpus is not None else []
         self.problems += [one for one in (self.report.problems if self.report else ()) if one.kind == "storage"]
-        if (trouble := workspace.history.database.trouble) and all(one.message != trouble for one in self.problems):
+        trouble = "" if self.gpus is None else workspace.history.database.trouble
+        if trouble and all(one.message != trouble for one in self.problems):
             self.problems.append(Problem("storage", trouble))
         self._verdict = self.verdict_pieces()
         red_now = (

@@ -52,6 +52,13 @@ class Group:
     counts: Counter[State] = field(default_factory=Counter)
     expected_failures: int = 0
     note: str = ""
+    _lines: str = ""
+
+    @property
+    def lines(self) -> str:
+        """The names, each between newlines."""
+        self._lines = self._lines or "\n".join(["", *self.names, ""])
+        return self._lines
 
     def tests(self) -> Iterator[TestId]:
         for leaf in self.children or (self,):
@@ -75,13 +82,15 @@ class Board:
                 top.names = names
                 self._suites[binary, suite_of(binary)] = top
                 continue
-            for suite, members in groupby(names, suite_of):
+            start = 0
+            for suite, run in groupby([name.partition(".")[0] if "." in name else "" for name in names]):
+                end = start + len(list(run))
                 if (binary, suite) not in self._suites:
                     self._suites[binary, suite] = Group(suite or "(no suite)", binary, top)
                     top.children.append(self._suites[binary, suite])
                 group = self._suites[binary, suite]
-                group.names += members
-                group.size = len(group.names)
+                group.names += names[start:end]
+                group.size, start = len(group.names), end
 
     def suite(self, test: TestId) -> Group | None:
         return self._suites.get((test.binary, suite_of(test.name)))

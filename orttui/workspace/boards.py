@@ -1,6 +1,6 @@
 """Fills boards from a build or from a report."""
 
-from orttui.catalog.catalog import Catalog as Catalog
+from orttui.catalog.catalog import Catalog
 from orttui.expect.judge import Judge
 from orttui.model.report import Report
 from orttui.model.tests import Judged
@@ -11,12 +11,6 @@ from orttui.workspace.workspace import Workspace
 
 def _expect(board: Board, judge: Judge, names: dict[str, list[str]]) -> None:
     board.expect({test: one for binary in names for test, one in judge.unusual(binary, names[binary]).items()})
-
-
-def empty_board(catalog: Catalog) -> Board:
-    board = Board({binary.name: binary.names for binary in catalog.binaries})
-    board.binary_times = {binary.name: binary.modified for binary in catalog.binaries}
-    return board
 
 
 def restore(board: Board, workspace: Workspace, catalog: Catalog, judge: Judge) -> Report | None:

@@ -13,7 +13,6 @@ from orttui.model.binary import newest
 from orttui.model.report import Report
 from orttui.model.tests import OutputRef
 from orttui.workspace.board import Board, Group
-from orttui.workspace.boards import empty_board, restore
 from orttui.workspace.request import Request
 from orttui.workspace.workspace import Workspace
 
@@ -48,11 +47,14 @@ class Desk:
         catalog = self.workspace.catalog(self.cancel, self._listing)
         if catalog is self.catalog:
             return False
-        self.catalog, self.board = catalog, empty_board(catalog)
+        self.catalog, self.board = catalog, Board({binary.name: binary.names for binary in catalog.binaries})
+        self.board.binary_times = {binary.name: binary.modified for binary in catalog.binaries}
         return True
 
     def restore(self, request: Request) -> None:
         """Brings back earlier results, judged by the expectations as they are now."""
+        from orttui.workspace.boards import restore
+
         self.activity = "Reading earlier results"
         self.report = restore(self.board, self.workspace, self.catalog, self.workspace.judge(options=request.options))
         self.stale = self.board.stale_groups()

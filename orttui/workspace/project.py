@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from orttui.detect.locate import Location
 from orttui.detect.profile import GENERIC, PROJECT_FOLDER, SHIPPED, Profile, load_profiles
 from orttui.detect.settings import Settings, load_settings
-from orttui.expect.baseline import Baseline
-from orttui.expect.rules import Rules, load_rules
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.system.folders import config_folder
 
 if TYPE_CHECKING:
     from orttui.catalog.source.tree import SourceTree
+    from orttui.expect.baseline import Baseline
+    from orttui.expect.rules import Rules
 
 
 @dataclass
@@ -32,7 +32,9 @@ class Project:
         full = file.resolve()
         return full.relative_to(self.home) if full.exists() and full.is_relative_to(self.home) else file
 
-    def rules(self) -> Rules:
+    def rules(self) -> "Rules":
+        from orttui.expect.rules import load_rules
+
         own = (config_folder() / "rules.toml", self.home / PROJECT_FOLDER / "rules.toml")
         paths = [
             SHIPPED / GENERIC / "rules.toml",
@@ -41,12 +43,14 @@ class Project:
         ]
         return load_rules(dict.fromkeys(paths))
 
-    def baseline(self, variant: str, path: Path | None = None) -> Baseline:
+    def baseline(self, variant: str, path: Path | None = None) -> "Baseline":
+        from orttui.expect.baseline import Baseline
+
         return Baseline(path or self.home / PROJECT_FOLDER / "baselines" / f"{variant}.toml", variant)
 
-    def reference(self, variant: str) -> Baseline:
+    def reference(self, variant: str) -> "Baseline":
         name = f"{variant}.baseline.toml"
-        return Baseline((self.profile.files(name) or [SHIPPED / name])[-1], variant)
+        return self.baseline(variant, (self.profile.files(name) or [SHIPPED / name])[-1])
 
     @cached_property
     def source(self) -> "SourceTree | None":

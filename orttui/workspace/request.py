@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.errors import OrttuiError, near_matches
+from orttui.model.filter import Filter
 from orttui.model.options import RunOptions, Shard, fresh_seed
 from orttui.model.tests import Expected, Outcome, TestId
 from orttui.model.text import decode, one_line
@@ -102,16 +103,18 @@ def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selectio
     if request.failed:
         earlier = _failed(workspace, catalog, request.options)
         seed = next(iter(earlier.values()), None)
-    if given is not None:
-        tests = [test for test in given if catalog.case(test)]
-        involved = {test.binary for test in given}
-        broken = [one for one in catalog.binaries if one.name in involved and (one.error or not one.built)]
-        tests = list(dict.fromkeys(tests + [TestId(one.name, one.name) for one in broken]))
-    else:
-        tests = by_filter(catalog, request.filter)
     if request.last or request.failed:
-        lost = {test.binary for test in earlier} & {one.name for one in catalog.binaries if one.error or not one.built}
-        tests = [test for test in tests if test in earlier or test.binary in lost]
+        given = tuple(earlier if given is None else (test for test in given if test in earlier))
+    if given is None:
+        tests = by_filter(catalog, request.filter)
+    else:
+        matches = Filter(request.filter if request.tests is None else "").matches
+        involved = {test.binary for test in given}
+        broken = [one.name for one in catalog.binaries if one.name in involved and (one.error or not one.built)]
+        tests = [test for test in given if catalog.case(test) and matches(test.name) and test.binary not in broken]
+        tests += [
+            TestId(name, name) for name in broken if catalog.by_name[name].error or not request.filter or request.tests
+        ]
     if request.binaries:
         tests = [test for test in tests if test.binary in request.binaries]
     if request.files or request.changed_since:

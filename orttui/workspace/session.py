@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from orttui.catalog.catalog import Catalog
+from orttui.expect.judge import Judge
 from orttui.model.errors import OrttuiError
 from orttui.model.events import Event, RawEvent, RunError
 from orttui.model.machine import Problem
 from orttui.model.report import Report
 from orttui.model.tests import Judged, Result, TestId
+from orttui.report.history import History
 from orttui.run.output_store import MEBIBYTE, OutputStore
 from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunSetting
@@ -32,7 +34,7 @@ class Session:
         """Selects at once, so that the caller knows what is coming before `run`."""
         self.workspace, self.request, self.cancel = workspace, request, cancel
         self.catalog = catalog
-        self.judge = workspace.judge(options=request.options)
+        self.judge: Judge = workspace.judge(options=request.options)
         self.selection = select(workspace, self.catalog, request)
         self.total = len(self.selection.seeds)
         if not self.total and not cancel.is_set():
@@ -102,7 +104,7 @@ class Session:
     def run(self, on_event: Callable[[Event], object]) -> Report:
         """Blocks. `on_event` is called from worker threads, one call at a time."""
         workspace, options, report, judge = self.workspace, self.request.options, self.report, self.judge
-        history = workspace.history
+        history: History = workspace.history
         workspace.remember_use()
         if self.request.filter:
             history.remember_filter(self.request.filter)

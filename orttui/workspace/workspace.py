@@ -1,9 +1,11 @@
 """One build of one project on this machine: what both front ends open."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orttui.catalog.binaries import find_binaries, lone_binary
 from orttui.catalog.catalog import Catalog, list_all
@@ -11,16 +13,19 @@ from orttui.detect.build import Build
 from orttui.detect.gpus import find_gpus
 from orttui.detect.locate import NO_BUILD_HELP, Location, NothingFoundError, builds_near, locate, remember_use
 from orttui.detect.problems import gpu_vendor, machine_problems
-from orttui.expect.judge import Judge
 from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
 from orttui.model.flags import Flags, is_on
 from orttui.model.machine import Gpu, Problem
 from orttui.model.options import RunOptions
-from orttui.report.history import History
 from orttui.system.files import Stamp, stamp
 from orttui.system.folders import digest, state_folder
 from orttui.workspace.project import open_project
+
+# The screen shows its suites before it needs these.
+if TYPE_CHECKING:
+    from orttui.expect.judge import Judge
+    from orttui.report.history import History
 
 UNKNOWN_VARIANT = "unknown"
 Progress = Callable[[str], object]
@@ -38,6 +43,7 @@ class Workspace:
         self._catalog: Catalog | None = None
         self._configured: Stamp = ()
         self._listing = threading.Lock()
+        self._ahead: tuple[threading.Thread, threading.Event] | None = None
         self._histories: dict[str, History] = {}
 
     @classmethod
@@ -131,21 +137,45 @@ class Workspace:
         """Every test, listed again if a program or the configuration has changed."""
         cancel = cancel or threading.Event()
         with self._listing:
-            catalog = self._catalog
-            if (
-                catalog is None
-                or not catalog.binaries
-                or catalog.errors
-                or self._configuration_stamp() != self._configured
-                or catalog.stamps_now() != {binary.name: binary.stamps for binary in catalog.binaries}
-            ):
-                self._reread_flags()
-                configured = self._configuration_stamp()
-                catalog = self.find_binaries()
-                list_all(catalog.binaries, self.settings, cancel, progress)
-                if not cancel.is_set():
-                    self._catalog, self._configured = catalog, configured
-            return catalog
+            if self._ahead:
+                (thread, stop), self._ahead = self._ahead, None
+                while thread.is_alive():
+                    if cancel.is_set():
+                        stop.set()
+                    thread.join(0.05)
+                if self._catalog:
+                    return self._catalog
+            return self._list_if_changed(cancel, progress)
+
+    def list_ahead(self) -> None:
+        """Starts what the next call of `catalog` will return, so that it overlaps with start-up."""
+
+        def list_quietly() -> None:
+            with contextlib.suppress(OrttuiError, OSError):  # that call meets the error again, and reports it
+                self._list_if_changed(stop, lambda name: None)
+
+        thread, stop = self._ahead = (
+            threading.Thread(target=list_quietly, name="lister", daemon=True),
+            threading.Event(),
+        )
+        thread.start()
+
+    def _list_if_changed(self, cancel: threading.Event, progress: Progress) -> Catalog:
+        catalog = self._catalog
+        if (
+            catalog is None
+            or not catalog.binaries
+            or catalog.errors
+            or self._configuration_stamp() != self._configured
+            or catalog.stamps_now() != {binary.name: binary.stamps for binary in catalog.binaries}
+        ):
+            self._reread_flags()
+            configured = self._configuration_stamp()
+            catalog = self.find_binaries()
+            list_all(catalog.binaries, self.settings, cancel, progress)
+            if not cancel.is_set():
+                self._catalog, self._configured = catalog, configured
+        return catalog
 
     def problems(self, catalog: Catalog, gpus: list[Gpu]) -> list[Problem]:
         if not self.can_run:
@@ -165,8 +195,10 @@ class Workspace:
         options: RunOptions | None = None,
         imported: bool = False,
         baseline: Path | None = None,
-    ) -> Judge:
+    ) -> "Judge":
         """Reads the rules and baselines afresh. By default it is for this build."""
+        from orttui.expect.judge import Judge
+
         variant = variant or self.variant
         if flags is None:
             flags = self.flags if variant == self.variant else self.profile.flags_of(variant)
@@ -183,8 +215,10 @@ class Workspace:
         )
 
     @property
-    def history(self) -> History:
+    def history(self) -> "History":
         """A folder that is configured as another variant gets a history of its own."""
+        from orttui.report.history import History
+
         key = digest(self.build.key if self.build else str(self.place), self.variant)
         return self._histories.setdefault(key, History(state_folder() / "builds" / key))
 

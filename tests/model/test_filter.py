@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from orttui.model.filter import Filter, compact_patterns, suite_sizes
@@ -26,9 +26,13 @@ PIECES = ["*", "*", "?", ":", "-", ".", "Basic", "Odd.", "a", "b", "s", "/0", "[
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map("".join))
+@example("*s")
+@example("Basic*")
+@example("*é*")
 def test_selects_what_gtest_selects(tmp_path, text):
     names, expected = listed_by_gtest("*", tmp_path), listed_by_gtest(text, tmp_path)
     assert Filter(text).select(names) == expected
+    assert Filter(text).count_in("\n".join(["", *names, ""])) in (None, len(expected))
     ascii_names = [name for name in names if name.isascii()]
     assert Filter(text).select(ascii_names) == [name for name in expected if name.isascii()]
 

@@ -45,17 +45,22 @@ class FoldingTree(RowList[Row]):
     def shown_size(self, group: Group) -> int:
         return self._sizes.get(group, 0)
 
+    def _names(self, leaf: Group) -> list[str]:
+        if leaf not in self._shown:
+            names = self.filter.select(leaf.names)
+            self._shown[leaf] = self.narrow(leaf, names) if names and self.narrow else names
+        return self._shown[leaf]
+
     def refilter(self) -> None:
         self._shown, self._sizes = {}, {}
         for top in self.groups:
             total = 0
             for leaf in top.children or (top,):
-                names = self.filter.select(leaf.names)
-                if names and self.narrow:
-                    names = self.narrow(leaf, names)
-                if names:
-                    self._shown[leaf], self._sizes[leaf] = names, len(names)
-                    total += len(names)
+                # Counting is far quicker than listing, and most suites stay closed.
+                size = None if self.narrow else self.filter.count_in(leaf.lines)
+                if size := len(self._names(leaf)) if size is None else size:
+                    self._sizes[leaf] = size
+                    total += size
             self._sizes[top] = total
         self.matching = sum(self._sizes[top] for top in self.groups)
         narrowed = bool(self.narrow) or not self.filter.selects_all
@@ -64,15 +69,16 @@ class FoldingTree(RowList[Row]):
 
     def _flatten(self, keep: Row | None = None) -> None:
         rows: list[Row] = []
+        touched = {label for _, label in self._opened}
         for top in self.groups:
             if not self._sizes[top]:
                 continue
             rows.append(TestId(top.binary, top.names[0]) if self.is_single(top) else top)
-            for leaf in top.children if self.is_open(top) else ():
-                if leaf in self._shown:
-                    rows.append(leaf)
-                    if self.is_open(leaf):
-                        rows += [TestId(leaf.binary, name) for name in self._shown[leaf]]
+            for leaf in filter(self._sizes.__contains__, top.children if self.is_open(top) else ()):
+                rows.append(leaf)
+                may_be_open = self._open_by_default or leaf.label in touched or not top.binary
+                if may_be_open and self.is_open(leaf):
+                    rows += [TestId(leaf.binary, name) for name in self._names(leaf)]
         current = self.current
         if keep is None and isinstance(current, Group):  # the groups may be new ones of the same names
             key = self._key(current)
@@ -89,12 +95,12 @@ class FoldingTree(RowList[Row]):
             return
         for top in [row] if row else self.groups:
             for leaf in top.children or (top,):
-                for name in self._shown.get(leaf, ()):
+                for name in self._names(leaf):
                     yield TestId(leaf.binary, name)
 
     def reveal(self, test: TestId) -> None:
-        for leaf, names in self._shown.items():
-            if leaf.binary == test.binary and test.name in names:
+        for leaf in self._sizes:
+            if leaf.binary == test.binary and test.name in self._names(leaf):
                 self._opened |= {self._key(group): True for group in (leaf, leaf.parent) if group}
                 self._flatten(test)
                 return
