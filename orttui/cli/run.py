@@ -96,7 +96,7 @@ def run(
     )
     cancel = threading.Event()
     with on_stop_signal(cancel.set):
-        if not build_first:
+        if not (build_first or watch):
             workspace.list_ahead()
         from orttui.cli.running import carry_out  # it loads while the programs list their tests
 

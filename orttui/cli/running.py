@@ -39,7 +39,10 @@ def _build(
 ) -> bool:
     from orttui.workspace.building import BuildLog, build
 
-    return build(workspace, request, BuildLog(lambda data: remark(decode(data).rstrip("\n"), "")), cancel, saved)
+    built = build(workspace, request, BuildLog(lambda data: remark(decode(data).rstrip("\n"), "")), cancel, saved)
+    if not built:
+        remark("orttui: the build failed, so no test was run.", "red")
+    return built
 
 
 def _watch(
@@ -49,24 +52,23 @@ def _watch(
     run_once: Callable[[Request], int],
     on_save: bool,
 ) -> None:
-    from orttui.workspace.watching import Watcher
+    from orttui.workspace.watching import Changes, Watcher
 
     programs = [binary.path for binary in workspace.catalog(cancel).binaries]
     with contextlib.closing(Watcher(programs, workspace.project.root if on_save else None)) as watcher:
-        while not cancel.is_set():
-            watcher.testing(True)
+        changes: Changes | None = Changes(True, frozenset())
+        must_build = on_save
+        while changes:
             try:
-                run_once(replace(request, failures_first=True))
+                built = not (must_build or changes.sources) or _build(workspace, request, cancel, changes.sources)
+                if built and (changes.relinked or watcher.changed_since_run()):
+                    with watcher.testing():
+                        run_once(replace(request, failures_first=True))
+                    watcher.follow(binary.path for binary in workspace.catalog(cancel).binaries)
             except OrttuiError as error:
                 remark(f"orttui: {error}", "red")
-            watcher.testing(False)
-            watcher.follow(binary.path for binary in workspace.catalog(cancel).binaries)
             remark(f"{watcher.warning} Watching for changes; Ctrl-C stops.".strip(), "dim")
-            while (changes := watcher.wait(cancel.is_set)) and not changes.relinked:
-                try:
-                    _build(workspace, request, cancel, changes.sources)
-                except OrttuiError as error:
-                    remark(f"orttui: {error}", "red")
+            must_build, changes = False, watcher.wait(cancel.is_set)
 
 
 def carry_out(
@@ -93,10 +95,9 @@ def carry_out(
                 return INTERRUPTED
             raise
 
-    if build_first and not _build(workspace, request, cancel) and not watch:
-        remark("orttui: the build failed, so no test was run.", "red")
+    if watch:
+        _watch(workspace, request, cancel, run_once, build_first or workspace.settings.build_on_save)
+        return INTERRUPTED
+    if build_first and not _build(workspace, request, cancel):
         return INTERRUPTED if cancel.is_set() else RED
-    if not watch:
-        return run_once(request)
-    _watch(workspace, request, cancel, run_once, build_first or workspace.settings.build_on_save)
-    return INTERRUPTED
+    return run_once(request)

@@ -1,5 +1,6 @@
 """`orttui [PATH]` and `orttui demo`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ def show(workspace: "Workspace", triage: "TriageRequest | None" = None) -> int:
         if not triage:
             workspace.require_build()
         raise OrttuiError("The screen needs a terminal. Without one, use `orttui run`; see `orttui --help`.")
+    # One key can take two frames to show, which at the usual 60 a second is most of its delay.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
     if not triage:
         workspace.list_ahead()
     from orttui.ui.app import OrttuiApp

@@ -110,6 +110,13 @@ class Report:
         return ", ".join(f"{number:,} {status}" for status, number in self.counts.items())
 
 
+class Scope(NamedTuple):
+    """What a selection stood for, so that its rerun takes in tests written since."""
+
+    whole_filter: bool
+    groups: list[tuple[str, str]]
+
+
 class RunSummary(NamedTuple):
     """One line of a build's history."""
 

@@ -17,7 +17,7 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT, started REAL, pid INTEGER, filter TEXT, seed INTEGER,
-  selection BLOB, counts TEXT, verdict TEXT, errors TEXT, output_folder TEXT, output_bytes INTEGER);
+  selection BLOB, scope TEXT, counts TEXT, verdict TEXT, errors TEXT, output_folder TEXT, output_bytes INTEGER);
 CREATE TABLE IF NOT EXISTS results ({_RESULT_COLUMNS}, PRIMARY KEY (run, binary, name)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS latest ({_RESULT_COLUMNS}, took INTEGER, PRIMARY KEY (binary, name)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS filters (text TEXT PRIMARY KEY, used REAL);

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from orttui.model.events import RunError
-from orttui.model.report import Report, RunSummary
+from orttui.model.report import Report, RunSummary, Scope
 from orttui.model.tests import Outcome, OutputRef, Result, TestId
 from orttui.report.database import Database
 from orttui.report.result_json import add_details, details_of
@@ -32,12 +32,12 @@ class History:
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self.database.transact(lambda db: db.execute(query, values).fetchall())
 
-    def begin_run(self, text: str, seed: int, selection: Sequence[TestId]) -> tuple[int, Path]:
+    def begin_run(self, text: str, seed: int, selection: Sequence[TestId], scope: Scope) -> tuple[int, Path]:
         """The new run's number, and the folder for its output."""
         name = f"output/{os.urandom(6).hex()}"
         packed = zlib.compress(json.dumps(selection).encode(), 1)
-        insert = "INSERT INTO runs (started, pid, filter, seed, selection, output_folder) VALUES (?,?,?,?,?,?)"
-        values = (time.time(), os.getpid(), text, seed, packed, name)
+        insert = "INSERT INTO runs (started, pid, filter, seed, selection, scope, output_folder) VALUES (?,?,?,?,?,?,?)"
+        values = (time.time(), os.getpid(), text, seed, packed, json.dumps(scope), name)
         run = self.database.transact(lambda db: db.execute(insert, values).lastrowid or 0)
         return run, self.folder / name
 
@@ -89,6 +89,12 @@ class History:
     def selection_of(self, run: int) -> list[TestId]:
         rows = self._rows("SELECT selection FROM runs WHERE id = ? AND selection IS NOT NULL", run)
         return [TestId(*test) for (packed,) in rows for test in json.loads(zlib.decompress(packed))]
+
+    def scope_of(self, run: int) -> Scope:
+        for (text,) in self._rows("SELECT scope FROM runs WHERE id = ?", run):
+            whole_filter, groups = json.loads(text)
+            return Scope(whole_filter, [(binary, suite) for binary, suite in groups])
+        return Scope(False, [])
 
     def errors_of(self, run: int) -> list[RunError]:
         rows = self._rows("SELECT errors FROM runs WHERE id = ?", run)

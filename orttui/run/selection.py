@@ -1,12 +1,13 @@
 """Ways to choose tests."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.filter import Filter
-from orttui.model.names import fixture_of
+from orttui.model.names import fixture_of, suite_of
 from orttui.model.options import Shard
 from orttui.model.tests import TestId
 
@@ -62,3 +63,30 @@ def with_fixtures(catalog: Catalog, tests: list[TestId]) -> list[TestId]:
         helpers = [binary for binary in helpers if binary not in needed]
         chosen |= dict.fromkeys(TestId(binary.name, name) for binary in needed for name in binary.names)
     return list(chosen)
+
+
+def whole_groups(catalog: Catalog, tests: Iterable[TestId]) -> list[tuple[str, str]]:
+    """The binaries (suite `*`) and suites that these tests cover entirely."""
+    sizes = Counter((test.binary, suite_of(test.name)) for test in tests)
+    totals: Counter[str] = Counter()
+    for (name, _), size in sizes.items():
+        totals[name] += size
+    binaries = [name for name in totals if totals[name] == len(catalog.by_name[name].names)]
+    return [(name, "*") for name in binaries] + [
+        (name, suite)
+        for (name, suite), size in sizes.items()
+        if name not in binaries and size == catalog.by_name[name].suite_sizes.get(suite)
+    ]
+
+
+def in_groups(catalog: Catalog, groups: Iterable[tuple[str, str]]) -> list[TestId]:
+    """What those groups hold now, tests written since included."""
+    wanted = set(groups)
+    involved = {name for name, _ in wanted}
+    return [
+        TestId(binary.name, name)
+        for binary in catalog.binaries
+        if binary.name in involved
+        for name in binary.names
+        if (binary.name, "*") in wanted or (binary.name, suite_of(name)) in wanted
+    ]

@@ -13,7 +13,7 @@ from orttui.ui.commands import run_options
 from orttui.ui.commands.outside import open_editor, run_outside
 from orttui.ui.running_screen import RunningScreen
 from orttui.workspace.board import State
-from orttui.workspace.request import Request, select
+from orttui.workspace.request import Request, of_tests, select
 from orttui.workspace.workspace import Workspace
 
 _PARTITIONING_TESTS = "SessionStateTest.TestResourceAwarePartitioning*"
@@ -37,12 +37,8 @@ class TestsScreen(RunningScreen):
 
     def _selection_request(self) -> Request:
         tests = self._selected()
-        return replace(
-            self.defaults,
-            tests=tuple(tests),
-            filter=self.filter_input.value.strip(),
-            seed=self._seed_of(tests),
-        )
+        request = replace(self.defaults, filter=self.filter_input.value.strip(), seed=self._seed_of(tests))
+        return of_tests(request, self.desk.catalog, tests)
 
     def _mark(self, marks: set[TestId]) -> None:
         self.tests.set_marks(marks)
@@ -243,15 +239,20 @@ class TestsScreen(RunningScreen):
 
         show_slowest(self)
 
-    def _run_partitioning_tests(self) -> str | None:
+    def _run_partitioning_tests(self) -> None:
         from orttui.workspace.variant_view import why_missing
 
-        if reason := why_missing(self.workspace, self.desk.catalog, _PARTITIONING_TESTS):
-            return reason
-        self.app.pop_screen()
-        self.filter_input.value = _PARTITIONING_TESTS
-        self.action_run_all()
-        return None
+        panel = self.app.screen
+
+        def run_unless(reason: str) -> None:
+            if reason:
+                tell(self, reason, bad=True)
+            elif self.app.screen is panel:
+                self.app.pop_screen()
+                self.filter_input.value = _PARTITIONING_TESTS
+                self.action_run_all()
+
+        in_background(self, lambda: why_missing(self.workspace, self.desk.catalog, _PARTITIONING_TESTS), run_unless)
 
     def action_stats(self) -> None:
         from orttui.ui.stats.screen import StatsScreen

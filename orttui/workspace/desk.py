@@ -82,22 +82,20 @@ class Desk:
         from orttui.workspace.session import Session
 
         watcher = self.watcher
-        if watcher:
-            watcher.testing(True)
-        try:
+        with watcher.testing() if watcher else contextlib.nullcontext():
             if self.list_tests():
                 self.restore(request)
+                if watcher:
+                    watcher.follow(binary.path for binary in self.catalog.binaries)
             session = Session(self.workspace, self.catalog, request, self.cancel)
             self.board.queue(session.selection.seeds)
             self.session, self.report, self.build_log = session, None, None
-            self.report = session.run(self.board.apply)
-            if self.stale:
-                self.stale = self.board.stale_groups()
-        finally:
-            self.session = None
-            if watcher:
-                watcher.testing(False)
-                watcher.follow(binary.path for binary in self.catalog.binaries)
+            try:
+                self.report = session.run(self.board.apply)
+            finally:
+                self.session = None
+        if self.stale:
+            self.stale = self.board.stale_groups()
 
     def build(self, request: Request, saved: frozenset[Path] = frozenset()) -> bool:
         """The log stays for reading if the build fails."""

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass
 
+from orttui.model.errors import OrttuiError
 from orttui.model.flags import Flags
 from orttui.model.names import declared_names
 from orttui.model.tests import Expectation, TestCase, TestId
@@ -41,6 +42,8 @@ def build_matrix(
                 cases.setdefault(case.id, case)
     listed = {name for test in cases for name in declared_names(test.name)}
     for view in views:
+        if cancel and cancel.is_set():
+            raise OrttuiError("Cancelled.")
         for case in view.source_only_cases():
             if case.name not in listed:
                 cases.setdefault(case.id, case)

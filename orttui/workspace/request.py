@@ -2,16 +2,16 @@
 
 import os
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.errors import OrttuiError, near_matches
-from orttui.model.filter import Filter
 from orttui.model.options import RunOptions, Shard, fresh_seed
+from orttui.model.report import Scope
 from orttui.model.tests import Expected, Outcome, TestId
 from orttui.model.text import decode, one_line
-from orttui.run.selection import by_files, by_filter, in_shard, with_fixtures
+from orttui.run.selection import by_files, by_filter, in_groups, in_shard, whole_groups, with_fixtures
 from orttui.workspace.workspace import Workspace
 
 EXPECTED_TO_FAIL = (Expected.FAIL, Expected.CRASH)
@@ -24,6 +24,8 @@ class Request:
     options: RunOptions = field(default_factory=RunOptions)
     filter: str = ""
     tests: tuple[TestId, ...] | None = None
+    groups: tuple[tuple[str, str], ...] = ()
+    """Binaries and suites among `tests`, which stand for all that they hold when it runs."""
     binaries: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
     changed_since: str | None = None
@@ -43,6 +45,7 @@ class Selection:
     seeds: dict[TestId, int]
     seed: int
     filter: str
+    scope: Scope
 
 
 def changed_files(root: Path, revision: str) -> list[Path]:
@@ -89,49 +92,64 @@ def _inherited_seed(workspace: Workspace, options: RunOptions) -> int | None:
     return next((int(value) for value in values if value.isdecimal() and len(value) < 18), None)
 
 
-def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selection:
+def of_tests(request: Request, catalog: Catalog, tests: list[TestId]) -> Request:
+    return replace(request, tests=tuple(tests), groups=tuple(whole_groups(catalog, tests)))
+
+
+def _as_last_run(workspace: Workspace, request: Request) -> tuple[Request, dict[TestId, int | None]]:
+    """The request that the last run stood for, and each test's seed in it."""
+    history = workspace.history
+    for run in history.runs()[:1]:
+        scope, seeds = history.scope_of(run.id), {test: one.seed for test, one in history.results_of(run.id).items()}
+        tests = None if scope.whole_filter else tuple(history.selection_of(run.id))
+        return replace(request, filter=run.filter, tests=tests, groups=tuple(scope.groups), seed=run.seed), seeds
+    return replace(request, tests=()), {}
+
+
+def _candidates(catalog: Catalog, request: Request) -> list[TestId]:
+    """A binary that can't be listed or isn't built stands in for its tests, so that they are missed loudly."""
+    if request.tests is None:
+        return by_filter(catalog, request.filter)
+    involved = {test.binary for test in request.tests}
+    broken = [one.name for one in catalog.binaries if one.name in involved and (one.error or not one.built)]
+    known = [test for test in request.tests if catalog.case(test)]
+    return list(dict.fromkeys([*known, *in_groups(catalog, request.groups), *(TestId(one, one) for one in broken)]))
+
+
+def _narrowed(workspace: Workspace, catalog: Catalog, request: Request, tests: list[TestId]) -> list[TestId]:
     for name in request.binaries:
         if name not in catalog.by_name:
             raise OrttuiError(f"{workspace.place} has no test binary {name!r}.{near_matches(name, catalog.by_name)}")
-    text, seed, given = request.filter, request.seed, request.tests
-    earlier: dict[TestId, int | None] = {}
-    if request.last:
-        for run in workspace.history.runs()[:1]:
-            text, seed = text or run.filter, run.seed
-            earlier = {test: result.seed for test, result in workspace.history.results_of(run.id).items()}
-            earlier = dict.fromkeys(workspace.history.selection_of(run.id)) | earlier
-    if request.failed:
-        earlier = _failed(workspace, catalog, request.options)
-        seed = next(iter(earlier.values()), None)
-    if request.last or request.failed:
-        given = tuple(earlier if given is None else (test for test in given if test in earlier))
-    if given is None:
-        tests = by_filter(catalog, request.filter)
-    else:
-        matches = Filter(request.filter if request.tests is None else "").matches
-        involved = {test.binary for test in given}
-        broken = [one.name for one in catalog.binaries if one.name in involved and (one.error or not one.built)]
-        tests = [test for test in given if catalog.case(test) and matches(test.name) and test.binary not in broken]
-        tests += [
-            TestId(name, name) for name in broken if catalog.by_name[name].error or not request.filter or request.tests
-        ]
     if request.binaries:
         tests = [test for test in tests if test.binary in request.binaries]
+    if request.filter and (request.last or request.failed):
+        matching = set(by_filter(catalog, request.filter))
+        tests = [test for test in tests if test in matching]
     if request.files or request.changed_since:
         changed = changed_files(workspace.project.home, request.changed_since) if request.changed_since else []
-        in_files = by_files(catalog, [*(workspace.project.relative(file) for file in request.files), *changed])
+        in_files = by_files(catalog, [*map(workspace.project.relative, request.files), *changed])
         tests = [test for test in tests if test in in_files or catalog.by_name[test.binary].error]
     if request.expected_failures != "run":
         judge, wanted = workspace.judge(), request.expected_failures == "only"
         tests = [test for test in tests if (judge.expectation(test).expected in EXPECTED_TO_FAIL) == wanted]
-    if request.shard:
-        tests = in_shard(tests, request.shard)
-    fixed = request.options.seed
-    if fixed is None:
-        fixed = _inherited_seed(workspace, request.options)
-    if fixed is not None:
-        seed, earlier = fixed, {}
+    return in_shard(tests, request.shard) if request.shard else tests
+
+
+def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selection:
+    base, earlier = _as_last_run(workspace, request) if request.last else (request, {})
+    if request.failed:
+        earlier = _failed(workspace, catalog, request.options)
+        base = replace(request, tests=tuple(earlier), groups=(), seed=next(iter(earlier.values()), None))
+    candidates = _candidates(catalog, base)
+    tests = _narrowed(workspace, catalog, request, candidates)
+    seed = _inherited_seed(workspace, request.options) if request.options.seed is None else request.options.seed
     if seed is None:
-        seed = fresh_seed()
+        seed = fresh_seed() if base.seed is None else base.seed
+    else:
+        earlier = {}
+    whole_filter = base.tests is None and len(tests) == len(candidates)
+    # An unlistable binary's one row must not widen a rerun to all of that binary.
+    listed = (test for test in tests if not catalog.by_name[test.binary].error)
+    scope = Scope(whole_filter, [] if whole_filter else whole_groups(catalog, listed))
     seeds = {test: seed if (own := earlier.get(test)) is None else own for test in with_fixtures(catalog, tests)}
-    return Selection(seeds, seed, text)
+    return Selection(seeds, seed, base.filter, scope)

@@ -108,7 +108,9 @@ class Session:
         workspace.remember_use()
         if self.request.filter:
             history.remember_filter(self.request.filter)
-        run, folder = history.begin_run(self.selection.filter, self.selection.seed, list(self.selection.seeds))
+        run, folder = history.begin_run(
+            self.selection.filter, self.selection.seed, list(self.selection.seeds), self.selection.scope
+        )
         store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
         report.run, self._started = run, time.monotonic()
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -113,14 +113,17 @@ class Watcher:
                 self._saved[Path(path)] = self._testing
             self._wake.set()
 
-    def testing(self, now: bool) -> None:
-        """Call it around each run. The run covers the programs as they are at its start."""
-        if now:
-            self._seen = self._stamps()
-        else:
-            time.sleep(0.05)  # events of the last test are still on their way
+    @contextlib.contextmanager
+    def testing(self) -> Iterator[None]:
+        """Around each run. The run covers the programs as they are at its start."""
+        self._seen, self._testing = self._stamps(), True
+        try:
+            yield
+        finally:
+            if self._root:
+                time.sleep(0.05)  # events of the last test are still on their way
             self._seen |= {path: stamp(path) for path in self._libraries}  # a test may have written one
-        self._tested, self._testing = dict(self._seen), now
+            self._tested, self._testing = dict(self._seen), False
 
     def changed_since_run(self) -> bool:
         return any(now and now != self._tested.get(path) for path, now in self._stamps().items())

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -156,3 +157,13 @@ def test_two_processes_on_one_build_keep_both_runs(zoo):
     ]
     assert [process.wait() for process in both] == [0, 0]
     assert sorted(run["counts"]["pass"] for run in zoo("history", "--json").json["runs"]) == [2, 5]
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [(["-f", "Odd.*:Many.*x7"], 6), (["--binary", "zoo", "-f", "Odd.a_b"], 1), (["-f", "Odd.*", "--shard", "1/1"], 5)],
+)
+def test_a_rerun_takes_in_tests_written_since_only_where_it_stood_for_them(zoo, first, then):
+    zoo("run", *first)
+    os.utime(zoo.program)
+    assert len(zoo("run", "--last", "--json", ZOO_MODE="many").tests) == then

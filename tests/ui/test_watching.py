@@ -93,11 +93,10 @@ def test_files_that_tests_write_start_no_loop(zoo):
     watcher, generated = Watcher([str(zoo.program)], zoo.root), zoo.scratch / "generated.h"
     seen = []
     for number in range(3):
-        watcher.testing(True)
-        generated.write_text(str(number))
-        (zoo.build / "result.txt").write_text(str(number))
-        wait_until(lambda: watcher._saved)
-        watcher.testing(False)
+        with watcher.testing():
+            generated.write_text(str(number))
+            (zoo.build / "result.txt").write_text(str(number))
+            wait_until(lambda: watcher._saved)
         seen.append(changes_within(watcher, 1.5))
     watcher.close()
     assert seen[1:] == [None, None]
@@ -149,3 +148,15 @@ async def test_a_test_registered_in_a_subfolder_meanwhile_is_run(zoo):
         cmake(zoo.build)
         await user.press("a")
         assert "FAILED: 1 unexpected  1 pass, 1 fail" in user.text
+
+
+async def test_rerunning_a_suite_takes_in_its_new_tests(zoo, monkeypatch):
+    shutil.copy(programs_build() / "synthetic", zoo.program)
+    monkeypatch.setenv("SYNTHETIC_TESTS", "27")
+    async with opened(zoo.root) as user:
+        await user.press("G", "h", "r")
+        assert "0 unexpected  2 pass" in user.text
+        monkeypatch.setenv("SYNTHETIC_TESTS", "60")
+        os.utime(zoo.program)
+        await user.press("full_stop")
+        assert "0 unexpected  25 pass" in user.text
