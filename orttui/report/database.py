@@ -1,5 +1,6 @@
 """The history's SQLite file. Trouble with it costs history, never a run."""
 
+import atexit
 import contextlib
 import sqlite3
 import threading
@@ -60,6 +61,7 @@ class Database:
         if self._connection is None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = self._connect(self.path)
+            atexit.register(self.close)  # closing folds the write-ahead log into the one file
         with self._connection:
             return work(self._connection)
 

@@ -38,9 +38,9 @@ EXPECTED_LOOKS: dict[Expected, Piece] = {
     Expected.FLAKY: ("~", "warn"),
     Expected.UNKNOWN: ("?", "note"),
     Expected.PASS: ("✓", "good"),
+    Expected.ABSENT: ("∅", "dim"),
     Expected.SKIP: ("○", "dim"),
     Expected.DISABLED: ("○", "dim"),
-    Expected.ABSENT: ("∅", "dim"),
 }
 LEGEND = (
     "✓ pass   ✗ unexpected   ‼ crash   ◷ timeout   ! environment   ? not run\n"

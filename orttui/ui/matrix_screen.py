@@ -40,6 +40,8 @@ class MatrixScreen(FilteredScreen):
         self._warnings: list[str] = []
         self._custom: tuple[str, dict[str, str]] | None = None
         self._cancel = threading.Event()
+        self._whole: Matrix | None = None
+        self._hidden: set[str] = set()
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -67,7 +69,9 @@ class MatrixScreen(FilteredScreen):
         self.status.show(("Reading the source's conditions…", "note"))
         in_background(self, lambda: build_matrix(self.workspace, self._cancel, self._custom), self._show, failed)
 
-    def _show(self, matrix: Matrix) -> None:
+    def _show(self, whole: Matrix) -> None:
+        self._whole, matrix = whole, whole.without(self._hidden)
+        self.grid.column = min(self.grid.column, len(matrix.variants) - 1)
         grid, self._warnings = self.grid, matrix.warnings
         grid.titles = [name + "•" * built for name, built in zip(matrix.variants, matrix.built, strict=True)]
         grid.cells = {case.id: cells for case, cells in zip(matrix.cases, matrix.cells, strict=True)}
@@ -134,6 +138,12 @@ class MatrixScreen(FilteredScreen):
     def action_matrix_previous_variant(self) -> None:
         self._turn(-1)
 
+    def action_matrix_hide(self) -> None:
+        if self._whole:
+            shown = self._whole.without(self._hidden).variants
+            self._hidden = self._hidden | {shown[self.grid.column]} if len(shown) > 1 else set()
+            self._show(self._whole)
+
     def action_matrix_flags(self) -> None:
         def read(values: list[str]) -> tuple[str, dict[str, str]]:
             self.workspace.profile.flags_of(values[0])
@@ -159,5 +169,6 @@ class MatrixScreen(FilteredScreen):
         self.app.push_screen(TextDialog("Warnings", [(text, "") for text in self._warnings or ["There are none."]]))
 
     def action_matrix_back(self) -> None:
-        if not self.step_back():
+        untouched = self.focused is self.grid and self.filter_input.value == self._text
+        if untouched or not self.step_back():
             self.dismiss()

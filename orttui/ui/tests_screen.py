@@ -74,7 +74,11 @@ class TestsScreen(RunningScreen):
         self.cancel()
 
     def action_build(self) -> None:
-        self.start(self.current_request(), build=True)
+        row = self.tests.current
+        on_unbuilt = isinstance(row, TestId) and not self.desk.catalog.by_name[row.binary].built
+        if on_unbuilt:  # a filter for the program's name would hide its tests
+            self.filter_input.value = ""
+        self.start(self._selection_request() if self.tests.marks or on_unbuilt else self.current_request(), build=True)
 
     def action_watch(self) -> None:
         self.watch_for_changes("programs")

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from itertools import compress
 
 from orttui.model.errors import OrttuiError
 from orttui.model.flags import Flags
@@ -20,11 +21,22 @@ class Matrix:
     """One row a case, one cell a variant."""
     warnings: list[str]
 
+    def without(self, variants: set[str]) -> "Matrix":
+        kept = [name not in variants for name in self.variants]
+        cells = [tuple(compress(row, kept)) for row in self.cells]
+        return Matrix(
+            list(compress(self.variants, kept)), list(compress(self.built, kept)), self.cases, cells, self.warnings
+        )
+
 
 def variant_views(workspace: Workspace, cancel: threading.Event | None = None) -> list[VariantView]:
-    """This build's variant first, then the profile's from the plainest on."""
+    """This build's variant first, then those that are built or have a baseline, then the rest from the plainest on."""
     names = [workspace.variant, *(variant.name for variant in reversed(workspace.profile.variants))]
-    return [view_of(workspace, name, cancel=cancel) for name in dict.fromkeys(names)]
+    own, *others = (view_of(workspace, name, cancel=cancel) for name in dict.fromkeys(names))
+    others.sort(
+        key=lambda view: (view.catalog is None, not (view.judge.baseline.entries or view.judge.reference.entries))
+    )
+    return [own, *others]
 
 
 def build_matrix(

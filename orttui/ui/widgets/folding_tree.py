@@ -80,6 +80,8 @@ class FoldingTree(RowList[Row]):
                 if may_be_open and self.is_open(leaf):
                     rows += [TestId(leaf.binary, name) for name in self._names(leaf)]
         current = self.current
+        if isinstance(current, TestId) and current.name == current.binary and current not in rows:
+            current = Group(current.binary)  # it has been built, and now has suites
         if keep is None and isinstance(current, Group):  # the groups may be new ones of the same names
             key = self._key(current)
             keep = next(

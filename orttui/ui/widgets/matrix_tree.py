@@ -55,10 +55,13 @@ class MatrixTree(FoldingTree):
             expected = self.cells[row][column].expected
             symbol, tone = EXPECTED_LOOKS[expected]
             return [(fit(f"{symbol} {expected}", _CELL_WIDTH), tone)]
-        counts, pieces, room = self.counts(row)[column], [], _CELL_WIDTH
+        counts, room = self.counts(row)[column], _CELL_WIDTH
+        pieces: list[Piece] = []
         for expected, (symbol, tone) in EXPECTED_LOOKS.items():
             text = f"{symbol}{counts[expected]} "
-            if counts[expected] and len(text) <= room:
+            if counts[expected] and len(text) >= room:
+                return [*pieces, (fit("… ", room), "dim")]
+            if counts[expected]:
                 pieces.append((text, tone))
                 room -= len(text)
         return [*pieces, (" " * room, "")]
