@@ -25,6 +25,7 @@ async def shoot(name, path, keys, size=WIDE, triage=None):
         svg = re.sub(r"(?s)@font-face \{.*?\}", "", user.app.export_screenshot()).replace(
             "Fira Code", "DejaVu Sans Mono"
         )
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     subprocess.run(["rsvg-convert", "--output", FOLDER / f"{name}.png"], input=svg.encode(), check=True)
     print(name)
 
@@ -36,7 +37,11 @@ async def main(scratch, checkout=None):
     await shoot("tests", build, [])
     await shoot("tests-80x24", build, [], SMALL)
     await shoot("stats", build, ["s"], (160, 50))
-    await shoot("matrix", checkout or build, ["m", "d", "j", "j", "j", "tab", "tab"][: None if checkout else 4])
+    await shoot(
+        "matrix",
+        checkout or build,
+        ["m", "tab", "tab", "x", "x", "x", "x", "shift+tab", "d", *"jjj"] if checkout else ["m", "d"],
+    )
     logs = sorted(SHARED.glob("builds/cuda-minimal/onnxruntime_*.log.xz"))
     if logs:
         await shoot("triage", build, [*"jjjjjljjj"], triage=TriageRequest(logs, SHARED / "builds/cuda-minimal"))

@@ -38,7 +38,7 @@ EXPECTED_LOOKS: dict[Expected, Piece] = {
     Expected.FLAKY: ("~", "warn"),
     Expected.UNKNOWN: ("?", "note"),
     Expected.PASS: ("✓", "good"),
-    Expected.ABSENT: ("∅", "dim"),
+    Expected.ABSENT: ("–", "dim"),
     Expected.SKIP: ("○", "dim"),
     Expected.DISABLED: ("○", "dim"),
 }

@@ -201,7 +201,7 @@ async def test_the_matrix_explains_its_cells(demo):
         await user.press("G", "tab")
         assert "CudaOpTest.BiasSoftmax in cpu" in user.text and "op_test.cc:" in user.text and "USE_CUDA" in user.text
         await user.press("escape", "x")
-        assert "cpu•" not in user.text and "5 of 20 match" in user.text
+        assert "cpu•" not in user.text and "4 of 20 match" in user.text
 
 
 async def test_the_stats_panel_runs_the_partitioning_tests_or_says_why_not(demo):

@@ -39,7 +39,7 @@ class MatrixTree(FoldingTree):
     def heading(self) -> list[Piece]:
         name_width, columns = self._layout(self.size.width - 2)
         hidden = len(self.titles) - len(columns)
-        pieces = [(fit("  test" + f" ({hidden} more variants: tab)" * bool(hidden), name_width + 1), "dim")]
+        pieces = [(fit("  test" + f" ({hidden} more: tab)" * bool(hidden), name_width + 1), "dim")]
         for column in columns:
             chosen = column == self.column
             pieces.append(
