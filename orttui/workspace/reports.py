@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orttui.model.errors import OrttuiError
+from orttui.model.events import RunError
 from orttui.model.report import Comparison, Report, RunSummary
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId
 from orttui.report.compare import compare
@@ -58,7 +59,7 @@ def report_of_run(workspace: Workspace, run: int) -> Report:
 
 
 def run_report(workspace: Workspace, run: RunSummary, tests: list[Judged]) -> Report:
-    errors = workspace.history.errors_of(run.id)
+    errors = workspace.history.errors_of(run.id) if run.verdict else [RunError("", "the run has not finished")]
     return Report(workspace.profile.name, workspace.variant, tests, errors, run=run.id, seed=run.seed)
 
 

@@ -68,9 +68,8 @@ def changed_files(root: Path, revision: str) -> list[Path]:
 def _failed(workspace: Workspace, catalog: Catalog, options: RunOptions) -> dict[TestId, int | None]:
     """Tests that are red now, and what the last run failed to reach or to finish cleanly."""
     history, judge = workspace.history, workspace.judge(options=options)
-    failed = {
-        test: result.seed for test, result in history.latest(only_trouble=True).items() if judge.judge(result).red
-    }
+    trouble = history.latest(only_trouble=True).values()
+    failed = {one.id: one.seed for one in trouble if catalog.case(one.id) and judge.judge(one).red}
     for run in history.runs()[:1]:
         results = history.results_of(run.id)
         troubled = {error.binary for error in history.errors_of(run.id)}
@@ -122,17 +121,22 @@ def _narrowed(workspace: Workspace, catalog: Catalog, request: Request, tests: l
             raise OrttuiError(f"{workspace.place} has no test binary {name!r}.{near_matches(name, catalog.by_name)}")
     if request.binaries:
         tests = [test for test in tests if test.binary in request.binaries]
+    # What a broken binary holds is unknown, so no criterion below may drop it.
+    unknown = [test for test in tests if catalog.by_name[test.binary].error]
+    unbuilt = [test for test in tests if not catalog.by_name[test.binary].built]
     if request.filter and (request.last or request.failed):
         matching = set(by_filter(catalog, request.filter))
         tests = [test for test in tests if test in matching]
     if request.files or request.changed_since:
         changed = changed_files(workspace.project.home, request.changed_since) if request.changed_since else []
         in_files = by_files(catalog, [*map(workspace.project.relative, request.files), *changed])
-        tests = [test for test in tests if test in in_files or catalog.by_name[test.binary].error]
+        tests = [test for test in tests if test in in_files]
     if request.expected_failures != "run":
         judge, wanted = workspace.judge(), request.expected_failures == "only"
         tests = [test for test in tests if (judge.expectation(test).expected in EXPECTED_TO_FAIL) == wanted]
-    return in_shard(tests, request.shard) if request.shard else tests
+    if request.shard:
+        tests = in_shard(tests, request.shard) + [test for test in unbuilt if test in tests]
+    return list(dict.fromkeys(tests + unknown))
 
 
 def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selection:

@@ -167,3 +167,21 @@ def test_a_rerun_takes_in_tests_written_since_only_where_it_stood_for_them(zoo, 
     zoo("run", *first)
     os.utime(zoo.program)
     assert len(zoo("run", "--last", "--json", ZOO_MODE="many").tests) == then
+
+
+@pytest.mark.parametrize("arguments", [["--shard", "1/2"], ["--shard", "2/2"], ["--only-expected"], ["--file", "a.cc"]])
+def test_no_selection_hides_a_listing_that_failed(zoo, arguments):
+    assert zoo("run", *arguments, ZOO_MODE="crash-listing").status == 1
+
+
+@pytest.mark.parametrize("shard", ["1/2", "2/2"])
+def test_every_shard_misses_an_unbuilt_binary(zoo, shard):
+    zoo.program.unlink()
+    assert zoo("run", "--shard", shard).status == 1
+
+
+def test_a_binary_that_once_failed_to_list_is_rerun_once(zoo):
+    zoo.configure("add_test(NAME zoo COMMAND ${ZOO} --gtest_filter=Script.*)")
+    zoo("run", ZOO_MODE="crash-listing")
+    assert list(zoo("run", "--failed", "--json").tests) == ["Script.A", "Script.B"]
+    assert zoo("run", "--failed").status == 2
