@@ -260,3 +260,13 @@ async def test_a_filter_may_hold_any_of_the_screens_keys(zoo):
     async with opened(zoo.root) as user:
         await user.filter("Some/Numbers.IsOdd/?:q x")
         assert "/ Some/Numbers.IsOdd/?:q x" in user.text and "2 of " in user.text
+
+
+async def test_the_matrix_takes_a_variant_with_other_flags(demo):
+    async with opened(demo / "build/cpu") as user:
+        await user.press("m", "D", "down")
+        await user.type("-DDEMO_USE_CUDA=ON")
+        await user.press("enter")
+        await user.filter("CudaOpTest.Bias*")
+        await user.press("G")
+        assert "CudaOpTest.BiasSoftmax in cuda+flags\n pass" in user.text

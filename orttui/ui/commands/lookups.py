@@ -15,7 +15,7 @@ from orttui.model.text import duration
 from orttui.system.programs import split_command
 from orttui.ui.background import in_background, tell
 from orttui.ui.board_screen import BoardScreen
-from orttui.ui.dialogs.form import Field, FormDialog
+from orttui.ui.dialogs.form import Field, ask
 from orttui.ui.dialogs.picker import PickerDialog
 from orttui.ui.looks import Piece
 from orttui.ui.report_screen import ReportScreen
@@ -189,12 +189,14 @@ def ask_for_report(screen: BoardScreen) -> None:
             workspace.profile.flags_of(values[1])
         return TriageRequest(files, workspace.place, values[1], workspace.profile.name)
 
-    def answered(values: list[str] | None) -> None:
-        if values:
-            screen.app.push_screen(triage_screen(workspace, read(values)))
-
     fields = [
         Field("Files", "", "logs, gtest JSON or XML, JUnit; * works"),
         Field("Variant", workspace.variant),
     ]
-    screen.app.push_screen(FormDialog("Open a run made elsewhere", fields, read), answered)
+    ask(
+        screen,
+        "Open a run made elsewhere",
+        fields,
+        read,
+        lambda request: screen.app.push_screen(triage_screen(workspace, request)),
+    )

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from orttui.model.errors import OrttuiError
 from orttui.model.options import Shard
 from orttui.system.programs import join_command, split_command
-from orttui.ui.dialogs.form import Field, FormDialog
+from orttui.ui.dialogs.form import Field, ask
 from orttui.workspace.request import Request
 
 _SWITCHES = {
@@ -64,20 +64,6 @@ def _with_options(request: Request, values: list[str]) -> Request:
     return replace(request, options=options, shard=Shard.parse(shard) if shard else None, expected_failures=expected)
 
 
-def _ask(
-    owner: Widget,
-    title: str,
-    fields: list[Field],
-    read: Callable[[list[str]], Request],
-    then: Callable[[Request], object],
-) -> None:
-    def answered(values: list[str] | None) -> None:
-        if values is not None:
-            then(read(values))
-
-    owner.app.push_screen(FormDialog(title, fields, read), answered)
-
-
 def ask_options(owner: Widget, request: Request, then: Callable[[Request], object]) -> None:
     options = request.options
     fields = [
@@ -90,7 +76,7 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
         Field("Expected failures", request.expected_failures, "run, skip or only"),
         *(Field(label, "yes" if getattr(options, key) else "no", "yes or no") for key, label in _SWITCHES.items()),
     ]
-    _ask(owner, "Run options", fields, lambda values: _with_options(request, values), then)
+    ask(owner, "Run options", fields, lambda values: _with_options(request, values), then)
 
 
 def ask_repeat(owner: Widget, request: Request, then: Callable[[Request], object]) -> None:
@@ -103,7 +89,7 @@ def ask_repeat(owner: Widget, request: Request, then: Callable[[Request], object
         return replace(request, options=options)
 
     fields = [Field("Times", "20", "empty: until it fails"), Field("Stop at a failure", "no", "yes or no")]
-    _ask(owner, "Repeat the selection", fields, read, then)
+    ask(owner, "Repeat the selection", fields, read, then)
 
 
 def describe(request: Request) -> str:

@@ -1,16 +1,19 @@
 """Asks for a few lines of text."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
+from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from orttui.model.errors import OrttuiError
 from orttui.ui.dialogs.dialog import Dialog
 from orttui.ui.looks import content
+
+T = TypeVar("T")
 
 
 class Field(NamedTuple):
@@ -24,7 +27,7 @@ class FormDialog(Dialog[list[str]]):
     DEFAULT_CSS = """
     FormDialog > Vertical { max-width: 90; }
     FormDialog Horizontal { height: 1; }
-    FormDialog .label { width: 20; }
+    FormDialog .label { width: 24; }
     FormDialog Input { width: 1fr; }
     FormDialog #complaint { display: none; }
     """
@@ -56,3 +59,15 @@ class FormDialog(Dialog[list[str]]):
             complaint.display = True
         else:
             self.dismiss(values)
+
+
+def ask(
+    owner: Widget, title: str, fields: Sequence[Field], read: Callable[[list[str]], T], then: Callable[[T], object]
+) -> None:
+    """Keeps the form open while `read` raises OrttuiError, then hands on what it made of the values."""
+
+    def answered(values: list[str] | None) -> None:
+        if values is not None:
+            then(read(values))
+
+    owner.app.push_screen(FormDialog(title, fields, read), answered)

@@ -19,6 +19,8 @@ class TextDialog(Dialog[bool]):
         Binding("q,n,question_mark", "close", "close"),
         Binding("j", "scroll_by(1)", "down"),
         Binding("k", "scroll_by(-1)", "up"),
+        Binding("g", "scroll_by(-100000)", "top"),
+        Binding("G", "scroll_by(100000)", "end"),
     ]
     DEFAULT_CSS = "TextDialog VerticalScroll { height: auto; max-height: 80vh; scrollbar-size-vertical: 1; }"
 

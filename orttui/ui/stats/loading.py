@@ -11,7 +11,7 @@ from textual.timer import Timer
 
 from orttui.model.machine import Gpu
 from orttui.ui.stats.jobs import Jobs
-from orttui.ui.stats.reader import Reader
+from orttui.ui.stats.reader import reader
 from orttui.ui.stats.state import PanelState
 from orttui.ui.stats.view import StatsView
 from orttui.workspace.node_stats import StatsContext
@@ -60,7 +60,7 @@ class LoadingScreen(Screen[None]):
 
     def show_error(self, message: str) -> None:
         self.tell(f"✗ {message}", "bad")
-        self.app.push_screen(Reader("That did not work", [Line(message, "bad")]))
+        self.app.push_screen(reader("That did not work", [Line(message, "bad")]))
 
     def _discover(self, _: Event) -> tuple[Candidates, Path | None, Gpu | None]:
         context, demo = self._stats_context, None

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Input, OptionList
 
 from orttui.model.text import one_line
-from orttui.ui.stats.dialog import Dialog
+from orttui.ui.dialogs.dialog import Dialog
 from orttui.workspace.node_stats.candidates import Candidate
 
 _MOST_SHOWN = 300
@@ -32,18 +31,15 @@ class Picker(Dialog[Path]):
     DEFAULT_CSS = "Picker OptionList { height: 14; margin-top: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
 
     def __init__(self, title: str, candidates: Sequence[Candidate]) -> None:
-        super().__init__()
-        self._title, self._candidates = title, candidates
+        super().__init__(title, "type to search, enter open, esc close")
+        self._candidates = candidates
         self._shown: list[Candidate] = []
 
-    def compose(self) -> ComposeResult:
-        with Vertical(id="frame") as frame:
-            frame.border_title = Content(self._title)
-            frame.border_subtitle = "↑↓ choose · enter open · esc close"
-            yield Input(placeholder="Type to filter, or give a path", compact=True)
-            choices = OptionList(compact=True)
-            choices.can_focus = False
-            yield choices
+    def body(self) -> ComposeResult:
+        yield Input(placeholder="Type to filter, or give a path", compact=True)
+        choices = OptionList(compact=True)
+        choices.can_focus = False
+        yield choices
 
     def on_mount(self) -> None:
         self._offer("")

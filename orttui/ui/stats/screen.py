@@ -6,18 +6,16 @@ from dataclasses import replace
 from textual.app import ComposeResult
 from textual.widgets import Footer, Input
 
-from orttui.model.errors import OrttuiError
 from orttui.ui.action import bindings
+from orttui.ui.dialogs.form import Field, ask
 from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.stats.node_rows import SORTS
-from orttui.ui.stats.options import OptionsForm
 from orttui.ui.stats.picker import Picker
-from orttui.ui.stats.prompt import Prompt
-from orttui.ui.stats.reader import Reader
+from orttui.ui.stats.reader import reader
 from orttui.ui.stats.writing import WritingScreen
 from orttui.workspace.node_stats import StatsContext, wording
 from orttui.workspace.node_stats.comparison import stepped
-from orttui.workspace.node_stats.options import Options, parse_limit
+from orttui.workspace.node_stats.options import FIELDS, Options, parse_limit, parse_options
 from orttui.workspace.node_stats.values import Expect, Limits, Verification
 from orttui.workspace.node_stats.wording import Line
 
@@ -59,11 +57,14 @@ class StatsScreen(WritingScreen):
         self._set_options(self.state.options.with_next_mode())
 
     def action_stats_options(self) -> None:
-        self.app.push_screen(OptionsForm(self.state.options), self._set_options)
+        def read(values: list[str]) -> Options:
+            return parse_options(dict(zip(FIELDS, values, strict=True)))
 
-    def _set_options(self, options: Options | None) -> None:
-        if options is None:
-            return
+        typed = self.state.options.typed
+        fields = [Field(label, typed.get(name, ""), hint) for name, (label, hint) in FIELDS.items()]
+        ask(self, "Options for regenerated stats", fields, read, self._set_options)
+
+    def _set_options(self, options: Options) -> None:
         before, self.state.options = self.state.options, options
         self.state.limits = replace(self.state.limits, factors=options.factors)
         if options.python != before.python:
@@ -74,7 +75,7 @@ class StatsScreen(WritingScreen):
 
     def action_stats_details(self) -> None:
         if self.state.comparison:
-            self.app.push_screen(Reader("Findings", self.state.details(_LISTED)))
+            self.app.push_screen(reader("Findings", self.state.details(_LISTED)))
 
     def action_stats_levels(self) -> None:
         self.tell("Only a stale stats file is tried on other levels.")
@@ -92,7 +93,7 @@ class StatsScreen(WritingScreen):
                 *wording.certainty(check, result.placement),
                 wording.headline(check),
             ]
-            self.app.push_screen(Reader(f"Verify {check.file.path.name} at {limit_kb:,} KiB", lines))
+            self.app.push_screen(reader(f"Verify {check.file.path.name} at {limit_kb:,} KiB", lines))
 
         self.jobs.start(
             "verify",
@@ -103,7 +104,7 @@ class StatsScreen(WritingScreen):
 
     def action_stats_tests(self) -> None:
         if reason := self._run_partitioning_tests():
-            self.app.push_screen(Reader("The partitioning tests cannot run here", [Line(reason, "warning")]))
+            self.app.push_screen(reader("The partitioning tests cannot run here", [Line(reason, "warning")]))
 
     def action_stats_cancel(self) -> None:
         if self.jobs.is_running("model"):
@@ -138,17 +139,12 @@ class StatsScreen(WritingScreen):
         self._step(10)
 
     def action_stats_limit(self) -> None:
-        def typed(text: str | None) -> None:
-            try:
-                if text is not None:
-                    self._set_limits(replace(self.state.limits, own_kb=parse_limit(text), own_expect=None))
-            except OrttuiError as error:
-                self.tell(f"✗ {error}", "bad")
+        def keep(limit_kb: int | None) -> None:
+            self._set_limits(replace(self.state.limits, own_kb=limit_kb, own_expect=None))
 
         own = self.state.limits.own_kb
-        self.app.push_screen(
-            Prompt("Limit in KiB (empty: the GPU's free memory)", "" if own is None else str(own)), typed
-        )
+        field = Field("Limit in KiB", "" if own is None else str(own), "empty: the GPU's free memory")
+        ask(self, "Your limit", [field], lambda values: parse_limit(values[0]), keep)
 
     def action_stats_smallest(self) -> None:
         if check := self.state.shown:

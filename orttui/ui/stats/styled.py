@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
 from orttui.model.text import one_line, printable
+from orttui.ui.widgets.lines import fit
 from orttui.workspace.node_stats.wording import Line
 
 STYLES = {
@@ -27,8 +27,7 @@ def paragraphs(lines: Iterable[Line]) -> Content:
 
 def cell(text: str, width: int) -> str:
     """Exactly this wide on the screen."""
-    text = one_line(text)
-    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+    return fit(one_line(text), width)
 
 
 def short_bytes(size: int) -> str:

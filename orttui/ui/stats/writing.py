@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from orttui.ui.dialogs.form import Field, ask
 from orttui.ui.stats.loading import LoadingScreen
 from orttui.ui.stats.picker import typed_path
-from orttui.ui.stats.prompt import Prompt
-from orttui.ui.stats.reader import Reader
+from orttui.ui.stats.reader import reader
 from orttui.workspace.node_stats import wording
 from orttui.workspace.node_stats.candidates import default_target
 from orttui.workspace.node_stats.comparison import Comparison
@@ -32,8 +32,8 @@ class WritingScreen(LoadingScreen):
             name, setting = (
                 ("your limit's", settings["own"]) if "own" in settings else ("LargeLimit's", settings["large"])
             )
-            reader = Reader("Regenerated stats", lines, f"copy {name} setting")
-            self.app.push_screen(reader, lambda copy: self._copy(setting) if copy else None)
+            dialog = reader("Regenerated stats", lines, f"copy {name} setting")
+            self.app.push_screen(dialog, lambda copy: self._copy(setting) if copy else None)
 
         self.jobs.start("save", "saving", lambda _: save_temporary(generated.plan.model, generated.content), saved)
 
@@ -54,12 +54,12 @@ class WritingScreen(LoadingScreen):
             return
         generated = comparison.generated
 
-        def chosen(text: str | None) -> None:
+        def chosen(text: str) -> None:
             if text:
                 self._offer(typed_path(text), lambda: generated.content)
 
         target = self.state.stats or default_target(generated.plan.model)
-        self.app.push_screen(Prompt(f"Write the {generated.mode} stats to", str(target)), chosen)
+        ask(self, f"Write the {generated.mode} stats to", [Field("File", str(target))], "".join, chosen)
 
     def action_stats_rewrite(self) -> None:
         self._rewrite(carry_over=False)
@@ -81,20 +81,20 @@ class WritingScreen(LoadingScreen):
             change = replacement(path, content())
             return change, change.difference() if change.changes_a_file else []
 
-        def ask(result: tuple[Replacement, list[str]]) -> None:
+        def confirm(result: tuple[Replacement, list[str]]) -> None:
             change, difference = result
             if not change.changes_a_file:
                 self._apply(change)
                 return
             lines = [Line(line, "good" if line[0] == "+" else "bad") for line in difference]
-            reader = Reader(
+            dialog = reader(
                 f"Replace {path.name}?",
                 lines or [Line("Only the order of the lines changes.")],
                 "replace, with a backup",
             )
-            self.app.push_screen(reader, lambda accepted: self._apply(change) if accepted else None)
+            self.app.push_screen(dialog, lambda accepted: self._apply(change) if accepted else None)
 
-        self.jobs.start("diff", "comparing", work, ask)
+        self.jobs.start("diff", "comparing", work, confirm)
 
     def _apply(self, change: Replacement) -> None:
         def written(backup: Path | None) -> None:
