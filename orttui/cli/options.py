@@ -7,13 +7,21 @@ from typing import Any, TypeVar
 import click
 
 from orttui.model.flags import parse_defines
+from orttui.model.text import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 ANY_PATH = click.Path(path_type=Path, readable=False)
 
 profile_option = click.option("--profile", default="", help="The project profile, if it is not recognised.")
 variant_option = click.option("--variant", default="", help="A variant of the project, built here or not.")
-filter_option = click.option("--filter", "-f", "text", default="", help="A gtest filter, such as 'Conv*-*Fp16*'.")
+filter_option = click.option(
+    "--filter",
+    "-f",
+    "text",
+    default="",
+    callback=lambda _, __, text: printable(text),
+    help="A gtest filter, such as 'Conv*-*Fp16*'.",
+)
 allow_xpass_option = click.option("--allow-xpass", is_flag=True, help="An expected failure may pass.")
 
 

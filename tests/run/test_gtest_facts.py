@@ -132,3 +132,7 @@ def test_huge_output_keeps_its_start_its_end_and_its_failure(zoo):
     assert "at the very end" in test["message"]
     assert output.startswith(b"line 0 ") and b"orttui left out" in output and b"line 299999 " in output
     assert len(output) < 2.1 * 2**20
+
+
+def test_a_filter_that_is_not_utf8(zoo):
+    assert list(zoo.run("Basic.Passes:\udcff").tests) == ["Basic.Passes"]
