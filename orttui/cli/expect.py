@@ -116,7 +116,7 @@ def record(
     """Accept the last run's unexpected failures, for its variant only."""
     if files:
         found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
-        judge, results = found.judge, [judged.result for judged in found.report.tests]
+        judge, results = found.judge, found.report.results
     else:
         workspace = _own_workspace(path, config, profile, variant)
         judge, results = workspace.judge(baseline=baseline), baselines.last_results(workspace)
@@ -144,7 +144,7 @@ def prune(
     """Drop entries whose test now passes or is gone; never those that merely did not run."""
     if files:
         found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
-        change = baselines.prune(found.judge, [judged.result for judged in found.report.tests], None)
+        change = baselines.prune(found.judge, found.report.results, None)
     else:
         change = baselines.prune_build(_own_workspace(path, config, profile, variant), baseline)
     matches = Filter(text).matches

@@ -72,6 +72,10 @@ class Report:
     interrupted: bool = False
 
     @property
+    def results(self) -> list[Result]:
+        return [judged.result for judged in self.tests]
+
+    @property
     def unexpected(self) -> int:
         return sum(judged.judgement.red for judged in self.tests)
 

@@ -32,6 +32,9 @@ class Expected(StrEnum):
     UNKNOWN = "unknown"
 
 
+EXPECTED_TO_FAIL = frozenset({Expected.FAIL, Expected.CRASH})
+
+
 class Verdict(StrEnum):
     OK = "ok"
     XFAIL = "xfail"

@@ -27,11 +27,13 @@ from orttui.ui.widgets.text_line import TextLine
 from orttui.workspace.board import Board, Group, State
 from orttui.workspace.workspace import Workspace
 
+WIDE_COLUMNS = 130
+
 
 class BoardScreen(FilteredScreen):
     ACTIONS: ClassVar[tuple[Action, ...]] = BOARD_ACTIONS
     BINDINGS = bindings(BOARD_ACTIONS)
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]
     DEFAULT_CSS = """
     BoardScreen #problems { display: none; }
     BoardScreen #panes { height: 1fr; }

@@ -69,5 +69,5 @@ class ReportScreen(BoardScreen):
 
     def action_prune(self) -> None:
         if found := self._triage:
-            results = [judged.result for judged in found.report.tests]
+            results = found.report.results
             offer_change(self, lambda: baselines.prune(found.judge, results, None), self.reload)

@@ -12,10 +12,11 @@ from orttui.model.machine import Gpu, Problem
 from orttui.model.tests import TestCase, TestId
 from orttui.model.text import duration
 from orttui.ui.background import in_background, tell
-from orttui.ui.board_screen import BoardScreen
+from orttui.ui.board_screen import WIDE_COLUMNS, BoardScreen
 from orttui.ui.commands.run_options import describe
 from orttui.ui.details import place
 from orttui.ui.looks import Piece
+from orttui.ui.widgets.lines import fit
 from orttui.workspace.board import State, state_of
 from orttui.workspace.desk import Desk
 from orttui.workspace.request import Request
@@ -193,7 +194,7 @@ class RunningScreen(BoardScreen):
         red_now = (
             sum(state_of(one) is State.RED for one in self.report.tests if one.judgement.red) if self.report else 0
         )
-        red_before = sum(top.counts[State.RED] for top in desk.board.groups) - red_now
+        red_before = desk.board.reds - red_now
         if red_before > 0:  # a green rerun of a few tests must not pass for a green build
             self._verdict.insert(1, (f"  ✗ {red_before:,} red from earlier runs", "bad"))
         if desk.report_is_stale:
@@ -215,7 +216,7 @@ class RunningScreen(BoardScreen):
     def redraw(self) -> None:
         desk, tests = self.desk, self.tests
         tests.stale = desk.stale
-        reds = sum(top.counts[State.RED] for top in desk.board.groups)
+        reds = desk.board.reds
         if tests.board is not desk.board:
             tests.board = desk.board
             tests.notes = {
@@ -247,11 +248,13 @@ class RunningScreen(BoardScreen):
     def draw_header(self) -> None:
         workspace, gpus = self.workspace, self.gpus
         gpu = "" if gpus is None else "no GPU" if not gpus else gpus[0].summary + f" +{len(gpus) - 1}" * (len(gpus) > 1)
-        gpu = gpu.removeprefix("NVIDIA ") + (f", {gpus[0].versions}" if gpus and self.size.width >= 130 else "")
+        gpu = gpu.removeprefix("NVIDIA ") + (
+            f", {gpus[0].versions}" if gpus and self.size.width >= WIDE_COLUMNS else ""
+        )
         lead = f"{workspace.title}  {workspace.variant}  {workspace.config}  "
         flags = " ".join(workspace.key_flags)
         room = max(0, self.size.width - 4 - len(lead) - len(gpu))
-        flags = flags.ljust(room) if len(flags) <= room else flags[: max(0, room - 1)] + "…"
+        flags = fit(flags, room)
         self.header.show(
             (workspace.title, "strong"),
             "  ",

@@ -9,7 +9,7 @@ from itertools import groupby
 from orttui.model.events import Event, TestRequeued, TestStarted
 from orttui.model.names import suite_of
 from orttui.model.report import by_cause
-from orttui.model.tests import Expectation, Expected, Judged, Outcome, OutputRef, TestId, Verdict
+from orttui.model.tests import EXPECTED_TO_FAIL, Expectation, Expected, Judged, Outcome, OutputRef, TestId, Verdict
 
 _PASSES = Expectation(Expected.PASS)
 
@@ -92,6 +92,10 @@ class Board:
                 group.names += names[start:end]
                 group.size, start = len(group.names), end
 
+    @property
+    def reds(self) -> int:
+        return sum(top.counts[State.RED] for top in self.groups)
+
     def suite(self, test: TestId) -> Group | None:
         return self._suites.get((test.binary, suite_of(test.name)))
 
@@ -130,7 +134,7 @@ class Board:
         self._expected = unusual
         failures: Counter[Group | None] = Counter()
         for test, expectation in unusual.items():
-            if expectation.expected in (Expected.FAIL, Expected.CRASH) and (suite := self.suite(test)):
+            if expectation.expected in EXPECTED_TO_FAIL and (suite := self.suite(test)):
                 failures.update((suite, suite.parent))
         for group in (*self.groups, *self._suites.values()):
             group.expected_failures = failures[group]

@@ -9,12 +9,10 @@ from orttui.catalog.catalog import Catalog
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.options import RunOptions, Shard, fresh_seed
 from orttui.model.report import Scope
-from orttui.model.tests import Expected, Outcome, TestId
+from orttui.model.tests import EXPECTED_TO_FAIL, Outcome, TestId
 from orttui.model.text import decode, one_line
 from orttui.run.selection import by_files, by_filter, in_groups, in_shard, whole_groups, with_fixtures
 from orttui.workspace.workspace import Workspace
-
-EXPECTED_TO_FAIL = (Expected.FAIL, Expected.CRASH)
 
 
 @dataclass(frozen=True)

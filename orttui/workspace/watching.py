@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
-from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
-from watchdog.observers.polling import PollingObserver
 
 from orttui.system.files import Stamp, stamp
 from orttui.system.programs import is_being_written, is_executable, libraries_in
+from orttui.workspace.file_events import observe
 
 _SOURCE_SUFFIXES = (
     ".c",
@@ -78,17 +77,11 @@ class Watcher:
             )
 
     def _observe(self, folders: list[tuple[Path, bool]], on_write: Callable[[str], object]) -> None:
-        for observer in (Observer(), PollingObserver(timeout=_POLL_SECONDS)):
-            try:
-                observer.start()
-                for folder, recursive in folders:
-                    observer.schedule(_Handler(on_write), str(folder), recursive=recursive)
-            except OSError as error:
-                observer.stop()
-                self.warning = f"File events are not available ({error.strerror}), so orttui polls instead."
-            else:
-                self._observers.append(observer)
-                return
+        places = [(str(folder), recursive) for folder, recursive in folders]
+        observer, failure = observe(places, _Handler(on_write), _POLL_SECONDS)
+        self._observers.append(observer)
+        if failure:
+            self.warning = f"File events are not available ({failure.strerror}), so orttui polls instead."
 
     def follow(self, programs: Iterable[str]) -> None:
         """Watches these programs, and the shared libraries that now lie beside them."""

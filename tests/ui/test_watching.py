@@ -6,7 +6,7 @@ import subprocess
 import threading
 import time
 
-from orttui.workspace import watching
+from orttui.workspace import file_events
 from orttui.workspace.watching import Watcher
 from tests.support.command import ORTTUI, wait_until
 from tests.support.programs import cmake, gtest_arguments, programs_build
@@ -103,11 +103,11 @@ def test_files_that_tests_write_start_no_loop(zoo):
 
 
 def test_it_polls_when_inotify_is_used_up(zoo, monkeypatch):
-    class Exhausted(watching.Observer):
+    class Exhausted(file_events.Observer):
         def schedule(self, *arguments, **options):
             raise OSError(errno.ENOSPC, "inotify watch limit reached")
 
-    monkeypatch.setattr(watching, "Observer", Exhausted)
+    monkeypatch.setattr(file_events, "Observer", Exhausted)
     watcher = Watcher([str(zoo.program)], zoo.root)
     threading.Timer(0.2, os.utime, [zoo.program]).start()
     assert changes_within(watcher, 60).relinked

@@ -1,15 +1,13 @@
 """Tells when a model or a stats file changes."""
 
-import contextlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
-from watchdog.observers import Observer
-from watchdog.observers.polling import PollingObserver
 
 from orttui.system.files import stamp
+from orttui.workspace.file_events import observe
 
 
 class Watcher(FileSystemEventHandler):
@@ -20,14 +18,7 @@ class Watcher(FileSystemEventHandler):
         self._on_change = on_change
         places = {Path(name) for path in self._stamps for name in (path.absolute(), os.path.realpath(path))}
         folders = {str(place.parent) for place in places if place.parent.is_dir()}
-        for kind in (Observer, PollingObserver):  # the first fails when the system is out of watches
-            self._observer = kind()
-            with contextlib.suppress(OSError):
-                for folder in folders:
-                    self._observer.schedule(self, folder)
-                self._observer.start()
-                break
-            self._observer.stop()
+        self._observer, _ = observe([(folder, False) for folder in folders], self)
 
     def on_any_event(self, event: FileSystemEvent) -> None:
         before, self._stamps = self._stamps, {path: stamp(path) for path in self._stamps}
