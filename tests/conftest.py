@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -6,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.programs import demo_root
 from tests.support.zoo import Zoo
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 settings.register_profile(
     "seeded",

@@ -73,8 +73,10 @@ class Runtime:
         (folder / "result.json").unlink(missing_ok=True)
         output: list[bytes] = []
         command = [interpreter.python, str(_SCRIPT), str(folder)]
+        # onnxruntime's wheels report to an outside host unless this is set before they load.
+        environment = {"ORT_DISABLE_TELEMETRY": "1", **os.environ}
         try:
-            finished = run_to_end(command, str(folder), os.environ, output.append, self.cancelled.is_set)
+            finished = run_to_end(command, str(folder), environment, output.append, self.cancelled.is_set)
         except OSError as error:
             return Reply({}, "", f"it does not start: {error.strerror}", origin)
         if finished.stopped:
