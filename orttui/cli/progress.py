@@ -10,14 +10,14 @@ from orttui.cli.summary import failure_text
 from orttui.model.events import Event
 from orttui.model.tests import Judged, Outcome, Verdict
 from orttui.model.text import duration
-from orttui.workspace.session import Session
+from orttui.workspace.test_run import TestRun
 
 _LOG_EVERY_SECONDS = 15
 _FAILURES_SHOWN = 50
 
 
 class _Progress:
-    def __init__(self, session: Session, quiet: bool) -> None:
+    def __init__(self, session: TestRun, quiet: bool) -> None:
         self._session = session
         self._quiet = quiet
         self._done = 0
@@ -45,7 +45,7 @@ class _Progress:
 
 
 @contextlib.contextmanager
-def showing_progress(session: Session, *, quiet: bool) -> Iterator[Callable[[Event], None]]:
+def showing_progress(session: TestRun, *, quiet: bool) -> Iterator[Callable[[Event], None]]:
     progress = _Progress(session, quiet)
     with contextlib.ExitStack() as stack:
         if sys.stderr.isatty():

@@ -13,12 +13,12 @@ from orttui.model.errors import OrttuiError
 from orttui.model.report import BAD_INPUT, INTERRUPTED, RED, Report
 from orttui.model.text import count, decode
 from orttui.workspace.request import Request
-from orttui.workspace.session import NothingSelectedError, Session
+from orttui.workspace.test_run import NothingSelectedError, TestRun
 from orttui.workspace.workspace import Workspace
 
 
 def _run(workspace: Workspace, request: Request, cancel: threading.Event, quiet: bool) -> Report:
-    session = Session(workspace, workspace.catalog(cancel), request, cancel)
+    session = TestRun(workspace, workspace.catalog(cancel), request, cancel)
     known = list(session.report.problems)
     for problem in known:
         remark(f"warning: {problem}")

@@ -44,7 +44,7 @@ def open_screen(path: Path | None, config: str | None, profile: str) -> int:
 @click.option("--build-only", is_flag=True, help="Build it, print its folder, and don't open the screen.")
 def demo(build_only: bool) -> int:
     """Build a small real project in two variants, and open it. It needs no GPU."""
-    from orttui.workspace.demo import prepare_demo
+    from orttui.demo.prepare import prepare_demo
     from orttui.workspace.workspace import Workspace
 
     root = prepare_demo(lambda data: remark(decode(data).rstrip("\n"), ""))

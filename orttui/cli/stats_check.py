@@ -7,10 +7,10 @@ import click
 from orttui.cli import stats_options as options
 from orttui.cli.output import print_json, say
 from orttui.cli.stats_output import show_check, write_file
-from orttui.workspace.node_stats.context import context_at
-from orttui.workspace.node_stats.documents import check_document, placement_document
-from orttui.workspace.node_stats.open_model import OpenModel
-from orttui.workspace.node_stats.values import Expect, Factors, Limits, collector_paused
+from orttui.stats.context import context_at
+from orttui.stats.documents import check_document, placement_document
+from orttui.stats.open_model import OpenModel
+from orttui.stats.values import Expect, Factors, Limits, collector_paused
 
 
 @click.command()

@@ -7,11 +7,11 @@ import click
 from orttui.cli import stats_options as options
 from orttui.cli.output import print_json, say
 from orttui.cli.stats_output import show, show_check, write_file
-from orttui.workspace.node_stats import wording
-from orttui.workspace.node_stats.context import context_at
-from orttui.workspace.node_stats.documents import check_document, generate_document
-from orttui.workspace.node_stats.open_model import MAX_NODE_BYTES, MODES, NODE_BYTES, OpenModel, Recipe
-from orttui.workspace.node_stats.values import (
+from orttui.stats import wording
+from orttui.stats.context import context_at
+from orttui.stats.documents import check_document, generate_document
+from orttui.stats.open_model import MAX_NODE_BYTES, MODES, NODE_BYTES, OpenModel, Recipe
+from orttui.stats.values import (
     Factors,
     Inputs,
     LevelFit,

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from orttui.cli.output import json_option
-from orttui.workspace.node_stats.open_model import LEVELS
-from orttui.workspace.node_stats.values import MAX_FACTOR, MAX_LIMIT_KB, Factors
+from orttui.stats.open_model import LEVELS
+from orttui.stats.values import MAX_FACTOR, MAX_LIMIT_KB, Factors
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(path_type=Path, readable=False)

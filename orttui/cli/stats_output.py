@@ -8,9 +8,9 @@ import click
 
 from orttui.cli.output import remark, say
 from orttui.model.errors import OrttuiError
-from orttui.workspace.node_stats import wording
-from orttui.workspace.node_stats.values import Check, LevelFit, Limits, replacement
-from orttui.workspace.node_stats.wording import TONES, Line
+from orttui.stats import wording
+from orttui.stats.values import Check, LevelFit, Limits, replacement
+from orttui.stats.wording import TONES, Line
 
 _STYLES = {"plain": "", "good": "green", "warning": "yellow", "bad": "red", "muted": "dim"}
 _DIFFERENCE_LINES = 200

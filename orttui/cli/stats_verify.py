@@ -7,11 +7,11 @@ import click
 from orttui.cli import stats_options as options
 from orttui.cli.output import print_json
 from orttui.cli.stats_output import show
-from orttui.workspace.node_stats import wording
-from orttui.workspace.node_stats.context import context_at
-from orttui.workspace.node_stats.documents import verify_document
-from orttui.workspace.node_stats.open_model import OpenModel
-from orttui.workspace.node_stats.values import Status
+from orttui.stats import wording
+from orttui.stats.context import context_at
+from orttui.stats.documents import verify_document
+from orttui.stats.open_model import OpenModel
+from orttui.stats.values import Status
 
 
 @click.command()

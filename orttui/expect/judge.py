@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from orttui.expect.baseline import Baseline, Entry
 from orttui.expect.rules import Rule, Rules, excusing_rule
 from orttui.model.names import is_disabled
-from orttui.model.tests import NOT_BUILT, Expectation, Expected, Judgement, Outcome, Result, TestId, Verdict
+from orttui.model.tests import Ending, Expectation, Expected, Judgement, Outcome, Result, TestId, Verdict
 
 OK = Judgement(Verdict.OK)
 _PASSES = Expectation(Expected.PASS)
@@ -74,8 +74,8 @@ class Judge:
             return self._flaky_pass(result) if result.flaked else self._pass(result.id)
         if result.outcome in (Outcome.SKIP, Outcome.DISABLED):
             return OK
-        if result.note == NOT_BUILT:
-            return Judgement(Verdict.ENVIRONMENT, True, NOT_BUILT, "Build it, or leave it out with a filter.")
+        if result.ending is Ending.NOT_BUILT:
+            return Judgement(Verdict.ENVIRONMENT, True, result.note, "Build it, or leave it out with a filter.")
         if result.outcome is Outcome.NOT_RUN:
             return Judgement(Verdict.UNEXPECTED, True, f"not run: {result.note}")
         return self._failure(result)

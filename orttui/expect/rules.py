@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from orttui.catalog.source.condition import holds, variables_in
+from orttui.condition.plain import holds, variables_in
 from orttui.model.filter import Filter
 from orttui.model.tests import Expected, Failure, Outcome, Result
 from orttui.run.capture import TOLERANCE_FAILURE, TOO_MANY_FAILURES

@@ -4,7 +4,7 @@ import re
 import zlib
 from functools import lru_cache
 
-from orttui.model.tests import Outcome, Result
+from orttui.model.tests import Ending, Outcome, Result
 from orttui.run.capture import TOLERANCE_FAILURE
 
 LAST_OUTPUT = "last output: "
@@ -56,6 +56,6 @@ def signatures_of(result: Result) -> set[str]:
     outcome = result.flaked or result.outcome
     if outcome is Outcome.CRASH and not signatures:
         signatures = set(last_lines(result, 1))
-    if outcome is not Outcome.TIMEOUT and not result.signal and result.note.startswith("the process exited"):
+    if result.ending is Ending.EXITED:
         signatures.add(normalise(result.note.partition("\n")[0]))
     return signatures

@@ -16,6 +16,15 @@ class TestRequeued(NamedTuple):
     id: TestId
 
 
+class ProcessEnded(NamedTuple):
+    """The tests that one process started, in their order."""
+
+    number: int
+    binary: str
+    seed: int
+    names: list[str]
+
+
 class RunError(NamedTuple):
     """A failure that belongs to a process or a file, not to one test. It is never green."""
 
@@ -27,5 +36,5 @@ class RunError(NamedTuple):
         return f"{self.binary}: {self.message}" if self.binary else self.message
 
 
-RawEvent = TestStarted | TestRequeued | Result | RunError
+RawEvent = TestStarted | TestRequeued | ProcessEnded | Result | RunError
 Event = TestStarted | TestRequeued | Judged | RunError

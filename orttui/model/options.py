@@ -38,6 +38,8 @@ class RunOptions:
     seed: int | None = None
     launcher: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
+    shuffle: bool = False
+    """Each process runs its tests in an order that follows from the seed."""
     split_suites: bool = False
     run_disabled: bool = False
     allow_xpass: bool = False

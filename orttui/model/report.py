@@ -70,6 +70,8 @@ class Report:
     shard: Shard | None = None
     seconds: float = 0.0
     interrupted: bool = False
+    fail_flaky: bool = False
+    allow_xpass: bool = False
 
     @property
     def results(self) -> list[Result]:

@@ -17,8 +17,18 @@ class Outcome(StrEnum):
 
 
 FAILING = frozenset({Outcome.FAIL, Outcome.CRASH, Outcome.TIMEOUT, Outcome.ERROR})
-NOT_BUILT = "the program is not built"
 UNRUN = frozenset({Outcome.DISABLED, Outcome.NOT_RUN})
+
+
+class Ending(StrEnum):
+    """What lies behind a result's note, where code must know. The note's wording is free to change."""
+
+    NOT_BUILT = "not-built"
+    CANCELLED = "cancelled"
+    EXITED = "exited"
+    """Its process exited by itself, with no signal, before the test had passed."""
+    NEVER_STARTED = "never-started"
+    """A report shows that its set-up kept it from starting, but not why."""
 
 
 class Expected(StrEnum):
@@ -79,6 +89,14 @@ class OutputRef(NamedTuple):
     length: int
 
 
+class Turn(NamedTuple):
+    """When a test ran: in which process of which run, and after how many others in it."""
+
+    process: int
+    earlier: int
+    run: int = 0
+
+
 @dataclass(slots=True)
 class Result:
     """The raw outcome of one test, before any expectation is applied."""
@@ -101,6 +119,9 @@ class Result:
     flaked: Outcome | None = None
     """How it failed before a retry passed. The failures and the output are those of that try."""
     binary_time: int = 0
+    ending: Ending | None = None
+    turn: Turn | None = None
+    """For a test that `flaked`, that of the try that failed."""
 
     @property
     def message(self) -> str:

@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orttui.model.tests import Failure, Outcome, Result
+from orttui.model.tests import Ending, Failure, Outcome, Result, Turn
+
+# The first release stored no ending. These are its notes, which can no longer change.
+_FIRST_RELEASE_NOTES = {
+    "the program is not built": Ending.NOT_BUILT,
+    "the run was cancelled": Ending.CANCELLED,
+    "the process exited": Ending.EXITED,
+}
 
 
 def details_of(result: Result) -> dict[str, Any]:
@@ -17,6 +24,8 @@ def details_of(result: Result) -> dict[str, Any]:
         "notices": result.notices,
         "attempts": [{"outcome": outcome, "seed": seed} for outcome, seed in result.attempts],
         "flaked": result.flaked,
+        "ending": result.ending,
+        "turn": result.turn and result.turn._asdict(),
     }
     return {key: value for key, value in details.items() if value}
 
@@ -31,4 +40,7 @@ def add_details(result: Result, details: Mapping[str, Any]) -> Result:
     result.notices = tuple(map(str, details.get("notices", ())))
     result.attempts = tuple((Outcome(one["outcome"]), one["seed"]) for one in details.get("attempts", ()))
     result.flaked = Outcome(details["flaked"]) if "flaked" in details else None
+    endings = (ending for note, ending in _FIRST_RELEASE_NOTES.items() if result.note.startswith(note))
+    result.ending = Ending(details["ending"]) if "ending" in details else next(endings, None)
+    result.turn = Turn(*(int(details["turn"][key]) for key in Turn._fields)) if "turn" in details else None
     return result

@@ -11,7 +11,7 @@ from orttui.catalog.environment import applied
 from orttui.model.binary import Binary, Launch
 from orttui.model.events import RunError, TestStarted
 from orttui.model.names import suite_of
-from orttui.model.tests import FAILING, Failure, Outcome, Result, TestId
+from orttui.model.tests import FAILING, Ending, Failure, Outcome, Result, TestId
 from orttui.model.text import count, decode
 from orttui.run.capture import Capture, Notices
 from orttui.run.command import Invocation
@@ -36,6 +36,12 @@ def _first_match(patterns: Sequence[str], data: bytes) -> str:
         if found:
             return pattern
     return ""
+
+
+def _kind_of_ending(status: int, ended_by: Outcome | None) -> Ending | None:
+    if ended_by is Outcome.NOT_RUN:
+        return Ending.CANCELLED
+    return None if ended_by or signal_name(status) else Ending.EXITED
 
 
 class _PatternWatch:
@@ -153,7 +159,8 @@ class BatchRun:
             # The late test got to its end while being killed. The one now open is blameless.
             self.emit(RunError(self.binary.name, f"{overdue_test[0] or 'the set-up'} {ending}"))
             reader.open = None
-        blamed = reader.finish(ended_by or Outcome.CRASH, ending, "" if ended_by else signal_name(status))
+        signal = "" if ended_by else signal_name(status)
+        blamed = reader.finish(ended_by or Outcome.CRASH, ending, signal, ending=_kind_of_ending(status, ended_by))
         self._report_outside_tests(reader)
         if ended_by is Outcome.NOT_RUN:
             return
@@ -196,6 +203,7 @@ class BatchRun:
         result = Result(test, outcome, round((time.monotonic() - started) * 1000), output=self.writer.end(begun))
         if outcome is not Outcome.PASS:
             result.note = note or self._ending(status, ended_by)
+            result.ending = None if note else _kind_of_ending(status, ended_by)
         if outcome in FAILING:
             result.excerpt, result.signal = capture.excerpt, "" if ended_by else signal_name(status)
             last_words = "\n".join(result.excerpt.strip().split("\n")[-3:])

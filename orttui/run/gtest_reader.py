@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from orttui.model.events import TestStarted
-from orttui.model.tests import Failure, Outcome, OutputRef, Result, TestId
+from orttui.model.tests import Ending, Failure, Outcome, OutputRef, Result, TestId
 from orttui.run.capture import Capture, Notices
 from orttui.run.markers import BANNER, FAILED, OK, RULE, RUN, SKIPPED, Marker
 from orttui.run.output_store import OutputWriter
@@ -164,12 +164,14 @@ class GtestReader:
             self.failed += ended.outcome not in (Outcome.PASS, Outcome.SKIP)
             self._emit(ended)
 
-    def finish(self, outcome: Outcome, note: str, signal: str = "", ms: int | None = None) -> bool:
+    def finish(
+        self, outcome: Outcome, note: str, signal: str = "", ms: int | None = None, ending: Ending | None = None
+    ) -> bool:
         """Ends the stream. A test still open gets this outcome; returns whether there was one."""
         was_open = self.open is not None
         if was_open:
             result = self._end(outcome, ms)
-            result.note, result.signal = note, signal
+            result.note, result.signal, result.ending = note, signal, ending
         elif failures := self.capture.failures():
             self.stray_failures += failures
             self.stray_output = self.capture.excerpt

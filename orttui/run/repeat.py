@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from orttui.model.events import RawEvent, RunError, TestRequeued
 from orttui.model.options import MAX_SEED
-from orttui.model.tests import FAILING, UNRUN, Outcome, Result, TestId
-from orttui.run.batch import CANCELLED
-from orttui.run.runner import Runner, RunSetting
+from orttui.model.tests import FAILING, UNRUN, Ending, Outcome, Result, TestId
+from orttui.run.runner import RunContext, Runner
 
 
 @dataclass
@@ -18,16 +17,16 @@ class _Tally:
 
 
 def run_rounds(
-    setting: RunSetting,
+    context: RunContext,
     seeds: Mapping[TestId, int],
     emit: Callable[[RawEvent], object],
     on_round: Callable[[int], object],
 ) -> None:
     """Each round has the next seed, unless the user fixed one."""
-    options = setting.options
+    options = context.options
     rounds = options.repeat if options.repeat > 1 or not options.until_failure else float("inf")
     if rounds == 1:
-        Runner(setting, seeds, emit).run()
+        Runner(context, seeds, emit).run()
         return
     tallies: dict[TestId, _Tally] = {}
     surprises: list[object] = []
@@ -38,10 +37,10 @@ def run_rounds(
         if not isinstance(event, Result):
             emit(event)
             return
-        if event.note == CANCELLED and event.id in tallies:
+        if event.ending is Ending.CANCELLED and event.id in tallies:
             return
         failed = event.outcome in FAILING or event.outcome is Outcome.NOT_RUN
-        rank = 1 if event.flaked else 0 if not failed else 3 if setting.is_surprise(event) else 2
+        rank = 1 if event.flaked else 0 if not failed else 3 if context.is_surprise(event) else 2
         if rank == 3:
             surprises.append(event)
         tally = tallies.setdefault(event.id, _Tally(event, rank))
@@ -53,11 +52,11 @@ def run_rounds(
 
     done = 0
     try:
-        while done < rounds and not (done and setting.cancel.is_set()):
+        while done < rounds and not (done and context.cancel.is_set()):
             on_round(done + 1)
             step = done if options.seed is None else 0
             stepped = {test: (seed + step - 1) % MAX_SEED + 1 if step else seed for test, seed in seeds.items()}
-            Runner(setting, stepped, take).run()
+            Runner(context, stepped, take).run()
             done += 1
             if (surprises and options.until_failure) or not any(tally.attempts for tally in tallies.values()):
                 break

@@ -1,17 +1,18 @@
 """Runs a selection across workers, so that every test in it ends with exactly one outcome."""
 
+import itertools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orttui.catalog.catalog import Catalog
 from orttui.detect.gpus import pinning
 from orttui.model.binary import Binary
-from orttui.model.events import RawEvent, RunError, TestRequeued, TestStarted
+from orttui.model.events import ProcessEnded, RawEvent, RunError, TestRequeued, TestStarted
 from orttui.model.machine import Gpu
 from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
-from orttui.model.tests import FAILING, NOT_BUILT, Outcome, Result, TestId
+from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
 from orttui.run.batch import CANCELLED, BatchRun
 from orttui.run.capture import Notices
 from orttui.run.command import invocation
@@ -22,7 +23,7 @@ from orttui.system.process import kill_marked, new_mark
 
 
 @dataclass(frozen=True)
-class RunSetting:
+class RunContext:
     """All that a run needs besides its selection."""
 
     catalog: Catalog
@@ -37,12 +38,13 @@ class RunSetting:
     gpus: Sequence[Gpu] = ()
     notices: Notices = field(default_factory=dict)
     remembered_ms: Mapping[TestId, int] = field(default_factory=dict)
+    process_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
 
 class Runner:
-    def __init__(self, setting: RunSetting, seeds: Mapping[TestId, int], emit: Callable[[RawEvent], object]) -> None:
+    def __init__(self, context: RunContext, seeds: Mapping[TestId, int], emit: Callable[[RawEvent], object]) -> None:
         """`seeds` holds the selected tests, each with its seed."""
-        self._setting = setting
+        self._context = context
         self._open = dict(seeds)
         self._emit = emit
         self._mark = new_mark()
@@ -53,10 +55,10 @@ class Runner:
 
     def run(self) -> None:
         units = self._plan()
-        scheduler = Scheduler(units, min(self._setting.workers, len(units)))
+        scheduler = Scheduler(units, min(self._context.workers, len(units)))
         threads = [
             threading.Thread(target=self._work, args=(scheduler, number), name=f"worker-{number}")
-            for number in range(min(self._setting.workers, len(units)))
+            for number in range(min(self._context.workers, len(units)))
         ]
         for thread in threads:
             thread.start()
@@ -64,7 +66,7 @@ class Runner:
             for thread in threads:
                 thread.join()
         except BaseException:
-            self._setting.cancel.set()
+            self._context.cancel.set()
             for thread in threads:
                 thread.join()
             raise
@@ -72,25 +74,25 @@ class Runner:
             if threads:
                 kill_marked(self._mark)
             for test in list(self._open):
-                self._conclude(Result(test, Outcome.NOT_RUN, note=CANCELLED))
+                self._conclude(Result(test, Outcome.NOT_RUN, note=CANCELLED, ending=Ending.CANCELLED))
         if self._faults:
             raise self._faults[0]
 
     def _without_running(self, binary: Binary, test: TestId) -> Result | None:
         disabled = binary.launch_of(test.name).disabled or (binary.is_gtest and is_disabled(test.name))
-        if disabled and not self._setting.options.run_disabled:
+        if disabled and not self._context.options.run_disabled:
             return Result(test, Outcome.DISABLED)
         if not binary.built:
-            return Result(test, Outcome.NOT_RUN, note=NOT_BUILT)
+            return Result(test, Outcome.NOT_RUN, note="the program is not built", ending=Ending.NOT_BUILT)
         if binary.error:
             return Result(test, Outcome.ERROR, note=f"{binary.error}\n{binary.error_output}".strip())
         return None
 
     def _plan(self) -> list[Unit]:
-        setting = self._setting
+        context = self._context
         runnable: dict[Binary, dict[str, int]] = {}
         for test, seed in list(self._open.items()):
-            binary = setting.catalog.by_name[test.binary]
+            binary = context.catalog.by_name[test.binary]
             if result := self._without_running(binary, test):
                 self._conclude(result)
             else:
@@ -98,11 +100,11 @@ class Runner:
         return [unit for binary, seeds in runnable.items() for unit in self._units(binary, seeds)]
 
     def _units(self, binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
-        setting = self._setting
-        return make_units(binary, seeds, setting.remembered_ms, split_suites=setting.options.split_suites)
+        context = self._context
+        return make_units(binary, seeds, context.remembered_ms, split_suites=context.options.split_suites)
 
     def _conclude(self, result: Result) -> None:
-        binary = self._setting.catalog.by_name[result.id.binary]
+        binary = self._context.catalog.by_name[result.id.binary]
         if tries := self._tries.get(result.id):
             history = tries if result.outcome is Outcome.NOT_RUN else [*tries, result]
             first = tries[0]
@@ -117,26 +119,26 @@ class Runner:
         self._emit(result)
 
     def _work(self, scheduler: Scheduler, number: int) -> None:
-        writer = self._setting.store.writer()
+        writer = self._context.store.writer()
         try:
-            while not self._setting.cancel.is_set() and (batch := scheduler.take(number)):
+            while not self._context.cancel.is_set() and (batch := scheduler.take(number)):
                 scheduler.give_back(number, *self._run_batch(batch, number, writer))
         except BaseException as fault:
             self._faults.append(fault)
-            self._setting.cancel.set()
+            self._context.cancel.set()
         finally:
             scheduler.stop()
             writer.close()
 
     def _second_try(self, result: Result, batch: list[Unit]) -> Unit | None:
-        setting, test = self._setting, result.id
-        if result.outcome not in FAILING or setting.cancel.is_set():
+        context, test = self._context, result.id
+        if result.outcome not in FAILING or context.cancel.is_set():
             return None
-        was_alone = setting.workers == 1 and len(batch) == 1 and len(batch[0].names) == 1
-        crowded = test not in self._short_of_memory and not was_alone and setting.is_out_of_gpu_memory(result)
+        was_alone = context.workers == 1 and len(batch) == 1 and len(batch[0].names) == 1
+        crowded = test not in self._short_of_memory and not was_alone and context.is_out_of_gpu_memory(result)
         if crowded:
             self._short_of_memory.add(test)
-        elif len(self._tries.get(test, ())) < setting.options.retries and setting.is_surprise(result):
+        elif len(self._tries.get(test, ())) < context.options.retries and context.is_surprise(result):
             self._tries.setdefault(test, []).append(result)
         else:
             return None
@@ -144,7 +146,7 @@ class Runner:
         return replace(unit, own_process=True, exclusive=test in self._short_of_memory)
 
     def _run_batch(self, batch: list[Unit], number: int, writer: OutputWriter) -> tuple[list[Unit], int, float]:
-        setting, binary, seed = self._setting, batch[0].binary, batch[0].seed
+        context, binary, seed = self._context, batch[0].binary, batch[0].seed
         names = [name for unit in batch for name in unit.names]
         if broken := batch[0].launch.requires & self._broken_fixtures:
             for name in names:
@@ -153,8 +155,14 @@ class Runner:
             return [], 0, 0.0
         more: list[Unit] = []
         times: list[int] = []
+        process = next(context.process_numbers)
+        started: dict[str, int] = {}
 
         def take(event: TestStarted | Result | RunError) -> None:
+            if isinstance(event, TestStarted):
+                started.setdefault(event.id.name, len(started))
+            elif isinstance(event, Result) and event.id.name in started:
+                event.turn = Turn(process, started[event.id.name])
             if not isinstance(event, Result):
                 self._emit(event)
             elif again := self._second_try(event, batch):
@@ -166,18 +174,21 @@ class Runner:
                     event.note = "ran out of GPU memory beside other tests, so it was run again alone"
                 self._conclude(event)
 
-        gpu = pinning(setting.gpus[number % len(setting.gpus)]) if len(setting.gpus) > 1 else {}
-        call = invocation(binary, names, seed, setting.seed_variables, {**setting.options.environment, **gpu})
-        call.command[:0] = setting.options.launcher
+        gpu = pinning(context.gpus[number % len(context.gpus)]) if len(context.gpus) > 1 else {}
+        call = invocation(binary, names, seed, context.seed_variables, {**context.options.environment, **gpu})
+        call.command[:0] = context.options.launcher
+        if context.options.shuffle and binary.is_gtest:
+            call.command.append("--gtest_shuffle")
         left = BatchRun(
             binary,
             names,
             call,
-            setting.options.timeout,
+            context.options.timeout,
             take,
             writer,
-            setting.notices,
-            setting.cancel,
+            context.notices,
+            context.cancel,
             self._mark,
         ).run()
+        self._emit(ProcessEnded(process, binary.name, seed, list(started)))
         return more + self._units(binary, dict.fromkeys(left, seed)), len(times), sum(times) / 1000

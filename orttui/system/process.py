@@ -5,10 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from orttui.model.errors import OrttuiError
 from orttui.system import guardian
 
 if sys.platform == "win32":
@@ -154,6 +157,16 @@ def run_to_end(
     finally:
         status = process.close()
     return Finished(status, stopped)
+
+
+def run_tool(command: Sequence[str], folder: Path, log: Callable[[bytes], object], cancel: threading.Event) -> bool:
+    # On a capable terminal Ninja redraws one line instead of printing each step.
+    environment = {**os.environ, "TERM": "dumb"}
+    try:
+        status, stopped = run_to_end(command, str(folder), environment, log, cancel.is_set)
+    except OSError as error:
+        raise OrttuiError(f"{error.filename or command[0]}: {error.strerror}") from error
+    return not (status or stopped)
 
 
 def signal_name(status: int) -> str:

@@ -6,8 +6,8 @@ from orttui.model.report import pass_rate, status_of
 from orttui.model.tests import Expected, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count, duration
 from orttui.ui.looks import Piece, group_look, result_look, tally
+from orttui.ui.widgets.output_text import FAILURE_SEARCH_BYTES
 from orttui.workspace.board import Board, Group, State
-from orttui.workspace.output_text import FAILURE_SEARCH_BYTES
 
 
 def place(file: str, line: int) -> str:

@@ -124,7 +124,7 @@ class TestsScreen(RunningScreen):
         self._mark_selected_by(Request(changed_since="HEAD"), "the files changed in git")
 
     def _hand_over(self, *, debug: bool) -> None:
-        from orttui.workspace.tools import debugger_call, reproduce_line
+        from orttui.workspace.external import debugger_call, reproduce_line
 
         tests = list(self.tests.tests_in(self.tests.current)) if self.tests.current else []
         if not tests:

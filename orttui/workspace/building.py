@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from orttui.model.errors import OrttuiError
 from orttui.model.tests import Failure
 from orttui.model.text import decode
 from orttui.run.selection import by_files
-from orttui.system.process import run_to_end, usable_cores
+from orttui.system.process import run_tool, usable_cores
 from orttui.workspace.request import Request, select
 from orttui.workspace.workspace import Workspace
 
@@ -45,16 +45,6 @@ class BuildLog:
                 self.errors.append(Failure(error[4] or "CMake error", error[1], int(error[2] or error[3])))
             elif _UNKNOWN_TARGET.search(line):
                 self.unknown_target = True
-
-
-def run_tool(command: Sequence[str], folder: Path, log: Callable[[bytes], object], cancel: threading.Event) -> bool:
-    # On a capable terminal Ninja redraws one line instead of printing each step.
-    environment = {**os.environ, "TERM": "dumb"}
-    try:
-        status, stopped = run_to_end(command, str(folder), environment, log, cancel.is_set)
-    except OSError as error:
-        raise OrttuiError(f"{error.filename or command[0]}: {error.strerror}") from error
-    return not (status or stopped)
 
 
 def _needed(workspace: Workspace, request: Request, saved: frozenset[Path], cancel: threading.Event) -> list[Binary]:

@@ -18,7 +18,7 @@ from orttui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from orttui.workspace.building import BuildLog
-    from orttui.workspace.session import Session
+    from orttui.workspace.test_run import TestRun
     from orttui.workspace.watching import Changes, Watcher
 
 
@@ -32,7 +32,7 @@ class Desk:
         self.stale: set[Group | None] = set()
         self.cancel = threading.Event()
         self.activity = ""
-        self.session: Session | None = None
+        self.session: TestRun | None = None
         self.report: Report | None = None
         self.build_log: BuildLog | None = None
         self.build_output: OutputRef | None = None
@@ -79,7 +79,7 @@ class Desk:
         return any(times.get(result.id.binary) != result.binary_time for result, _ in tests)
 
     def run(self, request: Request) -> None:
-        from orttui.workspace.session import Session
+        from orttui.workspace.test_run import TestRun
 
         watcher = self.watcher
         with watcher.testing() if watcher else contextlib.nullcontext():
@@ -87,7 +87,7 @@ class Desk:
                 self.restore(request)
                 if watcher:
                     watcher.follow(binary.path for binary in self.catalog.binaries)
-            session = Session(self.workspace, self.catalog, request, self.cancel)
+            session = TestRun(self.workspace, self.catalog, request, self.cancel)
             self.board.queue(session.selection.seeds)
             self.session, self.report, self.build_log = session, None, None
             try:

@@ -13,9 +13,9 @@ from orttui.model.errors import OrttuiError, near_matches
 from orttui.system.folders import config_folder
 
 if TYPE_CHECKING:
-    from orttui.catalog.source.tree import SourceTree
     from orttui.expect.baseline import Baseline
     from orttui.expect.rules import Rules
+    from orttui.source.tree import SourceTree
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Project:
 
     @cached_property
     def source(self) -> "SourceTree | None":
-        from orttui.catalog.source.tree import SourceTree
+        from orttui.source.tree import SourceTree
 
         path = self.lists_file or self.root
         return SourceTree(path, self.profile) if path else None
@@ -70,7 +70,7 @@ def _recognise(location: Location, profiles: Mapping[str, Profile]) -> str | Non
         if location.executable and not flags and location.executable.name.startswith(profile.projects):
             return profile.name
     if location.root and not location.build:
-        from orttui.catalog.source.guess import guess_profile_name
+        from orttui.source.guess import guess_profile_name
 
         lists = location.lists_file or location.root / "CMakeLists.txt"
         return guess_profile_name(lists, profiles) if lists.is_file() else None

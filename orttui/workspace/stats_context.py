@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from orttui.workspace.node_stats import StatsContext
+from orttui.stats.context import StatsContext
 from orttui.workspace.workspace import Workspace
 
 

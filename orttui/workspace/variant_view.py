@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from orttui.catalog.catalog import Catalog
-from orttui.catalog.source.values import Kind, Presence, SourceListing, SourceTest
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.filter import Filter
 from orttui.model.flags import Flags
 from orttui.model.names import declared_names
-from orttui.model.tests import NOT_BUILT, Expectation, Expected, TestCase, TestId
+from orttui.model.tests import Expectation, Expected, TestCase, TestId
+from orttui.source.values import Kind, Presence, SourceListing, SourceTest
 from orttui.workspace.workspace import Workspace
 
 _BEST_FIRST = (Presence.PRESENT, Presence.UNKNOWN, Presence.ABSENT)
@@ -95,7 +95,7 @@ class VariantView:
                 return Expectation(Expected.DISABLED, "it is disabled")
             return self.judge.expectation(test)
         if binary and test.name == binary.name and not binary.built:
-            return Expectation(Expected.UNKNOWN, NOT_BUILT)
+            return Expectation(Expected.UNKNOWN, "the program is not built")
         from_source = self._from_source(test)
         unlisted = binary and (binary.error or not binary.built)
         if self.catalog is None or unlisted or from_source.expected is Expected.ABSENT:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers.api import BaseObserver
 
+from orttui.system.file_events import observe
 from orttui.system.files import Stamp, stamp
 from orttui.system.programs import is_being_written, is_executable, libraries_in
-from orttui.workspace.file_events import observe
 
 _SOURCE_SUFFIXES = (
     ".c",

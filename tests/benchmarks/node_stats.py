@@ -15,9 +15,9 @@ import psutil
 from onnx import ModelProto, TensorProto, helper
 from textual.app import App
 
+from orttui.stats.context import StatsContext
+from orttui.stats.open_model import OpenModel, Recipe
 from orttui.ui.stats.screen import StatsScreen
-from orttui.workspace.node_stats import StatsContext
-from orttui.workspace.node_stats.open_model import OpenModel, Recipe
 
 SIZES = (10_000, 100_000)
 REPEATS, KEY_PRESSES = 3, 30

@@ -19,7 +19,7 @@ BUILT = ("cpu", "cuda-minimal")
 TIMED = """
 import sys
 from pathlib import Path
-from orttui.catalog.source.tree import SourceTree
+from orttui.source.tree import SourceTree
 from orttui.detect.profile import load_profiles
 profile = load_profiles()["onnxruntime"]
 tree = SourceTree(Path(sys.argv[1]), profile)
@@ -46,8 +46,8 @@ def declared(name: str) -> str:
 
 
 def presences(source: Path, variant: str) -> dict[tuple[str, str], str]:
-    from orttui.catalog.source.tree import SourceTree
     from orttui.detect.profile import load_profiles
+    from orttui.source.tree import SourceTree
 
     profile = load_profiles()["onnxruntime"]
     listing = SourceTree(source, profile).listing(profile.flags_of(variant))

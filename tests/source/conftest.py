@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from orttui.catalog.source.tree import SourceTree
 from orttui.detect.profile import load_profiles
+from orttui.source.tree import SourceTree
 
 HEAD = "cmake_minimum_required(VERSION 3.25)\nproject(sample NONE)\nenable_testing()\n"
 

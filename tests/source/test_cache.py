@@ -1,6 +1,6 @@
 import pytest
 
-from orttui.catalog.source.cmake.interpreter import Interpreter
+from orttui.source.cmake.interpreter import Interpreter
 
 LISTS = (
     "file(GLOB_RECURSE s src/*.cc)\nadd_executable(u ${s})\nadd_test(u u)\nadd_subdirectory(later)\n"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orttui.catalog.source.condition import holds, variables_in
+from orttui.condition.plain import holds, variables_in
 
 needs_cmake = pytest.mark.skipif(not shutil.which("cmake"), reason="cmake is not installed")
 
@@ -119,5 +119,5 @@ def test_names_the_variables_but_not_words_compared_as_text():
 
 
 def test_importing_it_loads_no_parser():
-    code = "import sys, orttui.catalog.source.condition; print('tree_sitter' in sys.modules)"
+    code = "import sys, orttui.condition.plain; print('tree_sitter' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from orttui.catalog.source.compilation import Compilation
-from orttui.catalog.source.tree import SourceTree
 from orttui.detect.cmake_cache import read_cache
 from orttui.detect.profile import load_profiles
+from orttui.source.compilation import Compilation
+from orttui.source.tree import SourceTree
 from tests.benchmarks.source_scan import BUILT, score
 
 SOURCE = os.environ.get("ORTTUI_ORT_SOURCE", "")

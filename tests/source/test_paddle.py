@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from orttui.catalog.source.guess import guess_profile_name
-from orttui.catalog.source.tree import SourceTree
 from orttui.detect.profile import load_profiles
+from orttui.source.guess import guess_profile_name
+from orttui.source.tree import SourceTree
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 from onnx import TensorProto, helper
 
-from orttui.workspace.node_stats import StatsContext
-from orttui.workspace.node_stats.open_model import OpenModel
+from orttui.stats.context import StatsContext
+from orttui.stats.open_model import OpenModel
 
 FLOAT, HALF, BOOL = TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BOOL
 

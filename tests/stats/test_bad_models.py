@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from onnx import ModelProto
 
 from orttui.model.errors import OrttuiError
+from orttui.stats.demo import make_demo
 from orttui.stats.graph.model import load_model
 from orttui.stats.partition.planner import make_plan
-from orttui.workspace.node_stats.demo import make_demo
 from tests.stats.models import chain, node, opened, save, subgraph, value
 
 

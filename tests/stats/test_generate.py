@@ -10,7 +10,7 @@ from orttui.model.errors import OrttuiError
 from orttui.model.machine import Gpu
 from orttui.stats.file.stats_file import read_stats
 from orttui.stats.generate.inputs import parse_inputs
-from orttui.workspace.node_stats.open_model import Recipe
+from orttui.stats.open_model import Recipe
 from tests.stats.models import BOOL, HALF, chain, node, opened, save, subgraph, value
 
 COLLECT = """

@@ -8,9 +8,9 @@ import pytest
 from textual.app import App
 
 from orttui.model.machine import Gpu
+from orttui.stats.context import StatsContext
 from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.stats.screen import StatsScreen
-from orttui.workspace.node_stats import StatsContext
 from tests.stats.models import HANGS, chain, fake_onnxruntime
 
 

@@ -8,9 +8,9 @@ import pytest
 from orttui.model.errors import OrttuiError
 from orttui.stats.check import Check
 from orttui.stats.file.stats_file import parse_stats
+from orttui.stats.open_model import Recipe
 from orttui.stats.runtime.provider_log import read_log
 from orttui.stats.verify import difference
-from orttui.workspace.node_stats.open_model import Recipe
 from tests.stats.models import opened
 
 RECORDED = [

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from orttui.model.errors import OrttuiError
+from orttui.stats.context import StatsContext
+from orttui.stats.open_model import OpenModel
 from orttui.stats.runtime.worker import CancelledError
-from orttui.workspace.node_stats import StatsContext
-from orttui.workspace.node_stats.open_model import OpenModel
 from tests.stats.models import HANGS, chain, fake_onnxruntime, opened
 
 CRASHES = """

@@ -9,9 +9,9 @@ from unittest import mock
 
 from filelock import FileLock
 
+from orttui.demo.googletest import googletest_arguments
+from orttui.demo.prepare import prepare_demo
 from orttui.system.folders import digest
-from orttui.workspace.demo import prepare_demo
-from orttui.workspace.googletest import googletest_arguments
 
 SOURCE = Path(__file__).parents[1] / "programs"
 BUILT = Path(__file__).parents[2] / ".programs_cache"

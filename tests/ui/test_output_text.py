@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from orttui.workspace.output_text import OutputText
+from orttui.ui.widgets.output_text import OutputText
 
 TEXT = st.text(st.sampled_from("ab é漢\n"), max_size=120)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from orttui.model.events import RunError
 from orttui.model.options import Shard
-from orttui.model.tests import FAILING, Failure, Outcome, Result
+from orttui.model.tests import FAILING, Ending, Failure, Outcome, Result
 
 SKIPPED_BY_SET_UP = "its set-up kept it from starting, and the report doesn't say whether that was a failure"
 
@@ -24,7 +24,9 @@ class Imported:
 
     def add_suite(self, binary: str, suite: str, results: list[Result], outside: tuple[Failure, ...]) -> None:
         """`outside` failed in the suite's set-up or tear-down; gtest shows tests of such a suite as skipped."""
-        skipped = [result for result in results if result.outcome is Outcome.SKIP or result.note == SKIPPED_BY_SET_UP]
+        skipped = [
+            result for result in results if result.outcome is Outcome.SKIP or result.ending is Ending.NEVER_STARTED
+        ]
         for result in skipped if outside else ():
             result.outcome, result.failures, result.note = Outcome.ERROR, outside, "SetUpTestSuite failed"
         if outside and not skipped:

@@ -6,7 +6,7 @@ from typing import Any
 from orttui.catalog.gtest_json import load_gtest_json
 from orttui.model.events import RunError
 from orttui.model.options import Shard
-from orttui.model.tests import Failure, Outcome, Result, TestId
+from orttui.model.tests import Ending, Failure, Outcome, Result, TestId
 from orttui.report.json_report import FORMAT_VERSION
 from orttui.report.readers.imported import SKIPPED_BY_SET_UP, Imported, never_started
 from orttui.report.result_json import add_details
@@ -26,7 +26,7 @@ def _gtest_case(case: dict[str, Any], test: TestId) -> Result:
     if case.get("status") == "NOTRUN":
         return Result(test, Outcome.DISABLED)
     if case.get("result") == "SKIPPED" and never_started(case.get("timestamp")):
-        return Result(test, Outcome.ERROR, note=SKIPPED_BY_SET_UP)
+        return Result(test, Outcome.ERROR, note=SKIPPED_BY_SET_UP, ending=Ending.NEVER_STARTED)
     if case.get("result") == "SKIPPED":
         return Result(test, Outcome.SKIP, ms, note="\n".join(one["message"] for one in case.get("skipped", ())).strip())
     if case.get("status") == "RUN":

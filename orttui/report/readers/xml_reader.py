@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from orttui.model.events import RunError
 from orttui.model.options import Shard
-from orttui.model.tests import Failure, Outcome, Result, TestId
+from orttui.model.tests import Ending, Failure, Outcome, Result, TestId
 from orttui.model.text import printable
 from orttui.report.junit import ERRORS_SUITE
 from orttui.report.readers.imported import SKIPPED_BY_SET_UP, Imported, never_started
@@ -66,6 +66,7 @@ def _result(case: Element, binary: str, *, own: bool) -> Result:
         result.failures, result.excerpt = _failures(case), output[-16_384:]
     elif skipped is not None or case.get("status") in ("notrun", "disabled") or case.get("result") == "skipped":
         result.outcome, result.note = _skip_outcome(case, skipped)
+        result.ending = Ending.NEVER_STARTED if result.outcome is Outcome.ERROR else None
     elif case.get("file") and not (case.get("status") or case.get("time") or case.get("classname")):
         result.outcome, result.note = Outcome.NOT_RUN, "the file only lists it"
     return result

@@ -36,7 +36,7 @@ def run_outside(
 
 
 def open_editor(owner: Widget, workspace: Workspace, places: Sequence[tuple[str, int]]) -> None:
-    from orttui.workspace.tools import editor_call
+    from orttui.workspace.external import editor_call
 
     try:
         run_outside(owner, editor_call(workspace, places))

@@ -10,16 +10,16 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from orttui.model.machine import Gpu
+from orttui.stats.candidates import Candidates, find_candidates, stats_beside
+from orttui.stats.comparison import Comparison, compare
+from orttui.stats.context import StatsContext
+from orttui.stats.values import Check, Generated, LevelFit
+from orttui.stats.watch import Watcher
+from orttui.stats.wording import Line, Tone
 from orttui.ui.stats.jobs import Jobs
 from orttui.ui.stats.reader import reader
 from orttui.ui.stats.state import PanelState
 from orttui.ui.stats.view import StatsView
-from orttui.workspace.node_stats import StatsContext
-from orttui.workspace.node_stats.candidates import Candidates, find_candidates, stats_beside
-from orttui.workspace.node_stats.comparison import Comparison, compare
-from orttui.workspace.node_stats.values import Check, Generated, LevelFit
-from orttui.workspace.node_stats.watch import Watcher
-from orttui.workspace.node_stats.wording import Line, Tone
 
 _SETTLE_SECONDS = 0.2
 
@@ -65,7 +65,7 @@ class LoadingScreen(Screen[None]):
     def _discover(self, _: Event) -> tuple[Candidates, Path | None, Gpu | None]:
         context, demo = self._stats_context, None
         if context.demo_folder:
-            from orttui.workspace.node_stats.demo import make_demo
+            from orttui.stats.demo import make_demo
 
             demo = make_demo(context.demo_folder)
         candidates = find_candidates(context)

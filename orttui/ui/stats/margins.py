@@ -6,9 +6,9 @@ from typing import NamedTuple
 from textual.content import Content
 from textual.widget import Widget
 
+from orttui.stats.values import GPU_FREE, Margin
+from orttui.stats.wording import TONES, signed_percent
 from orttui.ui.stats.styled import STYLES, cell, short_bytes
-from orttui.workspace.node_stats.values import GPU_FREE, Margin
-from orttui.workspace.node_stats.wording import TONES, signed_percent
 
 _NAME, _SHOULD, _STANDING, _PERCENT = 17, 9, 10, 7
 _WIDE = 120

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from orttui.workspace.node_stats.values import Check, Placement, Support
+from orttui.stats.values import Check, Placement, Support
 
 SORTS = ("order", "cost", "name", "match", "placement")
 _PLACES = ("cuda", "cpu", "cut")

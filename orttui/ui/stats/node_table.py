@@ -8,9 +8,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from orttui.stats.values import Check, Placement
 from orttui.ui.stats.node_rows import NodeRows, Row
 from orttui.ui.stats.styled import cell, short_bytes
-from orttui.workspace.node_stats.values import Check, Placement
 
 _MATCHES = {
     "matched": ("✓", "good"),

@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.widgets import Input, OptionList
 
 from orttui.model.text import one_line
+from orttui.stats.candidates import Candidate
 from orttui.ui.dialogs.dialog import Dialog
-from orttui.workspace.node_stats.candidates import Candidate
 
 _MOST_SHOWN = 300
 

@@ -6,8 +6,8 @@ from itertools import groupby
 from textual.content import Content
 from textual.widget import Widget
 
+from orttui.stats.values import Placement
 from orttui.ui.stats.styled import STYLES, short_bytes
-from orttui.workspace.node_stats.values import Placement
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _LABEL = 8

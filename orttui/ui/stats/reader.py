@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from orttui.stats.wording import Line
 from orttui.ui.dialogs.text import TextDialog
-from orttui.workspace.node_stats.wording import Line
 
 _TONES = {"plain": "", "good": "good", "warning": "warn", "bad": "bad", "muted": "dim"}
 

@@ -6,6 +6,12 @@ from dataclasses import replace
 from textual.app import ComposeResult
 from textual.widgets import Footer, Input
 
+from orttui.stats import wording
+from orttui.stats.comparison import stepped
+from orttui.stats.context import StatsContext
+from orttui.stats.options import FIELDS, Options, parse_limit, parse_options
+from orttui.stats.values import Expect, Limits, Verification
+from orttui.stats.wording import Line
 from orttui.ui.action import bindings
 from orttui.ui.dialogs.form import Field, ask
 from orttui.ui.stats.actions import STATS_ACTIONS
@@ -13,11 +19,6 @@ from orttui.ui.stats.node_rows import SORTS
 from orttui.ui.stats.picker import Picker
 from orttui.ui.stats.reader import reader
 from orttui.ui.stats.writing import WritingScreen
-from orttui.workspace.node_stats import StatsContext, wording
-from orttui.workspace.node_stats.comparison import stepped
-from orttui.workspace.node_stats.options import FIELDS, Options, parse_limit, parse_options
-from orttui.workspace.node_stats.values import Expect, Limits, Verification
-from orttui.workspace.node_stats.wording import Line
 
 _LISTED = 200
 

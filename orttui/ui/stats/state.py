@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orttui.workspace.node_stats import wording
-from orttui.workspace.node_stats.comparison import Comparison
-from orttui.workspace.node_stats.options import Options
-from orttui.workspace.node_stats.values import Check, Limits
-from orttui.workspace.node_stats.wording import Line
+from orttui.stats import wording
+from orttui.stats.comparison import Comparison
+from orttui.stats.options import Options
+from orttui.stats.values import Check, Limits
+from orttui.stats.wording import Line
 
 
 @dataclass

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from textual.content import Content
 
 from orttui.model.text import one_line, printable
+from orttui.stats.wording import Line
 from orttui.ui.widgets.lines import fit
-from orttui.workspace.node_stats.wording import Line
 
 STYLES = {
     "plain": "",

@@ -6,14 +6,14 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from orttui.model.text import count, one_line
+from orttui.stats import wording
+from orttui.stats.values import Placement
+from orttui.stats.wording import Line
 from orttui.ui.stats.margins import Margins, Side
 from orttui.ui.stats.node_table import NodeTable
 from orttui.ui.stats.plot import CostPlot
 from orttui.ui.stats.state import PanelState
 from orttui.ui.stats.styled import STYLES, paragraphs, styled
-from orttui.workspace.node_stats import wording
-from orttui.workspace.node_stats.values import Placement
-from orttui.workspace.node_stats.wording import Line
 
 _TALL, _FINDINGS_LISTED = 36, 3
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from orttui.stats import wording
+from orttui.stats.candidates import default_target
+from orttui.stats.comparison import Comparison
+from orttui.stats.values import Replacement, replacement, save_temporary, setting_value
+from orttui.stats.wording import Line
 from orttui.ui.dialogs.form import Field, ask
 from orttui.ui.stats.loading import LoadingScreen
 from orttui.ui.stats.picker import typed_path
 from orttui.ui.stats.reader import reader
-from orttui.workspace.node_stats import wording
-from orttui.workspace.node_stats.candidates import default_target
-from orttui.workspace.node_stats.comparison import Comparison
-from orttui.workspace.node_stats.values import Replacement, replacement, save_temporary, setting_value
-from orttui.workspace.node_stats.wording import Line
 
 
 class WritingScreen(LoadingScreen):

@@ -13,7 +13,7 @@ from orttui.ui.background import in_background, tell
 from orttui.ui.dialogs.form import Field, FormDialog
 from orttui.ui.looks import Piece, content
 from orttui.ui.widgets.lines import Lines
-from orttui.workspace.output_text import OutputRow, OutputText
+from orttui.ui.widgets.output_text import OutputRow, OutputText
 
 _MOST_COPIED = 1 << 20
 _FAILURE_LINE = re.compile(r": (Failure$|(fatal )?error: )")

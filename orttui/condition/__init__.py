@@ -1,0 +1,1 @@
+"""CMake's if() conditions, for rules and for the source reader."""

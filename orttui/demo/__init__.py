@@ -1,0 +1,1 @@
+"""The demo: a small real C++ project in `project/`, and what builds it."""

@@ -1,0 +1,142 @@
+"""Commands that look at the source tree. Nothing is ever written."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import filter as matching
+from pathlib import Path
+
+from orttui.condition.guard import PRESENT, state_of
+from orttui.condition.truth import is_off
+from orttui.condition.value import MARK, Item, flatten, opaque, texts
+from orttui.source.cmake.commands.variables import positional
+from orttui.source.cmake.host import BUILD_FOLDER
+from orttui.source.cmake.machine import Machine
+from orttui.source.inputs import is_inside, normal
+
+COMPILED = (".cc", ".cpp", ".cxx", ".c++", ".C", ".c", ".cu", ".hip", ".mm")
+UNDECIDED_MACRO = "__undecided__"
+_WILDCARD = re.compile(r"[*?[]")
+_TEMPLATE_DEFINE = re.compile(r"^[ \t]*#[ \t]*cmakedefine(01)?[ \t]+(\w+)(.*)", re.M)
+_TEMPLATE_VARIABLE = re.compile(r"@(\w+)@|\$\{(\w+)\}")
+_HASHES = re.compile(r"MD5|SHA\w+|SIZE|TIMESTAMP|READ_SYMLINK")
+_LARGEST_READ = 200_000
+
+
+def _below(machine: Machine, folder: str) -> Iterator[str]:
+    yield folder
+    machine.spend(20)
+    for name, is_folder in machine.inputs.entries(folder).items():
+        if is_folder and not Path(folder, name).is_symlink():
+            yield from _below(machine, f"{folder}/{name}")
+
+
+def glob(machine: Machine, pattern: str, *, recursive: bool = False, folders_too: bool = True) -> list[str]:
+    # The root's own name may hold brackets, which are no wildcard.
+    start = machine.root if is_inside(pattern, machine.root) else pattern.partition("/")[0]
+    *steps, last = pattern.removeprefix(start + "/").split("/")
+    folders, entries = [start], machine.inputs.entries
+    for step in steps:
+        names = (lambda folder, step=step: matching(entries(folder), step)) if _WILDCARD.search(step) else None
+        folders = [f"{folder}/{name}" for folder in folders for name in (names(folder) if names else [step])]
+        machine.spend(len(folders))
+    if recursive:
+        folders = [inner for folder in folders for inner in _below(machine, folder)]
+    return [
+        f"{folder}/{name}"
+        for folder in folders
+        for name in matching(entries(folder), last)
+        if folders_too or not entries(folder)[name]
+    ]
+
+
+def _glob(machine: Machine, words: list[Item]) -> None:
+    (action, output), rest = positional(words, 2)
+    recursive = action == "GLOB_RECURSE"
+    base, folders_too = "", not recursive
+    found: list[Item] = []
+    pending = list(flatten(rest))[::-1]
+    while pending:
+        text, guard = pending.pop()
+        if text == "RELATIVE":
+            base = pending.pop()[0]
+        elif text == "LIST_DIRECTORIES":
+            folders_too = not is_off(pending.pop()[0])
+        elif text not in ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS"):
+            pattern = machine.path(text)
+            if MARK in pattern + base or is_inside(pattern, BUILD_FOLDER):
+                found.append((opaque(text), guard))
+                continue
+            paths = glob(machine, pattern, recursive=recursive, folders_too=folders_too)
+            found += [(posixpath.relpath(path, base) if base else path, guard) for path in paths]
+    machine.set_items(output, sorted(found, key=lambda item: item[0]))
+
+
+def _own_text(machine: Machine, name: str) -> str | None:
+    path = machine.path(name)
+    if MARK in path or not is_inside(path, machine.root) or not machine.inputs.is_file(path):
+        return None
+    text = machine.inputs.text(path)
+    return text if len(text) < _LARGEST_READ else None
+
+
+def _file(machine: Machine, words: list[Item]) -> None:
+    if words[0][0] in ("GLOB", "GLOB_RECURSE"):
+        _glob(machine, words)
+        return
+    action, *rest = texts(words)
+    if action in ("READ", "STRINGS"):
+        text = None if rest[2:] else _own_text(machine, rest[0])
+        if text is not None and action == "STRINGS":
+            text = ";".join(line.replace(";", "\\;") for line in text.split("\n") if line)
+        machine.set_text(rest[1], opaque(rest[1]) if text is None else text)
+    elif action == "RELATIVE_PATH":
+        is_known = MARK not in rest[1] + rest[2]
+        relative = posixpath.relpath(rest[2], rest[1]) if is_known else opaque(rest[0])
+        machine.set_text(rest[0], "" if relative == "." else relative)
+    elif action in ("TO_CMAKE_PATH", "TO_NATIVE_PATH"):
+        machine.set_text(rest[1], rest[0].replace("\\", "/"))
+    elif action == "REAL_PATH":
+        machine.set_text(rest[1], normal(rest[0], rest[3]) if "BASE_DIRECTORY" in rest else machine.path(rest[0]))
+    elif _HASHES.fullmatch(action):
+        machine.set_unknown(rest[1])
+    elif action in ("DOWNLOAD", "UPLOAD") and "STATUS" in rest:
+        machine.set_unknown(rest[rest.index("STATUS") + 1])
+
+
+def _aux_source_directory(machine: Machine, words: list[Item]) -> None:
+    folder, output = texts(words)
+    names = sorted(name for name in machine.inputs.entries(machine.path(folder)) if name.endswith(COMPILED))
+    added = [opaque(folder)] if MARK in folder else [f"{folder}/{name}" for name in names]
+    machine.set_items(output, [*machine.read(output).items, *[(text, None) for text in added]])
+
+
+def _configure_file(machine: Machine, words: list[Item]) -> None:
+    """Keeps the header that would be written, since tests may be guarded by its macros."""
+    source, output, *options = texts(words)
+    is_header = re.search(r"\.(h|hh|hpp|hxx|inc)$", output)
+    template = _own_text(machine, source) if is_header and not machine.is_ghost else None
+    if template is None:
+        return
+
+    def variable(match: re.Match[str]) -> str:
+        if "COPYONLY" in options or (match[2] and "@ONLY" in options):
+            return match[0]
+        text = machine.variable(match[1] or match[2]).text
+        return UNDECIDED_MACRO if MARK in text else text
+
+    def define(match: re.Match[str]) -> str:
+        text = machine.variable(match[2]).text
+        machine.macro_names.add(match[2])
+        if match[1]:
+            return f"#define {match[2]} {UNDECIDED_MACRO if MARK in text else int(not is_off(text))}"
+        line = "" if is_off(text) else f"#define {match[2]}{match[3]}"
+        return f"#if {UNDECIDED_MACRO}\n{line}\n#endif" if MARK in text else line
+
+    text = _TEMPLATE_DEFINE.sub(define, _TEMPLATE_VARIABLE.sub(variable, template))
+    if state_of(machine.guard) != PRESENT:
+        text = f"#if {UNDECIDED_MACRO}\n{text}\n#endif"
+    machine.generated[normal(output, machine.variable("CMAKE_CURRENT_BINARY_DIR").text or BUILD_FOLDER)] = text
+
+
+HANDLERS = {"file": _file, "aux_source_directory": _aux_source_directory, "configure_file": _configure_file}

@@ -1,0 +1,268 @@
+"""The state of one reading of a project: its variables, where it is, and what it has found."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from orttui.condition.arguments import Argument, expand
+from orttui.condition.evaluate import FILE_TESTS, Answer, Evaluator, Word
+from orttui.condition.formula import Formula, atom
+from orttui.condition.guard import ABSENT, UNKNOWN, Guard
+from orttui.condition.value import (
+    MARK,
+    UNSET,
+    Item,
+    Value,
+    flatten,
+    of_text,
+    shown,
+    texts,
+    unknowable,
+)
+from orttui.model.errors import OrttuiError
+from orttui.model.text import one_line
+from orttui.source.cmake.host import PROBED, host_variables
+from orttui.source.cmake.store import CACHE, PROPERTIES, Store
+from orttui.source.cmake.syntax import Command
+from orttui.source.inputs import Inputs, is_inside, normal
+from orttui.source.settings import Settings
+
+_MOST_STEPS = 400_000
+_MOST_GHOST_STEPS = 30_000
+_LARGEST_VALUE = 8_000_000
+_POLICY_VERSIONS = {"CMP0054": (3, 1), "CMP0077": (3, 13), "CMP0126": (3, 21)}
+
+
+_DEFINED = re.compile(r"[-/]D(\w+)")
+_MATCH = "<match>"
+
+
+class Premise(NamedTuple):
+    """One condition on the way to a command, for any flags."""
+
+    formula: Formula
+    text: str
+
+
+class Registration(NamedTuple):
+    name: str
+    target: str
+    """The name of the program that it runs, which may be one of the project's targets."""
+    by_case: bool
+    """True when CTest gets a test for each gtest case."""
+    filter: str
+    guard: Guard | None
+    premises: tuple[Premise, ...]
+    site: Command
+    """The call in a list file that led to it."""
+    folder: str
+    sources: tuple[Item, ...]
+
+
+@dataclass
+class Target:
+    folder: str
+    kind: str
+    site: Command
+    written: dict[str, str] = field(default_factory=dict)
+    """Each source's spelling, by its absolute path."""
+
+
+class Machine(Evaluator):
+    def __init__(self, root: str, flags: Mapping[str, str], settings: Settings, inputs: Inputs) -> None:
+        self.root, self.flags, self.settings, self.inputs = root, flags, settings, inputs
+        self.store = Store()
+        self.store.levels[CACHE] |= {name: of_text(value, True) for name, value in flags.items()}
+        self._outside = {
+            name: unknowable(name) if value is None else of_text(value, True)
+            for name, value in host_variables(flags).items()
+        } | {name: unknowable(name) for name in settings.undecided}
+        self.probed_prefixes: tuple[str, ...] = ()
+        self.macro_values: dict[str, Value] = {}
+        self.old_policies: set[str] = set()
+        self.commands: set[str] = set()
+        self.guard: Guard | None = None
+        self.premises: tuple[Premise, ...] = ()
+        self.command = self.site = Command("", "", root, 0)
+        self.folder = root
+        self.varies = False
+        """Whether the current command has read anything that other flags could change."""
+        self.reads = self._steps = self._ghost_steps = 0
+        self.targets: dict[str, Target] = {}
+        self.registrations: list[Registration] = []
+        self.generated: dict[str, str] = {}
+        self.macro_names: set[str] = set()
+        self.undecided_macros: set[str] = set()
+        self.files_read: set[str] = set()
+        self.named_in_focus: set[str] = set()
+        """First arguments of the calls in the folder of interest, which may be registered elsewhere."""
+        self.is_partial = False
+        """Whether parts of the project go unread."""
+        self.warnings: dict[str, None] = {}
+
+    @property
+    def is_ghost(self) -> bool:
+        """Whether this is a branch that CMake would not take."""
+        return self.guard is not None and self.guard.state == ABSENT
+
+    def error(self, cause: str) -> OrttuiError:
+        return OrttuiError(f"{self.command.file}:{self.command.line}: {one_line(shown(cause), 400)}")
+
+    def warn(self, cause: str) -> None:
+        if not self.is_ghost:
+            self.warnings[str(self.error(cause))] = None
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise self.error("gave up here: this loop or recursion is too long to follow")
+
+    def may_explore(self) -> bool:
+        """Whether to take one more step in a macro's branch not taken. Those only add absent tests."""
+        self._ghost_steps += 1
+        if self._ghost_steps == _MOST_GHOST_STEPS:
+            cause = "too many branches to follow from here on: some absent tests may not be listed"
+            self.warnings[str(self.error(cause))] = None
+        return self._ghost_steps < _MOST_GHOST_STEPS
+
+    def _weigh(self, items: tuple[Item, ...]) -> None:
+        """Stops a value that doubles in a loop before it fills the memory."""
+        if items:
+            size = len(items) * max(len(items[0][0]), len(items[-1][0]), 50)
+            if size > _LARGEST_VALUE:
+                raise self.error("gave up here: this value has grown too large")
+            self._steps += size >> 15
+
+    def require_version(self, version: tuple[int, ...]) -> None:
+        self.old_policies = {policy for policy, since in _POLICY_VERSIONS.items() if version < since}
+
+    def path(self, text: str) -> str:
+        return text if text.startswith(MARK) else normal(text, self.folder)
+
+    # Variables
+
+    def _unset(self, name: str) -> Value:
+        value = self._outside.get(name)
+        if value is None:
+            value = self._outside[name] = unknowable(name) if PROBED.fullmatch(name) else Value((), True, defined=False)
+        if (
+            value.defined is False
+            and self.probed_prefixes
+            and (name.endswith("_FOUND") or name.lower().startswith(self.probed_prefixes))
+        ):
+            value = self._outside[name] = unknowable(name)
+        return value
+
+    def variable(self, name: str) -> Value:
+        self.reads += 1
+        levels = self.store.levels
+        value = levels[-1].get(name)
+        if value is None or value.defined is False:
+            if name.startswith("CMAKE_MATCH_"):
+                return self._match_group(name)
+            if name.startswith("CACHE{"):
+                name = name[6:-1]
+            cached = levels[CACHE].get(name)
+            if cached is not None and (value is None or cached.defined is not False):
+                return cached
+            outside = self._unset(name)
+            return outside if value is None or outside.defined is not False else value
+        return value
+
+    def read(self, name: str) -> Value:
+        value = self.variable(name)
+        if value.varies:
+            self.varies = True
+        return value
+
+    def _referenced(self, name: str) -> Value:
+        value = self.macro_values.get(name) or self.variable(name)
+        if value.varies:
+            self.varies = True
+            if value.defined is False and value.items and self.is_ghost:
+                # One branch not taken may use what another has set.
+                return Value(tuple([(text, None) for text, _ in value.items]))
+        return value
+
+    def words(self, arguments: list[Argument]) -> list[Item]:
+        self.varies = False
+        words: list[Item] = []
+        for argument in arguments:
+            words += argument.constant or expand(argument, self._referenced)
+        self.spend(len(words) >> 8)
+        return words
+
+    def assign(self, name: str, value: Value, level: int = -1) -> None:
+        self._weigh(value.items)
+        if name in self.settings.assume and MARK in value.text:
+            value = of_text(self.flags.get(name, self.settings.assume[name]), True)
+        elif name.startswith("CMAKE_CXX_FLAGS") and self.guard and self.guard.state == UNKNOWN:
+            self.undecided_macros.update(
+                set(_DEFINED.findall(value.text)) - set(_DEFINED.findall(self.variable(name).text))
+            )
+
+        self.store.put(level % len(self.store.levels), name, value)
+
+    def set_items(self, name: str, items: Iterable[Item]) -> None:
+        self.assign(name, Value(tuple(items), self.varies))
+
+    def set_text(self, name: str, text: str) -> None:
+        self.assign(name, of_text(text, self.varies))
+
+    def set_unknown(self, name: str) -> None:
+        self.assign(name, unknowable(name))
+
+    def set_probed(self, name: str) -> None:
+        """A flag of the same name is the user's word on what the probe would find."""
+        is_given = name in self.flags and "CMAKE_CACHEFILE_DIR" not in self.flags
+        self.assign(name, of_text(self.flags[name], True) if is_given else unknowable(name))
+
+    # Properties of targets, tests and folders
+
+    def get_property(self, *key: Hashable) -> Value:
+        return self.store.levels[PROPERTIES].get(key, UNSET)
+
+    def set_property(self, key: tuple[str, ...], words: Iterable[Item], *, append: bool = False) -> None:
+        old = self.get_property(*key).items if append else ()
+        items = old + flatten(words)
+        self._weigh(items)
+        self.store.put(PROPERTIES, key, Value(items, True))
+
+    # Conditions
+
+    def has(self, keyword: str, name: str) -> bool | None:
+        if keyword in FILE_TESTS:
+            path = normal(name, self.folder)
+            if not name or keyword not in ("EXISTS", "IS_DIRECTORY") or not is_inside(path, self.root):
+                return None if name else False
+            return self.inputs.is_folder(path) or (keyword == "EXISTS" and self.inputs.is_file(path))
+        if keyword == "COMMAND":
+            found = name.lower() in self.commands or self.get_property("COMMAND", name.lower()).defined
+        else:
+            found = self.get_property(keyword, name, *([self.folder] if keyword == "TEST" else [])).defined
+        # Packages and fetched projects bring targets and commands of their own.
+        is_open = self.is_partial or self.probed_prefixes
+        return None if found is False and keyword != "TEST" and is_open else found
+
+    def matched(self, match: re.Match[str] | None, known: bool) -> None:
+        # One entry stands for all of CMAKE_MATCH_<n>, since branches must copy whatever is set.
+        groups = [match[0], *match.groups("")] if match else []
+        self.assign(_MATCH, Value((("\0".join(groups) if known else MARK, None),), True))
+
+    def _match_group(self, name: str) -> Value:
+        text = self.store.levels[-1].get(_MATCH, UNSET).text
+        groups, number = text.split("\0"), name.removeprefix("CMAKE_MATCH_")
+        if MARK in text or not number.isdigit():
+            return unknowable(name)
+        return of_text("".join(groups[int(number) : int(number) + 1]), True)
+
+    def condition(self, arguments: list[Argument]) -> Answer:
+        self.varies, self.quotes_protect = False, "CMP0054" not in self.old_policies
+        words: list[Word] = []
+        for argument in arguments:
+            found = argument.constant or expand(argument, self._referenced)
+            words += [Word(text, argument.quoted) for text in texts(found)]
+        answer = self.evaluate(words)
+        # What `${...}` stood for is already part of the words, so the formula would miss it.
+        return Answer(answer.truth, atom(object())) if self.varies else answer

@@ -1,0 +1,108 @@
+"""Parses a CMake file into nested commands.
+
+tree-sitter finds the commands. Their arguments are split later and only when needed, by
+`arguments`, which also knows the old forms that the grammar reads differently from CMake.
+"""
+
+import re
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from orttui.condition.arguments import Argument, parse_arguments
+from orttui.model.errors import OrttuiError
+from orttui.model.text import one_line
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+Flat = list[tuple[str, str, int]]
+_OPENERS = frozenset({"if", "foreach", "while", "function", "macro", "block"})
+_GROUPS = frozenset(
+    {"ERROR", "body", "if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"}
+)
+# The grammar stumbles over some escapes and `$` forms that CMake takes. Neither shapes a command.
+_CONFUSING = re.compile(rb"\\.|\$|[\0\x80-\xff]", re.S)
+_HEAD = re.compile(r"(\w+)\s*\(")
+
+
+class Command:
+    def __init__(self, name: str, text: str, file: str, line: int) -> None:
+        self.written_name = name
+        self.name = name.lower()
+        self.text = text
+        self.file = file
+        self.line = line
+        self.body: list[Command] = []
+        self.alternatives: list[Command] = []
+        """An if()'s elseif() and else() commands."""
+
+    @cached_property
+    def arguments(self) -> list[Argument]:
+        return list(parse_arguments(self.text))
+
+    @cached_property
+    def shown(self) -> str:
+        text = re.sub(r'("(?:[^"\\]|\\.)*")|#.*', lambda match: match[1] or "", self.text)
+        return f"{self.name}({one_line(text, 300)})"
+
+
+@cache
+def _parser() -> "Parser":
+    import tree_sitter
+    import tree_sitter_cmake
+
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cmake.language()))
+
+
+def flat_commands(text: str, path: str) -> Flat:
+    """Each command's name, argument text and line."""
+    source = text.encode() + b"\n"
+    plain = _CONFUSING.sub(lambda match: b"_" * len(match[0]), source)
+    pending: list[Node] = _parser().parse(plain).root_node.children[::-1]
+    commands: Flat = []
+    line, position = 1, 0
+    while pending:
+        node = pending.pop()
+        kind = node.type
+        if kind.endswith("comment"):
+            continue
+        if kind in _GROUPS and (node.child_count or kind == "body"):
+            pending += node.children[::-1]
+            continue
+        line += source.count(b"\n", position, node.start_byte)
+        position = node.start_byte
+        written = source[position : node.end_byte].decode(errors="replace")
+        head = _HEAD.match(written)
+        if not (head and kind.endswith("_command") and written.endswith(")")):
+            found = one_line(source[position:].partition(b"\n")[0].decode(errors="replace"), 60)
+            raise OrttuiError(f"{path}:{line}: not a whole CMake command (is a parenthesis or a quote open?): {found}")
+        commands.append((head[1], written[head.end() : -1], line))
+    return commands
+
+
+def nested(commands: Flat, path: str) -> list[Command]:
+    top: list[Command] = []
+    opened: list[Command] = []
+    for name, text, line in commands:
+        command = Command(name, text, path, line)
+        inner = opened[-1] if opened else None
+        last = inner and (inner.alternatives[-1] if inner.alternatives else inner)
+        closes = command.name[3:] if command.name.startswith("end") else ""
+        if closes in _OPENERS or command.name in ("else", "elseif"):
+            wanted = closes if closes in _OPENERS else "if"
+            if inner is None or last is None or inner.name != wanted:
+                still = f"; the {inner.name}() at line {inner.line} is still open" if inner else ""
+                raise OrttuiError(f"{path}:{line}: {command.name}() has no {wanted}(){still}")
+            if closes:
+                opened.pop()
+            elif last.name == "else":
+                raise OrttuiError(f"{path}:{line}: {command.name}() follows the else() at line {last.line}")
+            else:
+                inner.alternatives.append(command)
+            continue
+        (last.body if last else top).append(command)
+        if command.name in _OPENERS:
+            opened.append(command)
+    if opened:
+        raise OrttuiError(f"{path}:{opened[-1].line}: {opened[-1].name}() has no end{opened[-1].name}()")
+    return top

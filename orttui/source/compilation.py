@@ -1,0 +1,145 @@
+"""How a target's sources are compiled: which files, with which macros and include folders."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
+from orttui.condition.plain import arguments_of
+from orttui.condition.value import END_MARK, MARK, Item
+from orttui.source.cmake.machine import Machine
+from orttui.source.cpp.macros import definition
+from orttui.source.cpp.predefined import is_predefined, may_be_predefined
+from orttui.source.cpp.preprocess import Known, Outside
+
+_OPAQUE = f"{MARK}[^{END_MARK}]*{END_MARK}?"
+_FLAG = re.compile(rf"""({_OPAQUE})|(?<![^\s"':{END_MARK}])[-/]([DU])\s?(\w+(?:=(?:{_OPAQUE}|\S)*)?)""")
+_BORROWED = re.compile(r"\$<TARGET_PROPERTY:([^,>]+),(\w+)>")
+_OBJECTS = re.compile(r"\$<TARGET_OBJECTS:([^>]+)>")
+_IN_DOUBT = Guard(UNKNOWN, "", "", 0)
+ONE = Known(True, definition("ONE 1")[1])
+
+
+def _definitions_in(flags: list[Item]) -> Iterator[Item]:
+    """`NAME=VALUE` for each -D, and `-NAME` for each -U."""
+    for text, guard in flags:
+        for hidden, letter, defined in _FLAG.findall(text):
+            if defined:
+                yield defined if letter == "D" else f"-{defined}", guard
+            for name in re.findall(r"-D(\w+)", hidden):
+                yield name, both(guard, _IN_DOUBT)
+
+
+class Compilation:
+    def __init__(self, machine: Machine, target: str) -> None:
+        self._machine, self.target = machine, target
+        self._folder = machine.targets[target].folder
+        self._answers: dict[tuple[str, bool], Known] = {}
+
+    def _of(self, target: str, name: str) -> tuple[Item, ...]:
+        return self._machine.get_property("TARGET", target, name).items
+
+    @cached_property
+    def _linked(self) -> dict[str, Guard | None]:
+        """Every library whose usage requirements reach this target."""
+        found: dict[str, Guard | None] = {}
+        pending = list(self._of(self.target, "LINK_LIBRARIES"))
+        while pending:
+            name, guard = pending.pop()
+            if name not in found or state_of(guard) > state_of(found[name]):
+                found[name] = guard
+                pending += [(text, both(guard, own)) for text, own in self._of(name, "INTERFACE_LINK_LIBRARIES")]
+        return found
+
+    def _gathered(self, name: str) -> list[Item]:
+        items = [*self._of(self.target, name)]
+        if name != "COMPILE_OPTIONS":
+            items += self._machine.get_property("DIRECTORY", self._folder, name).items
+        for library, guard in self._linked.items():
+            items += [(text, both(guard, own)) for text, own in self._of(library, f"INTERFACE_{name}")]
+        for text, guard in list(items):
+            if text.startswith("$<") and (borrowed := _BORROWED.fullmatch(text)):
+                items += [(one, both(guard, own)) for one, own in self._of(borrowed[1], borrowed[2])]
+        return items
+
+    def sources(self) -> Iterator[tuple[str, Guard | None, str]]:
+        """Each source with its guard, and the target that compiles it."""
+        targets = self._machine.targets
+        libraries = [
+            (name, guard)
+            for name, guard in self._of(self.target, "LINK_LIBRARIES")
+            if name in targets and targets[name].kind == "OBJECT"
+        ]
+        for text, guard in self._gathered("SOURCES"):
+            if objects := _OBJECTS.fullmatch(text):
+                libraries += [(objects[1], guard)] if objects[1] in targets else []
+            else:
+                yield text, guard, self.target
+        for name, guard in libraries:
+            yield from ((text, both(guard, own), name) for text, own in self._of(name, "SOURCES"))
+
+    @cached_property
+    def include_folders(self) -> tuple[str, ...]:
+        machine = self._machine
+        own = machine.get_property("DIRECTORY", self._folder, "<current folders>").items
+        items = [*own, *self._gathered("INCLUDE_DIRECTORIES")]
+        return tuple(dict.fromkeys(text for text, guard in items if state_of(guard) and MARK not in text))
+
+    @cached_property
+    def _definitions(self) -> dict[str, Known]:
+        flags = [
+            *self._machine.get_property("DIRECTORY", self._folder, "<flags>").items,
+            *self._of(self.target, "COMPILE_FLAGS"),
+            *self._gathered("COMPILE_OPTIONS"),
+        ]
+        doubtful = [(name, _IN_DOUBT) for name in self._machine.undecided_macros]
+        return _table({}, [*doubtful, *self._gathered("COMPILE_DEFINITIONS"), *_definitions_in(flags)])
+
+    def _unset(self, name: str, read_all: bool) -> Known:
+        machine = self._machine
+        if name in machine.settings.defines:
+            truth = machine.condition(arguments_of(machine.settings.defines[name].text)).truth
+            return ONE if truth else Known(truth)
+        system, processor = (machine.variable(f"CMAKE_SYSTEM_{key}").text for key in ("NAME", "PROCESSOR"))
+        predefined = is_predefined(name, system, processor)
+        if predefined is not None:
+            return ONE if predefined and name not in ("__cplusplus", "__GNUC__") else Known(predefined)
+        if any(re.fullmatch(shape, name) for shape in self._definitions if not shape.isidentifier()):
+            return Known(None)
+        is_controlled = name in machine.macro_names or name == "NDEBUG"
+        return Known(False if (is_controlled or read_all) and not may_be_predefined(name) else None)
+
+    def macros_for(self, source: str) -> Outside:
+        definitions, get = self._definitions, self._machine.get_property
+        flags = [
+            *get("SOURCE", source, "COMPILE_OPTIONS").items,
+            *get("SOURCE", source, "COMPILE_FLAGS").items,
+        ]
+        if own := [*get("SOURCE", source, "COMPILE_DEFINITIONS").items, *_definitions_in(flags)]:
+            definitions = _table(definitions, own)
+
+        def outside(name: str, read_all: bool) -> Known:
+            if name not in definitions and (name, read_all) not in self._answers:
+                self._answers[name, read_all] = self._unset(name, read_all)
+            return definitions.get(name) or self._answers[name, read_all]
+
+        return outside
+
+
+def _table(earlier: dict[str, Known], definitions: list[Item]) -> dict[str, Known]:
+    """A name that is partly opaque is entered as a pattern of the names it could be."""
+    table = dict(earlier)
+    for text, guard in definitions:
+        name, equals, value = text.removeprefix("-").partition("=")
+        state = state_of(guard)
+        if state == ABSENT or (MARK not in name and not name.isidentifier()):
+            continue
+        if MARK in name:
+            table[".*".join(map(re.escape, re.split(_OPAQUE, name, maxsplit=2)))] = Known(None)
+        elif state != PRESENT:
+            table[name] = Known(True if name in table and table[name].defined and text[0] != "-" else None)
+        elif text[0] == "-":
+            table[name] = Known(False)
+        else:
+            table[name] = Known(True) if MARK in value else Known(True, definition(f"_ {value}")[1]) if equals else ONE
+    return table
