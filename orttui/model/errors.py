@@ -7,6 +7,11 @@ class OrttuiError(Exception):
     """Bad input or a refused request. The message names the file and the cause."""
 
 
+class CancelledError(OrttuiError):
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")
+
+
 def near_matches(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about a misspelt name; empty when nothing is close."""
     from difflib import get_close_matches

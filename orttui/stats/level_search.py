@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.check import Check
 from orttui.stats.graph.graph import read_graph
 from orttui.stats.graph.model import Model
 from orttui.stats.graph.model_file import open_model
 from orttui.stats.level_fit import LevelFit
 from orttui.stats.levels import is_quick_to_load
-from orttui.stats.runtime.worker import CancelledError, Runtime, scratch_folder
+from orttui.stats.runtime.worker import Runtime, scratch_folder
 
 _OPTIMISED = ("basic", "extended", "all")
 

@@ -1,11 +1,11 @@
 """The graph that the partitioner sees at an optimisation level."""
 
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.graph.model import Model
 from orttui.stats.partition.plan import Plan
 from orttui.stats.partition.planner import make_plan
 from orttui.stats.runtime.optimised import optimise
-from orttui.stats.runtime.worker import CancelledError, Runtime
+from orttui.stats.runtime.worker import Runtime
 
 _QUICK_NODES, _QUICK_BYTES = 3000, 100 * 2**20
 

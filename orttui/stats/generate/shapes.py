@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import onnx.shape_inference
 from onnx import GraphProto, ModelProto
 
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.generate.weightless import graphs_in, weightless_models
 from orttui.stats.graph.graph import Graph, text
 from orttui.stats.graph.model import Model
 from orttui.stats.graph.model_file import open_model
 from orttui.stats.graph.tensors import static_bytes
-from orttui.stats.runtime.worker import CancelledError, Runtime, scratch_folder
+from orttui.stats.runtime.worker import Runtime, scratch_folder
 
 Sizes = dict[Graph, dict[str, int]]
 _MOST_NODES_FOR_ONNXRUNTIME = 20_000

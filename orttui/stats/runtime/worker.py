@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.model.text import decode, one_line
 from orttui.stats.runtime.interpreter import BUNDLED, Interpreter
 from orttui.system.process import describe_exit, run_to_end
@@ -20,10 +20,6 @@ _SCRIPT = Path(__file__).with_name("worker_script.py")
 _SOURCE_PLACE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h):\d+ (?:[\w:<>&*]+ ){0,2}[\w:]+\(.*?\) (?:const )?"
 )
-
-
-class CancelledError(OrttuiError):
-    pass
 
 
 def plain_cause(message: str) -> str:
@@ -80,7 +76,7 @@ class Runtime:
         except OSError as error:
             return Reply({}, "", f"it does not start: {error.strerror}", origin)
         if finished.stopped:
-            raise CancelledError("Cancelled.")
+            raise CancelledError
         values: dict[str, Any] = {}
         with contextlib.suppress(OSError, ValueError):
             values = json.loads((folder / "result.json").read_bytes())
