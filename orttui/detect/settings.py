@@ -15,9 +15,10 @@ _COMMAND = (str, list)
 _KEYS: Kinds = {
     **dict.fromkeys(("jobs", "retries", "test_output_mb", "run_output_mb", "keep_runs", "keep_output_mb"), int),
     **dict.fromkeys(("split_suites", "allow_xpass", "fail_flaky", "build_on_save"), bool),
-    **dict.fromkeys(("theme", "profile", "python"), str),
-    **dict.fromkeys(("launcher", "debugger", "editor"), _COMMAND),
+    **dict.fromkeys(("theme", "profile", "python", "preset"), str),
+    **dict.fromkeys(("launcher", "arguments", "debugger", "editor"), _COMMAND),
     **dict.fromkeys(("environment", "keys"), dict),
+    **dict.fromkeys(("labels", "splittable"), list),
     "timeout": _SECONDS,
     "list_timeout": _SECONDS,
 }
@@ -49,6 +50,8 @@ def _value(file: TomlFile, key: str) -> Any:
             return tuple(split_command(value)) if isinstance(value, str) else file.strings(file.data, key)
         except ValueError as error:
             raise file.error(line, f"{key} is not a command: {error}") from error
+    if isinstance(value, list):
+        return file.strings(file.data, key)
     if isinstance(value, dict):
         file.check(value, dict.fromkeys(value, (str, int)), line)
         for name, text in value.items():

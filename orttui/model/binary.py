@@ -31,6 +31,9 @@ class Launch:
     sets_up: frozenset[str] = frozenset()
     requires: frozenset[str] = frozenset()
     cleans_up: frozenset[str] = frozenset()
+    processors: int = 1
+    """How many of the run's workers it occupies."""
+    labels: frozenset[str] = frozenset()
 
 
 @dataclass(eq=False)
@@ -43,6 +46,10 @@ class Binary:
     """By gtest filter, where CTest registers each case on its own."""
     is_gtest: bool = False
     built: bool = True
+    registered: bool = True
+    """False for a gtest program that the build's CTest files leave out. It runs only when asked for."""
+    note: str = ""
+    """Why a gtest program runs whole, as one row."""
     names: list[str] = field(default_factory=list)
     """Its gtest cases; or just its own name if it has none, isn't built or can't be listed."""
     places: list[tuple[str, int]] = field(default_factory=list)

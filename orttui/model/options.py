@@ -38,9 +38,17 @@ class RunOptions:
     seed: int | None = None
     launcher: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    """Added to the command of every gtest program."""
+    preset: str = ""
+    """A CMake test preset, for its environment, filter and limits."""
+    labels: tuple[str, ...] = ()
+    """Regular expressions. A test is selected if each matches one of its CTest labels."""
     shuffle: bool = False
     """Each process runs its tests in an order that follows from the seed."""
     split_suites: bool = False
+    splittable: tuple[str, ...] = ()
+    """Patterns of the suites whose tests may run in several processes at once."""
     run_disabled: bool = False
     allow_xpass: bool = False
     fail_flaky: bool = False
