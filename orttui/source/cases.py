@@ -6,7 +6,7 @@ from typing import NamedTuple
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
 from orttui.condition.plain import arguments_of
 from orttui.condition.value import MARK, shown
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.source.cmake.commands.files import COMPILED
 from orttui.source.cmake.machine import Machine
 from orttui.source.compilation import Compilation
@@ -47,10 +47,13 @@ class Cases:
 
     def _declarations(self, source: str, compilation: Compilation) -> list[Declaration]:
         machine = self._machine
+        machine.inputs.monitor.report(f"Reading {source.removeprefix(machine.root + '/')}")
         folders = compilation.include_folders if machine.settings.follow_includes else None
         preprocessor = Preprocessor(self._headers, compilation.macros_for(source), folders)
         try:
             preprocessor.read(source)
+        except CancelledError:
+            raise
         except OrttuiError as error:
             preprocessor.warnings.append(f"{error}, so the tests in {source} are not listed")
         except RecursionError:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from orttui.model.errors import OrttuiError
+from orttui.source.monitor import Monitor
 from orttui.system import cache
 from orttui.system.files import read_text, stamp
 
@@ -38,10 +39,11 @@ class Inputs:
         self._built: dict[str, tuple[list[int], Any]] = {}
         self._folders: dict[str, dict[str, bool]] = {}
         self.stamps: dict[str, list[int]] = {}
+        self.monitor = Monitor()
 
-    def begin(self) -> None:
+    def begin(self, monitor: Monitor) -> None:
         """Forgets what the disk looked like. Parsed files are kept while their stamps hold."""
-        self.stamps, self._folders = {}, {}
+        self.stamps, self._folders, self.monitor = {}, {}, monitor
 
     def finish(self) -> None:
         if self._dirty:
@@ -50,6 +52,7 @@ class Inputs:
 
     def _stamp(self, path: str) -> list[int]:
         if path not in self.stamps:
+            self.monitor.check()
             self.stamps[path] = list(stamp(path))
         return self.stamps[path]
 

@@ -63,6 +63,7 @@ class _Rows:
 
     def add(self, ways: list[Registration]) -> None:
         """`ways` are all the registrations of one name, the one that counts first."""
+        self._machine.inputs.monitor.check()
         best, listed = ways[0], set()
         ways = [
             best,

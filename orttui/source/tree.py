@@ -3,7 +3,8 @@
 import contextlib
 import platform
 import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from orttui.condition.plain import variables_in
 from orttui.detect.profile import Profile
 from orttui.model.errors import OrttuiError
 from orttui.source.inputs import Inputs, folder_of, normal, unchanged
+from orttui.source.monitor import Monitor
 from orttui.source.settings import Settings, load_settings
 from orttui.source.values import DeadRegistration, Kind, Presence, SourceListing, SourceTest
 from orttui.system import cache
@@ -37,7 +39,7 @@ def _restored(stored: dict[str, Any]) -> SourceListing:
     tests = []
     for row in stored["tests"]:
         row[2], row[5], row[10] = _KINDS[row[2]], _PRESENCES[row[5]], tuple(row[10])
-        tests.append(SourceTest(*row))
+        tests.append(SourceTest(*row[:13], *map(tuple, row[13:])))
     return SourceListing(tests, stored["warnings"], [DeadRegistration(*row) for row in stored["dead"]])
 
 
@@ -75,12 +77,12 @@ class SourceTree:
                     top = candidate
         return top
 
-    def _read(self, flags: Mapping[str, str]) -> "tuple[Machine, str | None]":
+    def _read(self, flags: Mapping[str, str], monitor: Monitor) -> "tuple[Machine, str | None]":
         # Imported late: a cached listing needs none of this.
         from orttui.source.cmake.interpreter import Interpreter
         from orttui.source.cmake.machine import Machine
 
-        self._inputs.begin()
+        self._inputs.begin(monitor)
         top = self._top_list()
         focus = folder_of(self._entry) if top and top != self._entry else None
         root = folder_of(top or self._entry).removesuffix(f"/{self._profile.cmake_folder}")
@@ -92,7 +94,7 @@ class SourceTree:
         Interpreter(machine, focus).read_project(top or self._entry)
         return machine, focus
 
-    def _result(self, flags: Mapping[str, str]) -> tuple[SourceListing | None, dict[str, Any]]:
+    def _result(self, flags: Mapping[str, str], monitor: Monitor) -> tuple[SourceListing | None, dict[str, Any]]:
         subject = (self._entry, self._profile.name, sorted(flags.items()))
         settings = [(str(path), stamp(path)) for path in self._profile.files("source.toml")]
         freshness = (
@@ -107,16 +109,28 @@ class SourceTree:
             return None, stored
         from orttui.source.rows import listing_of
 
-        machine, focus = self._read(flags)
+        machine, focus = self._read(flags, monitor)
         listing = listing_of(machine, focus)
         stored = _stored(listing) | {"stamps": self._inputs.stamps, "lists": sorted(machine.files_read)}
         cache.store("source", subject, freshness, stored)
         self._inputs.finish()
         return listing, stored
 
-    def listing(self, flags: Mapping[str, str]) -> SourceListing:
-        """Every test that the source can have, and whether a build with these flags has it."""
-        listing, stored = self._result(flags)
+    def listing(
+        self,
+        flags: Mapping[str, str],
+        cancel: threading.Event | None = None,
+        progress: Callable[[str], object] | None = None,
+    ) -> SourceListing:
+        """Every test that the source can have, and whether a build with these flags has it.
+
+        Raises CancelledError soon after `cancel` is set. `progress` gets a line such as
+        "Reading test/CMakeLists.txt" up to ten times a second, and none when the listing is cached.
+        """
+        try:
+            listing, stored = self._result(flags, Monitor(cancel, progress))
+        finally:
+            self._inputs.monitor = Monitor()
         self._lists = stored["lists"]
         return listing or _restored(stored)
 
@@ -131,7 +145,7 @@ class SourceTree:
         conditions = [*settings.defines.values(), *[when for _, when in settings.leave_out]]
         conditions += [need for macro in settings.macros.values() for need in macro.needs]
         names = {name for condition in conditions for name in variables_in(condition.text)}
-        for path in self._lists or self._result({})[1]["lists"]:
+        for path in self._lists or self._result({}, Monitor())[1]["lists"]:
             with contextlib.suppress(OrttuiError):  # the listing has warned of it
                 names.update(self._inputs.parsed(path, flag_mentions, lambda found, _: found))
         self._inputs.finish()

@@ -37,6 +37,8 @@ class SourceTest:
     timeout: float | None = None
     disabled: bool = False
     """Whether CTest's DISABLED property is set."""
+    labels: tuple[str, ...] = ()
+    """CTest's LABELS, as far as the source tells them."""
 
 
 @dataclass(frozen=True, slots=True)

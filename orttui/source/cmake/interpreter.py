@@ -18,7 +18,7 @@ from orttui.condition.value import (
     texts,
     unknowable,
 )
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.source.cmake import modules
 from orttui.source.cmake.commands import HANDLERS, IGNORED
 from orttui.source.cmake.commands.tests import register_by_profile, unread_command
@@ -221,13 +221,14 @@ class Interpreter(Flow):
         if not self._may_enter(path, path):
             return
         machine.files_read.add(path)
+        machine.inputs.monitor.report(f"Reading {path.removeprefix(machine.root + '/')}")
         try:
             machine.macro_names.update(machine.inputs.parsed(path, macro_mentions, lambda names, _: names))
             if machine.is_ghost and self._matches(path, machine.settings.skip_if_off):
                 return
             commands = machine.inputs.parsed(path, flat_commands, nested)
         except OrttuiError as error:
-            if state_of(machine.guard) == PRESENT:
+            if state_of(machine.guard) == PRESENT or isinstance(error, CancelledError):
                 raise
             machine.warnings[str(error)] = None
             return

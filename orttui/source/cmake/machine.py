@@ -115,6 +115,7 @@ class Machine(Evaluator):
 
     def spend(self, steps: int) -> None:
         self._steps += steps
+        self.inputs.monitor.check()
         if self._steps > _MOST_STEPS:
             raise self.error("gave up here: this loop or recursion is too long to follow")
 
