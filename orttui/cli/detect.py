@@ -7,6 +7,7 @@ import click
 
 from orttui.cli.options import location_options
 from orttui.cli.output import json_option, print_json, say
+from orttui.workspace.variants import unusual_flags
 from orttui.workspace.workspace import Workspace
 
 
@@ -31,6 +32,7 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
                 "build": workspace.build and str(workspace.build.folder),
                 "source": workspace.project.root and str(workspace.project.root),
                 "flags": workspace.flags,
+                "unusual_flags": unusual_flags(workspace.profile, workspace.build),
                 "gpus": list(map(asdict, gpus)),
                 "binaries": [
                     {
@@ -53,11 +55,11 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
         "project": [workspace.title],
         "variant": [workspace.variant],
         "config": [workspace.config or "(none)"],
-        "build": [str(workspace.place)] * workspace.can_run,
+        "build": [str(workspace.place)] if workspace.can_run else [],
         "flags": [" ".join(workspace.key_flags) or "(no key flag is on)"],
         "GPUs": [f"{gpu.summary}, {gpu.versions}" for gpu in gpus] or ["none"],
         "binaries": [one.name + ("" if one.built else " (not built)") for one in catalog.binaries],
-        "builds": [f"{one['path']} ({one['variant']}, {one['config']})" for one in builds] * (len(builds) > 1),
+        "builds": [f"{one['path']} ({one['variant']}, {one['config']})" for one in builds if len(builds) > 1],
     }
     for title, values in rows.items():
         for index, value in enumerate(values):

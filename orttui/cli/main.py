@@ -69,7 +69,7 @@ def _interrupt() -> None:
 def _status() -> int:
     try:
         with on_stop_signal(_interrupt):
-            status = orttui.main(prog_name="orttui", standalone_mode=False)
+            status = orttui.main(prog_name="orttui", standalone_mode=False, windows_expand_args=False)
             sys.stdout.flush()
         return status if isinstance(status, int) else 0
     except (click.Abort, KeyboardInterrupt):

@@ -2,15 +2,17 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from orttui.detect.build import Build
-from orttui.detect.profile import Profile
+from orttui.detect.profile import Profile, expand_flags
 from orttui.model.flags import Flags, is_on
 from orttui.model.machine import Gpu, Problem
 from orttui.system.programs import LIBRARY_PATH_VARIABLE, library_names
 
 _ARCHITECTURE = re.compile(r"(\d+)(\d)([af]?)(-real|-virtual)?")
+_CMAKES_FLAG = "CMAKE_CUDA_ARCHITECTURES"
 
 
 def gpu_vendor(profile: Profile, flags: Flags) -> str:
@@ -21,25 +23,46 @@ def gpu_vendor(profile: Profile, flags: Flags) -> str:
     return ""
 
 
-def covers(architectures: str, capability: str) -> bool:
-    """Whether code built for CMAKE_CUDA_ARCHITECTURES runs on a GPU. `native` and `all` count as yes."""
-    words = [word for word in re.split(r"[;,\s]+", architectures.replace(".", "")) if word]
+def covers(architectures: str, capability: str, *, ptx: bool = True, exact: Collection[str] = ()) -> bool:
+    """Whether code built for a list like CMAKE_CUDA_ARCHITECTURES runs on a GPU. `native` and `all` count as yes."""
+    # In Paddle's 86(80), the second number is only what the first is compiled from.
+    words = re.findall(r"[^;,\s]+", re.sub(r"\.|\([\d.]*\)", "", architectures))
     if not words or not re.fullmatch(r"\d+\.\d+", capability):
         return True
     gpu = tuple(map(int, capability.split(".")))
     for word in words:
         if not (match := _ARCHITECTURE.fullmatch(word)):
             return True
-        built = (int(match[1]), int(match[2]))
-        if match[3] == "a":
+        major, minor, suffix, kind = match.groups()
+        built = (int(major), int(minor))
+        if suffix == "a" or (not suffix and kind != "-virtual" and major + minor in exact):
             fits = gpu == built
-        elif match[3] == "f" or match[4] == "-real":
+        elif suffix == "f" or kind == "-real" or not (kind or ptx):
             fits = gpu[0] == built[0] and gpu >= built
         else:
             fits = gpu >= built  # the driver compiles PTX for any later GPU
         if fits:
             return True
     return False
+
+
+def _architecture_problems(flags: Flags, profile: Profile, gpus: list[Gpu]) -> list[Problem]:
+    flag = next((name for name in profile.arch_flags or (_CMAKES_FLAG,) if flags.get(name)), None)
+    if flag is None:
+        return []
+    habit = profile.architectures
+    built = expand_flags(habit.names.get(flags[flag], flags[flag]), flags) or ""
+    ptx = habit.ptx or is_on(flags.get(habit.ptx_flag))
+    setting = f"{flag}={flags[flag]}" if built == flags[flag] else f"{flag}={flags[flag]} ({built.strip()})"
+    problems = []
+    for gpu in gpus:
+        if not covers(built, gpu.compute_capability, ptx=ptx, exact=habit.exact):
+            message = f"{gpu.name} has compute capability {gpu.compute_capability}, which {setting} does not cover"
+            if covers(built, gpu.compute_capability):
+                message += f": {profile.title} builds it without PTX"
+            hint = f"Add the architecture {gpu.compute_capability.replace('.', '')} and rebuild."
+            problems.append(Problem("architecture", f"{message}.", hint))
+    return list(dict.fromkeys(problems))
 
 
 def _gpu_problems(build: Build, profile: Profile, gpus: list[Gpu]) -> list[Problem]:
@@ -50,24 +73,13 @@ def _gpu_problems(build: Build, profile: Profile, gpus: list[Gpu]) -> list[Probl
         kind, maker, tool = ("CUDA", "NVIDIA", "nvidia-smi") if vendor == "nvidia" else ("ROCm", "AMD", "rocm-smi")
         hint = f"Check the driver with {tool}." if hidden is None else f"CUDA_VISIBLE_DEVICES is {hidden!r}."
         return [Problem("no-gpu", f"This is a {kind} build, but no {maker} GPU is visible.", hint)]
-    flag = next((name for name in profile.arch_flags if build.flags.get(name)), None)
-    return [
-        Problem(
-            "architecture",
-            f"{gpu.name} has compute capability {gpu.compute_capability}, "
-            f"which {flag}={build.flags[flag]} does not cover.",
-            f"Add the architecture {gpu.compute_capability.replace('.', '')} and rebuild.",
-        )
-        for gpu in usable
-        if flag and vendor == "nvidia" and not covers(build.flags[flag], gpu.compute_capability)
-    ]
+    return _architecture_problems(build.flags, profile, usable) if vendor == "nvidia" else []
 
 
 def _library_problems(build: Build, profile: Profile) -> list[Problem]:
-    folders = [
-        build.binary_folder,
-        *map(Path, filter(None, os.environ.get(LIBRARY_PATH_VARIABLE, "").split(os.pathsep))),
-    ]
+    environment = {**os.environ, **profile.test_environment(build.flags, build.binary_folder)}
+    search_path = environment.get(LIBRARY_PATH_VARIABLE, "")
+    folders = [build.binary_folder, *map(Path, filter(None, search_path.split(os.pathsep)))]
     needed = {stem: flag for flag, stems in profile.libraries.items() if is_on(build.flags.get(flag)) for stem in stems}
     return [
         Problem(

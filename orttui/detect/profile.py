@@ -1,12 +1,17 @@
 """Project profiles: TOML data that names a project's variants and habits."""
 
+import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from orttui.detect.variant_names import JOINER, Variant, flags_match, joined_name
 from orttui.model.errors import OrttuiError, near_matches
-from orttui.model.flags import Flags, is_on
+from orttui.model.flags import Flags
 from orttui.system.folders import config_folder
+from orttui.system.programs import LIBRARY_PATH_VARIABLE, with_library_folders
 from orttui.system.toml_file import Kinds, TomlFile
 
 SHIPPED = Path(__file__).with_name("profiles")
@@ -14,29 +19,43 @@ PROJECT_FOLDER = ".orttui"
 GENERIC = "generic"
 
 _TEXTS = ("title", "cmake_folder", "flag_prefix")
-_LISTS = ("projects", "markers", "key_flags", "nvidia_flags", "amd_flags", "seed_variables", "arch_flags")
+_LISTS = (
+    *("projects", "markers", "key_flags", "nvidia_flags", "amd_flags", "seed_variables", "arch_flags"),
+    *("usually_on", "usually_off", "quiet_flags", "splittable"),
+)
 _KEYS: Kinds = {
     **dict.fromkeys(_TEXTS, str),
     **dict.fromkeys(_LISTS, list),
-    "defaults": dict,
-    "libraries": dict,
-    "variant": list,
+    **dict.fromkeys(("defaults", "libraries", "architectures"), dict),
+    **dict.fromkeys(("variant", "feature", "environment"), list),
 }
+_ARCHITECTURE_KEYS: Kinds = {"ptx": bool, "ptx_flag": str, "exact": list, "names": dict}
+_NO_VARIANT = Variant("default", {}, {}, 0)
 
 
-@dataclass(frozen=True)
-class Variant:
-    name: str
+def expand_flags(text: str, flags: Flags) -> str | None:
+    """Fills in each `${FLAG}`; None if one of them is not set."""
+    parts = re.split(r"\$\{([^}]*)\}", text)
+    parts[1::2] = [flags.get(name, "") for name in parts[1::2]]
+    return "".join(parts) if all(parts[1::2]) else None
+
+
+class Architectures(NamedTuple):
+    """What the project's CMake makes of a list of CUDA architectures."""
+
+    ptx: bool = True
+    """Whether a bare number is built with PTX too, as CMake itself does."""
+    ptx_flag: str = ""
+    """A flag that turns PTX on."""
+    exact: tuple[str, ...] = ()
+    """Numbers that get the suffix `a`, and so run on that one architecture."""
+    names: Mapping[str, str] = {}
+
+
+class BuildScriptEnvironment(NamedTuple):
     flags: Flags
-    """What a build must have set to get this name."""
-    also: Flags = field(default_factory=dict)
-    """What the project's build script usually sets with them."""
-
-    def matches(self, flags: Flags) -> bool:
-        return all(
-            is_on(flags.get(name)) == (wanted == "ON") if wanted in ("ON", "OFF") else flags.get(name) == wanted
-            for name, wanted in self.flags.items()
-        )
+    variables: Mapping[str, str]
+    library_folders: tuple[str, ...]
 
 
 @dataclass
@@ -50,36 +69,132 @@ class Profile:
     projects: tuple[str, ...] = ()
     markers: tuple[str, ...] = ()
     key_flags: tuple[str, ...] = ()
+    usually_on: tuple[str, ...] = ()
+    usually_off: tuple[str, ...] = ()
+    quiet_flags: tuple[str, ...] = ()
     nvidia_flags: tuple[str, ...] = ()
     amd_flags: tuple[str, ...] = ()
-    arch_flags: tuple[str, ...] = ("CMAKE_CUDA_ARCHITECTURES",)
+    arch_flags: tuple[str, ...] = ()
+    architectures: Architectures = field(default_factory=Architectures)
     seed_variables: tuple[str, ...] = ("ORT_TEST_RANDOM_SEED_VALUE",)
+    splittable: tuple[str, ...] = ()
+    """Patterns for the suites whose tests may run in several processes at once."""
     defaults: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
     variants: list[Variant] = field(default_factory=list)
+    features: list[Variant] = field(default_factory=list)
+    environments: list[BuildScriptEnvironment] = field(default_factory=list)
 
     def files(self, name: str) -> list[Path]:
         """The profile's files of this name, the lowest precedence first."""
         return [folder / name for folder in self.folders if (folder / name).is_file()]
 
+    def _base(self, flags: Flags) -> Variant:
+        return next((variant for variant in self.variants if flags_match(variant.flags, flags)), _NO_VARIANT)
+
     def variant_of(self, flags: Flags) -> str:
-        return next((variant.name for variant in self.variants if variant.matches(flags)), "default")
+        return joined_name(self._base(flags), self.features, flags)
+
+    def base_variant_of(self, flags: Flags) -> str:
+        """The name without features, which is all that orttui 1.0 called a build."""
+        return self._base(flags).name
+
+    @property
+    def _words(self) -> dict[str, Variant]:
+        return {one.name: one for one in (*self.features, *self.variants)}
+
+    def has_variant(self, name: str) -> bool:
+        """Whether the name is made of this profile's variants and features."""
+        return self._words.keys() >= set(name.split(JOINER))
+
+    @property
+    def naming_flags(self) -> set[str]:
+        """The flags that a build's name depends on."""
+        return {name for one in (*self.variants, *self.features) for name in one.flags}
 
     def flags_of(self, name: str) -> dict[str, str]:
         """The flags of a variant that is not built here."""
-        for variant in self.variants:
-            if variant.name == name:
-                return {**self.defaults, **variant.also, **variant.flags}
-        known = [variant.name for variant in self.variants]
-        raise OrttuiError(
-            f"{self.title} has no variant {name!r}.{near_matches(name, known)} It has: {', '.join(known)}."
-        )
+        words = self._words
+        if unknown := [word for word in name.split(JOINER) if word not in words]:
+            known = f"It has: {', '.join(variant.name for variant in self.variants)}."
+            if self.features:
+                features = ", ".join(feature.name for feature in self.features)
+                known += f" These stand alone or join on with {JOINER}: {features}."
+            raise OrttuiError(f"{self.title} has no variant {name!r}.{near_matches(unknown[0], words)} {known}")
+        parts = [words[word] for word in name.split(JOINER)]
+        flags = dict(self.defaults)
+        for given in (*(part.also for part in parts), *(part.flags for part in parts)):
+            flags |= given
+        # A second spelling would look for its baseline in another file.
+        if all(name != variant.name for variant in self.variants) and (proper := self.variant_of(flags)) != name:
+            raise OrttuiError(f"{self.title} has no variant {name!r}. A build with those flags is called {proper}.")
+        return flags
+
+    def test_environment(
+        self, flags: Flags, binary_folder: Path, inherited: Mapping[str, str] = os.environ
+    ) -> dict[str, str]:
+        """What the project's build script adds to the environment of tests. A variable that is inherited stays."""
+        variables: dict[str, str] = {}
+        folders: list[str] = []
+        for one in self.environments:
+            if flags_match(one.flags, flags):
+                values = {name: expand_flags(text, flags) for name, text in one.variables.items()}
+                variables |= {name: text for name, text in values.items() if text is not None and name not in inherited}
+                named = (expand_flags(text, flags) for text in one.library_folders)
+                folders += [str(binary_folder / folder) for folder in named if folder]
+        if folders:
+            variables[LIBRARY_PATH_VARIABLE] = with_library_folders(inherited.get(LIBRARY_PATH_VARIABLE, ""), folders)
+        return variables
 
 
 def _flag_values(table: dict[str, Any]) -> dict[str, str]:
     return {
         name: ("ON" if value else "OFF") if isinstance(value, bool) else str(value) for name, value in table.items()
     }
+
+
+def _named_flags(file: TomlFile, key: str, earlier: list[Variant], layer: int) -> tuple[list[Variant], list[Variant]]:
+    """The file's variants or features, and the earlier ones that it does not replace."""
+    layers = {one.name: one.layer for one in earlier}
+    added = []
+    for table, line in file.tables(key):
+        file.check(table, {"name": str, "flags": dict, "also": dict}, line, required=("name",))
+        name = table["name"]
+        if not name.replace("-", "").replace("_", "").isalnum():
+            raise file.error(line, f"a {key}'s name may hold only letters, digits, - and _")
+        if key == "feature" and not table.get("flags"):
+            raise file.error(line, "a feature needs flags")
+        flags, also = (_flag_values(table.get(part, {})) for part in ("flags", "also"))
+        added.append(Variant(name, flags, also, layers.get(name, layer)))
+    names = {one.name for one in added}
+    return added, [one for one in earlier if one.name not in names]
+
+
+def _environments(file: TomlFile) -> list[BuildScriptEnvironment]:
+    environments = []
+    for table, line in file.tables("environment"):
+        file.check(table, {"flags": dict, "variables": dict, "library_folders": list}, line)
+        given = table.get("variables", {})
+        file.check(given, dict.fromkeys(given, (str, int)), line)
+        variables = {name: str(value) for name, value in given.items()}
+        folders = file.strings(table, "library_folders", line)
+        if any(not name or "=" in name for name in variables) or "\0" in "".join(
+            (*given, *variables.values(), *folders)
+        ):
+            raise file.error(line, "a variable needs a name without =, and nothing here may hold a NUL")
+        environments.append(BuildScriptEnvironment(_flag_values(table.get("flags", {})), variables, folders))
+    return environments
+
+
+def _architectures(file: TomlFile, earlier: Architectures) -> Architectures:
+    table = file.data.get("architectures", {})
+    file.check(table, _ARCHITECTURE_KEYS)
+    return Architectures(
+        table.get("ptx", earlier.ptx),
+        table.get("ptx_flag", earlier.ptx_flag),
+        earlier.exact + file.strings(table, "exact"),
+        {**earlier.names, **_flag_values(table.get("names", {}))},
+    )
 
 
 def _extend(profile: Profile, file: TomlFile) -> None:
@@ -91,15 +206,13 @@ def _extend(profile: Profile, file: TomlFile) -> None:
     profile.defaults |= _flag_values(file.data.get("defaults", {}))
     libraries = file.data.get("libraries", {})
     profile.libraries |= {flag: file.strings(libraries, flag) for flag in libraries}
-    added = []
-    for table, line in file.tables("variant"):
-        file.check(table, {"name": str, "flags": dict, "also": dict}, line, required=("name",))
-        if not table["name"].replace("-", "").replace("_", "").isalnum():
-            raise file.error(line, "a variant's name may hold only letters, digits, - and _")
-        added.append(Variant(table["name"], _flag_values(table.get("flags", {})), _flag_values(table.get("also", {}))))
-    # The first match names a build, so users' variants go before the shipped ones.
-    names = {variant.name for variant in added}
-    profile.variants = added + [variant for variant in profile.variants if variant.name not in names]
+    profile.architectures = _architectures(file, profile.architectures)
+    profile.environments += _environments(file)
+    # The first match names a build, so users' variants go before the shipped ones. Their features go last in a name.
+    added, kept = _named_flags(file, "variant", profile.variants, len(profile.folders))
+    profile.variants = added + kept
+    added, kept = _named_flags(file, "feature", profile.features, len(profile.folders))
+    profile.features = kept + added
 
 
 def load_profiles(root: Path | None = None) -> dict[str, Profile]:

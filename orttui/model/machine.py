@@ -17,14 +17,15 @@ class Gpu:
 
     @property
     def summary(self) -> str:
-        parts = [self.name + f" ({self.compute_capability})" * bool(self.compute_capability)]
+        parts = [f"{self.name} ({self.compute_capability})" if self.compute_capability else self.name]
         if self.free_bytes is not None and self.total_bytes:
             parts.append(f"{self.free_bytes / 2**30:.1f}/{self.total_bytes / 2**30:.1f} GiB free")
         return " ".join(parts)
 
     @property
     def versions(self) -> str:
-        return f"driver {self.driver or 'unknown'}" + f", CUDA {self.cuda}" * bool(self.cuda)
+        driver = f"driver {self.driver or 'unknown'}"
+        return f"{driver}, CUDA {self.cuda}" if self.cuda else driver
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from orttui.model.binary import Binary, Launch
-from orttui.model.filter import compact_patterns
+from orttui.model.filter import Filter, compact_patterns
 from orttui.model.names import fixture_of
 from orttui.model.tests import TestId
 from orttui.system.programs import FILTER_LIMIT
@@ -53,16 +53,23 @@ def _within_filter_limit(binary: Binary, names: list[str]) -> Iterator[tuple[lis
 
 
 def make_units(
-    binary: Binary, seeds: Mapping[str, int], remembered_ms: Mapping[TestId, int], *, split_suites: bool
+    binary: Binary,
+    seeds: Mapping[str, int],
+    remembered_ms: Mapping[TestId, int],
+    *,
+    split_suites: bool,
+    splittable: Sequence[str] = (),
 ) -> list[Unit]:
-    """`seeds` holds the selected names, each with its seed."""
+    """`seeds` holds the selected names, each with its seed. `splittable` holds patterns of suites."""
     groups: dict[tuple[str, int, int], list[str]] = {}
     for name, seed in seeds.items():
-        key = (name if split_suites else fixture_of(name), id(binary.launch_of(name)), seed)
-        groups.setdefault(key, []).append(name)
+        groups.setdefault((fixture_of(name), id(binary.launch_of(name)), seed), []).append(name)
     units = []
+    filters = [Filter(pattern) for pattern in splittable if pattern]
     for (fixture, _, seed), members in groups.items():
-        for names, size in _within_filter_limit(binary, members):
+        split = split_suites or any(one.matches(fixture) for one in filters)
+        parts = [[name] for name in members] if split else [members]
+        for names, size in (piece for part in parts for piece in _within_filter_limit(binary, part)):
             times = [ms for name in names if (ms := remembered_ms.get(TestId(binary.name, name))) is not None]
             units.append(
                 Unit(
@@ -70,7 +77,7 @@ def make_units(
                     binary.launch_of(names[0]),
                     names,
                     seed,
-                    suite_lock=None if split_suites else (binary.name, fixture),
+                    suite_lock=None if split else (binary.name, fixture),
                     known_seconds=sum(times) / 1000 + len(times) * _SHORTEST_TEST_SECONDS,
                     unknown_tests=len(names) - len(times),
                     filter_size=size,

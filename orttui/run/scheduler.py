@@ -30,18 +30,22 @@ class Scheduler:
         self._tests_timed = 0
         self._seconds_timed = 0.0
 
+    def _occupied(self) -> int:
+        return sum(max(batch[0].launch.processors, 1) for batch, _ in self._running.values())
+
     def _ready(self) -> list[Unit]:
         running = [unit for batch, _ in self._running.values() for unit in batch]
         if any(map(_runs_alone, running)):
             return []
         suites = {unit.suite_lock for unit in running} - {None}
         locks = {lock for unit in running for lock in unit.launch.locks}
+        room = self._workers - self._occupied()
         free = [
             unit
             for unit in self._pending
             if unit.suite_lock not in suites
             and locks.isdisjoint(unit.launch.locks)
-            and not (running and _runs_alone(unit))
+            and not (running and (_runs_alone(unit) or unit.launch.processors > room))
         ]
         unfinished = running + self._pending
         in_order = [
@@ -61,7 +65,7 @@ class Scheduler:
                     now = time.monotonic()
                     busy_for = [max(0.0, end - now) for _, end in self._running.values()]
                     guess = self._seconds_timed / self._tests_timed if self._tests_timed else None
-                    batch = choose_batch(ready, busy_for, self._workers - len(busy_for) - 1, guess)
+                    batch = choose_batch(ready, busy_for, max(self._workers - self._occupied() - 1, 0), guess)
                     taken = set(batch)
                     self._pending = [unit for unit in self._pending if unit not in taken]
                     seconds = sum(unit.seconds(guess or FIRST_GUESS_SECONDS) for unit in batch)

@@ -29,6 +29,12 @@ def library_names(stem: str) -> list[str]:
     return [f"lib{stem}.so", f"lib{stem}.dylib", f"{stem}.dll"]
 
 
+def with_library_folders(search_path: str, folders: Sequence[str]) -> str:
+    """Adds them where ORT's build.py does: first in the crowded PATH of Windows, else after the user's own."""
+    parts = [*folders, search_path] if WINDOWS else [search_path, *folders]
+    return os.pathsep.join(filter(None, parts))
+
+
 def is_executable(path: Path) -> bool:
     return path.is_file() and (path.suffix.lower() == ".exe" if WINDOWS else os.access(path, os.X_OK))
 
