@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from orttui.model.errors import OrttuiError
 from orttui.system import guardian
+from orttui.system.programs import startable
 
 if sys.platform == "win32":
     from orttui.system.channel import PipeChannel as Channel
@@ -37,7 +38,7 @@ class Process:
         self._channel = Channel()
         try:
             self._child = subprocess.Popen(
-                command,
+                startable(command),
                 cwd=folder,
                 env={**environment, _MARK: self._mark},
                 stdin=subprocess.DEVNULL,

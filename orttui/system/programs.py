@@ -1,9 +1,12 @@
 """Executables, libraries and command lines on each operating system."""
 
 import contextlib
+import errno
 import mmap
 import os
+import re
 import shlex
+import shutil
 import signal
 import struct
 import subprocess
@@ -21,6 +24,8 @@ DEBUGGERS = ("lldb", "gdb") if sys.platform == "darwin" else ("gdb", "lldb")
 DEFAULT_EDITOR = "notepad" if WINDOWS else "vi"
 LIBRARY_SUFFIXES = (".so", ".dylib", ".dll")
 
+_BATCH_FILES = (".bat", ".cmd")
+_WINDOWS_PROGRAMS = (".exe", ".com", *_BATCH_FILES)
 _NATIVE_MAGIC = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
@@ -36,7 +41,11 @@ def with_library_folders(search_path: str, folders: Sequence[str]) -> str:
 
 
 def is_executable(path: Path) -> bool:
-    return path.is_file() and (path.suffix.lower() == ".exe" if WINDOWS else os.access(path, os.X_OK))
+    return path.is_file() and (path.suffix.lower() in _WINDOWS_PROGRAMS if WINDOWS else os.access(path, os.X_OK))
+
+
+def is_script(path: Path) -> bool:
+    return path.suffix.lower() in _BATCH_FILES if WINDOWS else head_of(path).startswith(b"#!")
 
 
 def head_of(path: Path, size: int = 64) -> bytes:
@@ -92,6 +101,26 @@ def split_command(text: str) -> list[str]:
 
 def join_command(command: Sequence[str]) -> str:
     return subprocess.list2cmdline(command) if WINDOWS else shlex.join(command)
+
+
+def batch_line(command: Sequence[str]) -> str:
+    """Windows starts a batch file through cmd.exe, which obeys `&` and the like unless they are quoted."""
+    if any(re.search(r"%.*%|[\r\n]", word) for word in command):
+        raise OSError(errno.EINVAL, "a batch file cannot be given a line break or a pair of % as text", command[0])
+    return " ".join(
+        word if re.fullmatch(r"[\w.:/\\*?+=@-]+", word) else '"' + word.replace('"', '""') + '"' for word in command
+    )
+
+
+def startable(command: Sequence[str]) -> Sequence[str] | str:
+    """The command as `subprocess` needs it. By itself Windows looks only for an `.exe`, and `code` is `code.cmd`."""
+    if not WINDOWS:
+        return command
+    name = command[0]
+    if not Path(name).suffix:
+        name = shutil.which(name) or name
+    program = os.path.normpath(name)
+    return batch_line([program, *command[1:]]) if is_script(Path(program)) else [name, *command[1:]]
 
 
 def shell_line(command: Sequence[str], folder: str, changes: Mapping[str, str | None]) -> str:
