@@ -12,18 +12,31 @@ _NAMES = ("XML_OUTPUT_FILE", "TEST_PREMATURE_EXIT_FILE")
 _HARMLESS = ("GTEST_DEATH_TEST_STYLE", "GTEST_CATCH_EXCEPTIONS", "GTEST_STACK_TRACE_DEPTH", "GTEST_SHUFFLE")
 
 
-def _steers_gtest(name: str) -> bool:
+def _is_gtests(name: str) -> bool:
     return name.startswith(_PREFIXES) or name in _NAMES
+
+
+def steers_gtest(name: str) -> bool:
+    return _is_gtests(name) and name not in _HARMLESS
 
 
 def environment_changes(launch: Launch, extra: Mapping[str, str], *, is_gtest: bool) -> dict[str, str | None]:
     """How the test's environment differs from orttui's own. None unsets a variable."""
-    changes: dict[str, str | None] = dict.fromkeys(filter(_steers_gtest, os.environ))
+    changes: dict[str, str | None] = dict.fromkeys(filter(_is_gtests, os.environ))
     for name, value in (*launch.environment, *extra.items()):
-        if not (is_gtest and _steers_gtest(name)) or name in _HARMLESS:
+        if not (is_gtest and steers_gtest(name)):
             changes[name] = value
     return changes
 
 
+def native(text: str) -> str:
+    """Text from a UTF-8 file, in a form that can reach a program even if the locale cannot spell it."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="replace"))
+    return text
+
+
 def applied(changes: Mapping[str, str | None]) -> dict[str, str]:
-    return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+    return {native(name): native(value) for name, value in {**os.environ, **changes}.items() if value is not None}

@@ -1,9 +1,11 @@
 """A test program and how to start it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from orttui.model.filter import suite_sizes
+from orttui.model.names import is_disabled
 
 
 def newest(stamps: tuple[tuple[int, ...], ...]) -> int:
@@ -19,6 +21,7 @@ class Launch:
     environment: tuple[tuple[str, str | None], ...] = ()
     """None unsets a variable."""
     timeout: float | None = None
+    """0: no limit."""
     serial: bool = False
     locks: frozenset[str] = frozenset()
     disabled: bool = False
@@ -34,6 +37,31 @@ class Launch:
     processors: int = 1
     """How many of the run's workers it occupies."""
     labels: frozenset[str] = frozenset()
+    required_files: tuple[str, ...] = ()
+    timeout_patterns: tuple[str, ...] = ()
+    timeout_after_match: float = 0.0
+    refusal: str = ""
+    """Why CTest would not start it."""
+    run_disabled: bool = False
+    """It asks gtest for the DISABLED_ tests too."""
+    repeat: int = 1
+    """How often it asks gtest to run each test."""
+    case: str = ""
+    """The one case that it stands for, where CTest's verdict on the process is that case's outcome."""
+
+    @property
+    def reads_output(self) -> bool:
+        return bool(self.pass_patterns or self.fail_patterns or self.skip_patterns or self.timeout_patterns)
+
+    @property
+    def overrides_status(self) -> bool:
+        """Whether CTest can pass it though it fails."""
+        return self.will_fail or bool(self.pass_patterns)
+
+    @property
+    def judges_process(self) -> bool:
+        """Whether CTest's verdict depends on what else shares the process."""
+        return self.reads_output or self.will_fail or self.skip_code is not None
 
 
 @dataclass(eq=False)
@@ -42,6 +70,8 @@ class Binary:
     launch: Launch
     filter: str = ""
     """The gtest filter that CTest registered it with."""
+    shard: tuple[int, int] | None = None
+    """The index and the total of the gtest shard that CTest registered it with."""
     case_launches: dict[str, Launch] = field(default_factory=dict)
     """By gtest filter, where CTest registers each case on its own."""
     is_gtest: bool = False
@@ -79,3 +109,9 @@ class Binary:
 
     def launch_of(self, name: str) -> Launch:
         return self.case_launches.get(name, self.launch)
+
+    def is_whole_registration(self, names: Sequence[str]) -> bool:
+        """Whether these are just the cases that its registered command runs."""
+        if self.case_launches or self.shard:
+            return False
+        return set(names) == {name for name in self.names if self.launch.run_disabled or not is_disabled(name)}

@@ -16,6 +16,12 @@ class TestRequeued(NamedTuple):
     id: TestId
 
 
+class TestWithdrawn(NamedTuple):
+    """The program turned out no longer to have this test, so it gets no outcome."""
+
+    id: TestId
+
+
 class ProcessEnded(NamedTuple):
     """The tests that one process started, in their order."""
 
@@ -36,5 +42,5 @@ class RunError(NamedTuple):
         return f"{self.binary}: {self.message}" if self.binary else self.message
 
 
-RawEvent = TestStarted | TestRequeued | ProcessEnded | Result | RunError
+RawEvent = TestStarted | TestRequeued | TestWithdrawn | ProcessEnded | Result | RunError
 Event = TestStarted | TestRequeued | Judged | RunError

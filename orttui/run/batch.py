@@ -1,41 +1,39 @@
 """Runs one process and decides what became of each test that it was given."""
 
-import re
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orttui.catalog.environment import applied
-from orttui.model.binary import Binary, Launch
-from orttui.model.events import RunError, TestStarted
+from orttui.catalog.gtest_flags import read_flags
+from orttui.model.binary import Binary
+from orttui.model.events import RunError, TestStarted, TestWithdrawn
 from orttui.model.names import suite_of
 from orttui.model.tests import FAILING, Ending, Failure, Outcome, Result, TestId
-from orttui.model.text import count, decode
+from orttui.model.text import count
 from orttui.run.capture import Capture, Notices
 from orttui.run.command import Invocation
+from orttui.run.ctest_verdict import CtestVerdict, CtestWatch
+from orttui.run.cuda_errors import spoils_cuda_context
 from orttui.run.gtest_reader import GtestReader
-from orttui.run.markers import MarkerScanner
+from orttui.run.markers import RUN, Marker, MarkerScanner
 from orttui.run.output_store import OutputWriter
 from orttui.system.files import stamp
 from orttui.system.process import Process, describe_exit, signal_name
 from orttui.system.programs import is_being_written
 
 CANCELLED = "the run was cancelled"
+NOT_BUILT = "the program is not built"
 DEFAULT_TIMEOUT_SECONDS = 600.0
 _SET_UP_GRACE_SECONDS = 3.0
+_SPOILED = "it left the CUDA context unusable, so no other test ran after it in its process"
 
-
-def _first_match(patterns: Sequence[str], data: bytes) -> str:
-    for pattern in patterns:
-        try:
-            found = re.search(pattern, decode(data), re.DOTALL)
-        except re.error:
-            found = re.search(re.escape(pattern), decode(data))
-        if found:
-            return pattern
-    return ""
+BatchEvent = TestStarted | TestWithdrawn | Result | RunError
+CasesNow = Callable[[Binary, bool], Collection[str] | None]
+"""The cases that a program has by a fresh listing, or None if that is not known.
+The flag says that it has just run without printing a test's marker; if that is its way, it has no cases."""
 
 
 def _kind_of_ending(status: int, ended_by: Outcome | None) -> Ending | None:
@@ -44,21 +42,16 @@ def _kind_of_ending(status: int, ended_by: Outcome | None) -> Ending | None:
     return None if ended_by or signal_name(status) else Ending.EXITED
 
 
-class _PatternWatch:
-    """CTest's pass, fail and skip patterns, looked for in output of any size."""
-
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
-        self._recent = b""
-        self.passed = self.failed = self.skipped = ""
-
-    def add(self, data: bytes) -> None:
-        launch = self._launch
-        if launch.pass_patterns or launch.fail_patterns or launch.skip_patterns:
-            self._recent = self._recent[-8192:] + data
-            self.passed = self.passed or _first_match(launch.pass_patterns, self._recent)
-            self.failed = self.failed or _first_match(launch.fail_patterns, self._recent)
-            self.skipped = self.skipped or _first_match(launch.skip_patterns, self._recent)
+def _overruled(result: Result, verdict: CtestVerdict) -> Result:
+    """The result with the outcome that CTest gives it."""
+    if verdict.outcome is Outcome.FAIL:
+        if result.outcome in FAILING or not verdict.reason:
+            return result
+        return replace(result, outcome=Outcome.FAIL, failures=(Failure(verdict.reason),), note="", ending=None)
+    note = verdict.reason
+    if result.outcome in FAILING:
+        note = f"it failed, but {note}" if note else "it failed, which its CTest properties count as a pass"
+    return Result(result.id, verdict.outcome, result.ms, note=note, notices=result.notices, output=result.output)
 
 
 @dataclass
@@ -67,32 +60,52 @@ class BatchRun:
     names: list[str]
     invocation: Invocation
     timeout: float | None
-    emit: Callable[[TestStarted | Result | RunError], object]
+    emit: Callable[[BatchEvent], object]
     writer: OutputWriter
     notices: Notices
     cancel: threading.Event
     mark: str
+    cases_now: CasesNow = lambda binary, silent: None
 
     def __post_init__(self) -> None:
-        self._launch = self.binary.launch_of(self.names[0])
+        self._launch = launch = self.binary.launch_of(self.names[0])
         self._left = dict.fromkeys(self.names)
-        self._patterns = _PatternWatch(self._launch)
-        chosen = self._launch.timeout or DEFAULT_TIMEOUT_SECONDS if self.timeout is None else self.timeout
+        self._watch = CtestWatch(launch)
+        chosen = next(one for one in (self.timeout, launch.timeout, DEFAULT_TIMEOUT_SECONDS) if one is not None)
         self._limit = chosen or float("inf")
+        self._repeats = self.binary.is_gtest and read_flags(self.invocation.command).repeat > 1
+        self._held: dict[str, Result] = {}
+        """Results that the rest of the process can still change."""
+        self._unasked: list[Result] = []
+        self._spoiler: str | None = None
+        self._abandoned = False
 
     def run(self) -> list[str]:
         """Returns the tests that still need a process."""
-        if stamp(self.binary.path) != self.binary.stamps[0] or is_being_written(Path(self.binary.path)):
+        binary, (command, folder, changes) = self.binary, self.invocation
+        missing = [file for file in self._launch.required_files if not stamp(Path(folder, file))]
+        if self._launch.refusal:
+            self._settle(self.names, Outcome.ERROR, self._launch.refusal)
+        elif missing:
+            self._settle(self.names, Outcome.ERROR, f"{missing[0]} is missing, and is in CTest's REQUIRED_FILES")
+        elif not binary.built and not stamp(binary.path):
+            self._settle(self.names, Outcome.NOT_RUN, NOT_BUILT, ending=Ending.NOT_BUILT)
+        elif self._has_changed():
             self._give_up(Outcome.NOT_RUN, "the program changed after it was listed; run again")
-            return []
-        command, folder, changes = self.invocation
-        try:
-            process = Process(command, folder, applied(changes), self.mark)
-        except OSError as error:
-            self._give_up(Outcome.ERROR, f"cannot start {error.filename or command[0]}: {error.strerror}")
-            return []
-        (self._run_gtest if self.binary.is_gtest else self._run_plain)(process)
+        else:
+            try:
+                process = Process(command, folder, applied(changes), self.mark)
+            except OSError as error:
+                self._give_up(Outcome.ERROR, f"cannot start {error.filename or command[0]}: {error.strerror}")
+            else:
+                (self._run_gtest if binary.is_gtest else self._run_plain)(process)
         return list(self._left)
+
+    def _has_changed(self) -> bool:
+        binary = self.binary
+        if self._launch.requires and not binary.is_gtest:
+            return False  # its fixture may be what builds it
+        return stamp(binary.path) != binary.stamps[0] or is_being_written(Path(binary.path))
 
     def _follow(
         self, process: Process, feed: Callable[[bytes], None], overdue: Callable[[], bool]
@@ -100,9 +113,9 @@ class BatchRun:
         """The exit status, and the outcome for an open test if orttui ended the process."""
         ended_by = None
         try:
-            while (data := process.read()) is not None:
+            while not self._abandoned and (data := process.read()) is not None:
                 if data:
-                    self._patterns.add(data)
+                    self._watch.add(data)
                     feed(data)
                 if ended_by is None and (self.cancel.is_set() or overdue()):
                     ended_by = Outcome.NOT_RUN if self.cancel.is_set() else Outcome.TIMEOUT
@@ -111,30 +124,70 @@ class BatchRun:
             status = process.close(keep_children=bool(self._launch.sets_up))
         return status, ended_by
 
+    def _is_late(self, since: float, limit: float) -> bool:
+        if self._watch.matched_at is not None and self.timeout is None:
+            since, limit = self._watch.matched_at, self._launch.timeout_after_match
+        return time.monotonic() - since > limit
+
     def _ending(self, status: int, ended_by: Outcome | None) -> str:
         if ended_by is Outcome.NOT_RUN:
             return CANCELLED
+        if ended_by and self._watch.matched_at is not None and self.timeout is None:
+            return f"timed out {self._launch.timeout_after_match:g} s after CTest's TIMEOUT_AFTER_MATCH pattern"
         return f"timed out after {self._limit:g} s" if ended_by else f"the process {describe_exit(status)}"
 
-    def _settle(self, names: list[str], outcome: Outcome, note: str, output: str) -> None:
+    def _settle(
+        self, names: list[str], outcome: Outcome, note: str, output: str = "", ending: Ending | None = None
+    ) -> None:
         stored = self.writer.keep(output)
         for name in names:
             del self._left[name]
-            self.emit(Result(TestId(self.binary.name, name), outcome, note=note, excerpt=output, output=stored))
+            test = TestId(self.binary.name, name)
+            self.emit(Result(test, outcome, note=note, excerpt=output, output=stored, ending=ending))
 
     def _give_up(self, outcome: Outcome, note: str, output: str = "") -> None:
         self.emit(RunError(self.binary.name, f"{note} ({count(len(self._left), 'test')})", output))
         self._settle(list(self._left), outcome, note, output)
 
     def _from_reader(self, event: TestStarted | Result) -> None:
-        name = event.id.name
-        if name in self._left:
-            if isinstance(event, Result):
-                del self._left[name]
-            self.emit(event)
-        elif isinstance(event, Result) and event.outcome in FAILING:
-            problem = f"{name} ran again or without being selected, and ended as {event.outcome}"
-            self.emit(RunError(self.binary.name, problem, event.excerpt))
+        name, launch = event.id.name, self._launch
+        if isinstance(event, TestStarted):
+            if name in self._left and not self._abandoned:
+                self.emit(event)
+        elif name in self._left:
+            del self._left[name]
+            if name == self._spoiler and event.outcome is Outcome.FAIL:
+                event.note = event.note or _SPOILED
+            if self._repeats or launch.case or (launch.judges_process and event.outcome in FAILING):
+                self._held[name] = event
+            else:
+                self.emit(event)
+        elif event.outcome in FAILING:
+            earlier = self._held.get(name) if self._repeats else None
+            if earlier is None:
+                self._unasked.append(event)
+            elif earlier.outcome in FAILING:
+                worst = earlier if event.outcome is Outcome.FAIL else event
+                others = tuple(one for one in event.failures if one not in earlier.failures)
+                self._held[name] = replace(worst, failures=earlier.failures + others)
+            else:
+                self._held[name] = event
+
+    def _read(self, reader: GtestReader, piece: bytes | Marker) -> None:
+        if self._abandoned:
+            return
+        if isinstance(piece, bytes):
+            if self._spoiler is None and reader.open is not None and spoils_cuda_context(piece):
+                self._spoiler = reader.open
+        elif self._spoiler is not None and piece.kind == RUN and reader.open is None and self._may_abandon():
+            self._abandoned = True
+            return
+        reader.take(piece)
+
+    def _may_abandon(self) -> bool:
+        """Only if a new process would get further, and has something to run."""
+        others = sum(name != self._spoiler for name in self._left)
+        return 0 < others < len(self.names)
 
     def _run_gtest(self, process: Process) -> None:
         reader = GtestReader(self.binary.name, self._from_reader, self.writer, self.notices)
@@ -144,16 +197,16 @@ class BatchRun:
 
         def feed(data: bytes) -> None:
             for piece in scanner.feed(data):
-                reader.take(piece)
+                self._read(reader, piece)
 
         def overdue() -> bool:
-            if time.monotonic() - reader.since > (gap_limit if reader.open is None else self._limit):
+            if self._is_late(reader.since, gap_limit if reader.open is None else self._limit):
                 overdue_test.append(reader.open)
             return bool(overdue_test)
 
         status, ended_by = self._follow(process, feed, overdue)
         for piece in scanner.finish():
-            reader.take(piece)
+            self._read(reader, piece)
         ending = self._ending(status, ended_by)
         if overdue_test and reader.open not in (None, overdue_test[0]):
             # The late test got to its end while being killed. The one now open is blameless.
@@ -161,17 +214,42 @@ class BatchRun:
             reader.open = None
         signal = "" if ended_by else signal_name(status)
         blamed = reader.finish(ended_by or Outcome.CRASH, ending, signal, ending=_kind_of_ending(status, ended_by))
+        if self._leave_to_ctest(None if ended_by or self._abandoned else self._watch.verdict(status), reader):
+            return
         self._report_outside_tests(reader)
-        if ended_by is Outcome.NOT_RUN:
-            return
         progressed = len(self._left) < len(self.names)
-        if blamed and progressed:
-            return
-        output = reader.capture.excerpt
+        if ended_by is not Outcome.NOT_RUN and not (progressed and (blamed or self._abandoned)):
+            self._account_for_end(reader, status, ended_by, progressed=progressed)
+
+    def _leave_to_ctest(self, verdict: CtestVerdict | None, reader: GtestReader) -> bool:
+        """Releases the held results. Returns whether CTest's properties explain all that the process did."""
+        launch = self._launch
+        overruled = verdict is not None and (
+            verdict.outcome is Outcome.SKIP or (verdict.outcome is Outcome.PASS and launch.overrides_status)
+        )
+        for result in self._held.values():
+            applies = bool(launch.case) or result.outcome in FAILING
+            if verdict and applies and (overruled or verdict.outcome is Outcome.FAIL):
+                result = _overruled(result, verdict)
+            self.emit(result)
+        if verdict and overruled:
+            self._settle(list(self._left), verdict.outcome, verdict.reason, reader.capture.excerpt)
+        elif verdict and verdict.reason and not launch.case:
+            self.emit(RunError(self.binary.name, verdict.reason))
+        return overruled
+
+    def _account_for_end(self, reader: GtestReader, status: int, ended_by: Outcome | None, *, progressed: bool) -> None:
+        """For a process that did not end inside a test."""
+        ending, output = self._ending(status, ended_by), reader.capture.excerpt
         suite = [name for name in self._left if suite_of(name) == reader.suite_setting_up]
         if suite:
             self._settle(suite, Outcome.ERROR, f"{ending} in SetUpTestSuite", output)
-        elif reader.ran is None and not progressed:
+            return
+        if self._left and (reader.ran is not None or not progressed):
+            self._withdraw_unlisted(silent=not progressed)
+            if not (self._left or progressed):
+                return
+        if reader.ran is None and not progressed:
             self._give_up(Outcome.ERROR, f"{ending} before any selected test started", output)
         elif reader.ran is None:
             self.emit(RunError(self.binary.name, f"{ending} between tests, before its summary", output))
@@ -181,13 +259,22 @@ class BatchRun:
         elif ended_by or (status and not (status == 1 and (reader.failed or reader.stray_failures))):
             self.emit(RunError(self.binary.name, f"{ending} after its last test", output))
 
+    def _withdraw_unlisted(self, *, silent: bool) -> None:
+        listed = self.cases_now(self.binary, silent)
+        for name in [] if listed is None else [name for name in self._left if name not in listed]:
+            del self._left[name]
+            self.emit(TestWithdrawn(TestId(self.binary.name, name)))
+
     def _report_outside_tests(self, reader: GtestReader) -> None:
         if reader.stray_failures:
             problem = f"a failure outside any test: {reader.stray_failures[0]}"
             self.emit(RunError(self.binary.name, problem, reader.stray_output))
-        if self._patterns.failed:
-            problem = f"its output matches CTest's FAIL_REGULAR_EXPRESSION {self._patterns.failed}"
-            self.emit(RunError(self.binary.name, problem))
+        for result in self._unasked:
+            name = result.id.name
+            # `Suite.*` also runs cases that are newer than the listing. They get a turn of their own.
+            if name in self.binary.index_of or name not in (self.cases_now(self.binary, False) or ()):
+                problem = f"{name} ran again or without being selected, and ended as {result.outcome}"
+                self.emit(RunError(self.binary.name, problem, result.excerpt))
 
     def _run_plain(self, process: Process) -> None:
         test = TestId(self.binary.name, self.names[0])
@@ -198,8 +285,8 @@ class BatchRun:
             capture.add(data)
             self.writer.write(data)
 
-        status, ended_by = self._follow(process, feed, lambda: time.monotonic() - started > self._limit)
-        outcome, note = (ended_by, "") if ended_by else self._as_ctest_would(status)
+        status, ended_by = self._follow(process, feed, lambda: self._is_late(started, self._limit))
+        outcome, note = (ended_by, "") if ended_by else self._watch.verdict(status)
         result = Result(test, outcome, round((time.monotonic() - started) * 1000), output=self.writer.end(begun))
         if outcome is not Outcome.PASS:
             result.note = note or self._ending(status, ended_by)
@@ -210,19 +297,3 @@ class BatchRun:
             result.failures = capture.failures() or ((Failure(last_words),) if last_words else ())
         self._left.clear()
         self.emit(result)
-
-    def _as_ctest_would(self, status: int) -> tuple[Outcome, str]:
-        launch, patterns = self._launch, self._patterns
-        if signal_name(status):
-            return Outcome.CRASH, ""
-        if patterns.skipped or status == launch.skip_code:
-            return Outcome.SKIP, patterns.skipped and f"its output matches {patterns.skipped}"
-        note = ""
-        if patterns.failed:
-            note = f"its output matches {patterns.failed}"
-        elif launch.pass_patterns and not patterns.passed:
-            note = f"its output matches none of {', '.join(launch.pass_patterns)}"
-        failed = bool(note) or (status != 0 and not launch.pass_patterns)
-        if launch.will_fail:
-            return (Outcome.PASS, "") if failed else (Outcome.FAIL, "it passed, but has WILL_FAIL")
-        return (Outcome.FAIL if failed else Outcome.PASS), note

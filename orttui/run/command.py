@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from orttui.catalog.environment import environment_changes
+from orttui.catalog.environment import environment_changes, native
+from orttui.catalog.gtest_flags import is_gtest_flag, read_flags
 from orttui.model.binary import Binary
 from orttui.model.filter import compact_patterns
 from orttui.model.names import is_disabled
-from orttui.model.options import MAX_SEED
+from orttui.model.options import MAX_SEED, RunOptions
 
 
 class Invocation(NamedTuple):
@@ -16,18 +17,47 @@ class Invocation(NamedTuple):
     changes: dict[str, str | None]
 
 
-def invocation(
-    binary: Binary, names: Sequence[str], seed: int, seed_variables: Sequence[str], extra: Mapping[str, str]
-) -> Invocation:
+def _filter(binary: Binary, names: Sequence[str]) -> str:
     launch = binary.launch_of(names[0])
-    changes = environment_changes(launch, extra, is_gtest=binary.is_gtest)
-    pinned = dict(launch.environment)
-    changes |= {name: str(seed) for name in seed_variables if name not in pinned}
-    command = list(launch.command)
+    if launch.reads_output and binary.is_whole_registration(names):
+        return binary.filter  # gtest prints its filter, and CTest's patterns may see that
+    return ":".join(compact_patterns(names, binary.suite_sizes))
+
+
+def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOptions) -> list[str]:
+    launch, given = binary.launch_of(names[0]), read_flags(options.arguments)
+    words = list(given.others)
+    # Never --gtest_flagfile: a gtest linked with Abseil ignores it and runs everything.
+    if text := _filter(binary, names):
+        words.append(f"--gtest_filter={text}")
+    if not any("gtest_random_seed=" in word for word in (*launch.command, *words)):
+        words.append(f"--gtest_random_seed={(seed - 1) % MAX_SEED + 1}")
+    if any(map(is_disabled, names)):
+        words.append("--gtest_also_run_disabled_tests")
+    if (repeat := max(launch.repeat, given.repeat)) > 1:
+        words.append(f"--gtest_repeat={repeat}")
+    if options.shuffle:
+        words.append("--gtest_shuffle")
+    return words
+
+
+def invocation(
+    binary: Binary,
+    names: Sequence[str],
+    seed: int,
+    seed_variables: Sequence[str],
+    options: RunOptions,
+    gpu: Mapping[str, str] | None = None,
+) -> Invocation:
+    """The whole command, from the launcher on. `gpu` holds the variables that give it one GPU."""
+    launch = binary.launch_of(names[0])
+    changes = environment_changes(launch, options.environment, is_gtest=binary.is_gtest)
+    # What a registration sets for itself stays.
+    offered = dict.fromkeys(seed_variables, str(seed)) | dict(gpu or {})
+    own = dict(launch.environment)
+    changes |= {name: value for name, value in offered.items() if name not in own}
     if binary.is_gtest:
-        # Never --gtest_flagfile: a gtest linked with Abseil ignores it and runs everything.
-        command.append("--gtest_filter=" + ":".join(compact_patterns(names, binary.suite_sizes)))
-        command.append(f"--gtest_random_seed={(seed - 1) % MAX_SEED + 1}")
-        if any(map(is_disabled, names)):
-            command.append("--gtest_also_run_disabled_tests")
-    return Invocation(command, launch.folder, changes)
+        words = _gtest_words(binary, names, seed, options)
+    else:
+        words = [word for word in options.arguments if binary.note or not is_gtest_flag(word)]
+    return Invocation([native(word) for word in (*options.launcher, *launch.command, *words)], launch.folder, changes)

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orttui.catalog.catalog import Catalog
+from orttui.catalog.gtest_flags import read_flags
 from orttui.detect.gpus import pinning
 from orttui.model.binary import Binary
-from orttui.model.events import ProcessEnded, RawEvent, RunError, TestRequeued, TestStarted
+from orttui.model.events import ProcessEnded, RawEvent, RunError, TestRequeued, TestStarted, TestWithdrawn
 from orttui.model.machine import Gpu
 from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
-from orttui.run.batch import CANCELLED, BatchRun
+from orttui.model.text import one_line
+from orttui.run.batch import CANCELLED, NOT_BUILT, BatchEvent, BatchRun, CasesNow
 from orttui.run.capture import Notices
 from orttui.run.command import invocation
 from orttui.run.output_store import OutputStore, OutputWriter
@@ -39,6 +41,9 @@ class RunContext:
     notices: Notices = field(default_factory=dict)
     remembered_ms: Mapping[TestId, int] = field(default_factory=dict)
     process_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    splittable: Sequence[str] = ()
+    """The profile's patterns of suites that may be split, besides those in `options`."""
+    cases_now: CasesNow = lambda binary, silent: None
 
 
 class Runner:
@@ -49,13 +54,14 @@ class Runner:
         self._emit = emit
         self._mark = new_mark()
         self._tries: dict[TestId, list[Result]] = {}
-        self._short_of_memory: set[TestId] = set()
+        self._short_of_memory: dict[TestId, Result] = {}
+        self._run_disabled = context.options.run_disabled or read_flags(context.options.arguments).run_disabled
         self._broken_fixtures: set[str] = set()
         self._faults: list[BaseException] = []
 
     def run(self) -> None:
         units = self._plan()
-        scheduler = Scheduler(units, min(self._context.workers, len(units)))
+        scheduler = Scheduler(units, self._context.workers)
         threads = [
             threading.Thread(target=self._work, args=(scheduler, number), name=f"worker-{number}")
             for number in range(min(self._context.workers, len(units)))
@@ -79,11 +85,12 @@ class Runner:
             raise self._faults[0]
 
     def _without_running(self, binary: Binary, test: TestId) -> Result | None:
-        disabled = binary.launch_of(test.name).disabled or (binary.is_gtest and is_disabled(test.name))
-        if disabled and not self._context.options.run_disabled:
+        launch = binary.launch_of(test.name)
+        by_name = binary.is_gtest and is_disabled(test.name) and not (self._run_disabled or launch.run_disabled)
+        if by_name or (launch.disabled and not self._context.options.run_disabled):
             return Result(test, Outcome.DISABLED)
-        if not binary.built:
-            return Result(test, Outcome.NOT_RUN, note="the program is not built", ending=Ending.NOT_BUILT)
+        if not binary.built and not launch.requires:  # a fixture may build it
+            return Result(test, Outcome.NOT_RUN, note=NOT_BUILT, ending=Ending.NOT_BUILT)
         if binary.error:
             return Result(test, Outcome.ERROR, note=f"{binary.error}\n{binary.error_output}".strip())
         return None
@@ -100,19 +107,41 @@ class Runner:
         return [unit for binary, seeds in runnable.items() for unit in self._units(binary, seeds)]
 
     def _units(self, binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
-        context = self._context
-        return make_units(binary, seeds, context.remembered_ms, split_suites=context.options.split_suites)
+        context, options = self._context, self._context.options
+        splittable = (*context.splittable, *options.splittable)
+        units = make_units(
+            binary, seeds, context.remembered_ms, split_suites=options.split_suites, splittable=splittable
+        )
+        if len(units) > 1 and binary.launch.judges_process and binary.is_whole_registration(list(seeds)):
+            # CTest judges the output of one process that runs them all.
+            known, unknown = sum(one.known_seconds for one in units), sum(one.unknown_tests for one in units)
+            return [replace(units[0], names=list(seeds), known_seconds=known, unknown_tests=unknown, own_process=True)]
+        return units
+
+    def _with_earlier_tries(self, result: Result) -> Result:
+        tries, crowded = self._tries.get(result.id, []), self._short_of_memory.get(result.id)
+        history = [crowded, *tries] if crowded and not any(one is crowded for one in tries) else list(tries)
+        if not history:
+            return result
+        if result.outcome is not Outcome.NOT_RUN:
+            history.append(result)
+        attempts = tuple((one.outcome, self._open[one.id]) for one in history)
+        if not tries:
+            result = history[-1]
+        elif result.outcome is Outcome.PASS:
+            result = replace(tries[0], outcome=Outcome.PASS, flaked=tries[0].outcome)
+        else:
+            result = tries[0]
+        if crowded and len(history) > 1 and not result.note:
+            result.note = "ran out of GPU memory beside other tests, so it was run again alone"
+            if not tries:
+                result.note += f". The first try said: {one_line(crowded.message, 300)}"
+        result.attempts = attempts
+        return result
 
     def _conclude(self, result: Result) -> None:
         binary = self._context.catalog.by_name[result.id.binary]
-        if tries := self._tries.get(result.id):
-            history = tries if result.outcome is Outcome.NOT_RUN else [*tries, result]
-            first = tries[0]
-            if result.outcome is Outcome.PASS:
-                result = replace(first, outcome=Outcome.PASS, flaked=first.outcome)
-            else:
-                result = first
-            result.attempts = tuple((one.outcome, self._open[one.id]) for one in history)
+        result = self._with_earlier_tries(result)
         if result.outcome not in (Outcome.PASS, Outcome.SKIP, Outcome.DISABLED):
             self._broken_fixtures |= binary.launch_of(result.id.name).sets_up
         result.seed, result.binary_time = self._open.pop(result.id), binary.modified
@@ -137,7 +166,11 @@ class Runner:
         was_alone = context.workers == 1 and len(batch) == 1 and len(batch[0].names) == 1
         crowded = test not in self._short_of_memory and not was_alone and context.is_out_of_gpu_memory(result)
         if crowded:
-            self._short_of_memory.add(test)
+            self._short_of_memory[test] = result
+            # A failure that says something else is not put down to the crowding: a pass alone makes it flaky.
+            parts = (Result(test, result.outcome, failures=(one,), excerpt=one.text) for one in result.failures)
+            if not all(map(context.is_out_of_gpu_memory, parts)):
+                self._tries.setdefault(test, []).append(result)
         elif len(self._tries.get(test, ())) < context.options.retries and context.is_surprise(result):
             self._tries.setdefault(test, []).append(result)
         else:
@@ -158,11 +191,15 @@ class Runner:
         process = next(context.process_numbers)
         started: dict[str, int] = {}
 
-        def take(event: TestStarted | Result | RunError) -> None:
+        def take(event: BatchEvent) -> None:
             if isinstance(event, TestStarted):
                 started.setdefault(event.id.name, len(started))
             elif isinstance(event, Result) and event.id.name in started:
                 event.turn = Turn(process, started[event.id.name])
+            elif isinstance(event, TestWithdrawn):
+                del self._open[event.id]
+            elif isinstance(event, RunError):
+                self._broken_fixtures |= batch[0].launch.sets_up
             if not isinstance(event, Result):
                 self._emit(event)
             elif again := self._second_try(event, batch):
@@ -170,15 +207,10 @@ class Runner:
                 self._emit(TestRequeued(event.id))
             else:
                 times.append(event.ms)
-                if event.id in self._short_of_memory and not event.note:
-                    event.note = "ran out of GPU memory beside other tests, so it was run again alone"
                 self._conclude(event)
 
         gpu = pinning(context.gpus[number % len(context.gpus)]) if len(context.gpus) > 1 else {}
-        call = invocation(binary, names, seed, context.seed_variables, {**context.options.environment, **gpu})
-        call.command[:0] = context.options.launcher
-        if context.options.shuffle and binary.is_gtest:
-            call.command.append("--gtest_shuffle")
+        call = invocation(binary, names, seed, context.seed_variables, context.options, gpu)
         left = BatchRun(
             binary,
             names,
@@ -189,6 +221,7 @@ class Runner:
             context.notices,
             context.cancel,
             self._mark,
+            context.cases_now,
         ).run()
         self._emit(ProcessEnded(process, binary.name, seed, list(started)))
         return more + self._units(binary, dict.fromkeys(left, seed)), len(times), sum(times) / 1000

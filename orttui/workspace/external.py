@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from orttui.catalog.environment import applied
@@ -23,14 +24,14 @@ def _invocation(
     if not binary.built or binary.error:
         binary = Binary(binary.name, binary.launch)
     chosen = fresh_seed() if seed is None else seed
-    return invocation(binary, names, chosen, workspace.profile.seed_variables, options.environment)
+    return invocation(binary, names, chosen, workspace.profile.seed_variables, options)
 
 
 def reproduce_line(
     workspace: Workspace, binary: Binary, names: Sequence[str], seed: int | None, options: RunOptions
 ) -> str:
     command, folder, changes = _invocation(workspace, binary, names, seed, options)
-    return shell_line([*options.launcher, *command], folder, changes)
+    return shell_line(command, folder, changes)
 
 
 def debugger_call(
@@ -40,7 +41,7 @@ def debugger_call(
     debugger = list(workspace.settings.debugger) or [name for name in DEBUGGERS if shutil.which(name)][:1]
     if not debugger:
         raise OrttuiError("Neither gdb nor lldb is on the PATH. Install one, or set debugger in config.toml.")
-    command, folder, changes = _invocation(workspace, binary, names, seed, options)
+    command, folder, changes = _invocation(workspace, binary, names, seed, replace(options, launcher=()))
     program = Path(debugger[0]).name
     separator = ["--args"] if "gdb" in program else ["--"] if "lldb" in program else []
     stop_at_failure = ["--gtest_break_on_failure"] if binary.is_gtest else []

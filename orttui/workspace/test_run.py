@@ -8,7 +8,7 @@ from dataclasses import replace
 from orttui.catalog.catalog import Catalog
 from orttui.expect.judge import Judge
 from orttui.model.errors import OrttuiError
-from orttui.model.events import Event, ProcessEnded, RawEvent, RunError
+from orttui.model.events import Event, ProcessEnded, RawEvent, RunError, TestWithdrawn
 from orttui.model.machine import Problem
 from orttui.model.report import Report
 from orttui.model.tests import Judged, Result, TestId
@@ -116,7 +116,7 @@ class TestRun:
         report.run, self._started = run, time.monotonic()
 
         def take(raw: RawEvent) -> None:
-            if isinstance(raw, ProcessEnded):
+            if isinstance(raw, ProcessEnded | TestWithdrawn):
                 return
             event = Judged(raw, judge.judge(raw)) if isinstance(raw, Result) else raw
             with self._lock:

@@ -15,12 +15,12 @@ from orttui.detect.locate import NO_BUILD_HELP, Location, NothingFoundError, bui
 from orttui.detect.problems import gpu_vendor, machine_problems
 from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
-from orttui.model.flags import Flags, is_on
+from orttui.model.flags import Flags
 from orttui.model.machine import Gpu, Problem
 from orttui.model.options import RunOptions
 from orttui.system.files import Stamp, stamp
-from orttui.system.folders import digest, state_folder
 from orttui.workspace.project import open_project
+from orttui.workspace.variants import baseline_problems, history_folder, shown_flags
 
 # The screen shows its suites before it needs these.
 if TYPE_CHECKING:
@@ -83,12 +83,7 @@ class Workspace:
     @property
     def key_flags(self) -> list[str]:
         """The profile's key flags that are set, shortened for a header."""
-        names = [name for name in self.profile.key_flags if is_on(self.flags.get(name))]
-        return [
-            name.removeprefix(self.profile.flag_prefix).removeprefix("CMAKE_")
-            + ("" if self.flags[name].upper() in ("ON", "1", "TRUE", "YES", "Y") else f"={self.flags[name]}")
-            for name in names
-        ]
+        return shown_flags(self.profile, self.flags, self.build)
 
     def gpus(self) -> list[Gpu]:
         """As a test would see them now."""
@@ -181,6 +176,7 @@ class Workspace:
         if not self.can_run:
             return [Problem("no-build", f"{self.project.home} has no build.", NO_BUILD_HELP)]
         problems = machine_problems(self.build, self.profile, gpus) if self.build else []
+        problems += baseline_problems(self.project, self.flags, self.variant)
         if catalog.ctest_failure:
             problems.append(Problem("ctest", catalog.ctest_failure, "Configure the build again."))
         if not catalog.binaries:
@@ -219,8 +215,9 @@ class Workspace:
         """A folder that is configured as another variant gets a history of its own."""
         from orttui.report.history import History
 
-        key = digest(self.build.key if self.build else str(self.place), self.variant)
-        return self._histories.setdefault(key, History(state_folder() / "builds" / key))
+        place = self.build.key if self.build else str(self.place)
+        folder = history_folder(place, self.profile, self.flags, self.variant)
+        return self._histories.setdefault(str(folder), History(folder))
 
 
 def _hardware(gpus: list[Gpu]) -> dict[str, str]:
