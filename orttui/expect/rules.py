@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from orttui.condition.plain import holds, variables_in
+from orttui.model.assertion import TOLERANCE_FAILURE
 from orttui.model.filter import Filter
 from orttui.model.tests import Expected, Failure, Outcome, Result
-from orttui.run.capture import TOLERANCE_FAILURE, TOO_MANY_FAILURES
+from orttui.run.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Kinds, TomlFile
 
 HARDWARE_VARIABLES = frozenset({"gpu_count", "gpu_name", "gpu_compute_capability", "gpu_memory_mb"})

@@ -4,8 +4,8 @@ import re
 import zlib
 from functools import lru_cache
 
+from orttui.model.assertion import TOLERANCE_FAILURE
 from orttui.model.tests import Ending, Outcome, Result
-from orttui.run.capture import TOLERANCE_FAILURE
 
 LAST_OUTPUT = "last output: "
 _LONGEST = 240

@@ -70,12 +70,29 @@ class TestCase(NamedTuple):
         return TestId(self.binary, self.name)
 
 
-class Failure(NamedTuple):
-    """One failed assertion, without its stack trace."""
+class Trace(NamedTuple):
+    """One SCOPED_TRACE."""
 
     text: str
     file: str = ""
     line: int = 0
+
+
+class Failure(NamedTuple):
+    """One failed assertion, without its stack trace. `assertion_of` takes its text apart."""
+
+    text: str
+    """Up to the first blank line."""
+    file: str = ""
+    line: int = 0
+    rest: str = ""
+    """What follows that. Where gtest marks no end, it includes the test's own prints."""
+    traces: tuple[Trace, ...] = ()
+    """The innermost first."""
+    times: int = 1
+    """How often it failed so. Of a tolerance check's misses, the text is that of the worst."""
+    partial: bool = False
+    """It was stored before orttui kept `rest`, `traces` and `times`."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: Failure\n{self.text}" if self.file else self.text

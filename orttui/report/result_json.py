@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orttui.model.tests import Ending, Failure, Outcome, Result, Turn
+from orttui.model.tests import Ending, Failure, Outcome, Result, Trace, Turn
 
 # The first release stored no ending. These are its notes, which can no longer change.
 _FIRST_RELEASE_NOTES = {
@@ -11,6 +11,30 @@ _FIRST_RELEASE_NOTES = {
     "the run was cancelled": Ending.CANCELLED,
     "the process exited": Ending.EXITED,
 }
+# It claimed more than the output shows.
+_FIRST_RELEASE_NOTICES = {
+    "never exercised CUDA: it was unable to run the model": "CUDA declined at least one of its runs",
+}
+
+
+def _failure_json(failure: Failure) -> dict[str, Any]:
+    first = {"text": failure.text, "file": failure.file, "line": failure.line}
+    if failure.partial:
+        return first
+    traces = [trace._asdict() for trace in failure.traces]
+    return first | {"rest": failure.rest, "traces": traces, "times": failure.times}
+
+
+def _failure(stored: Mapping[str, Any]) -> Failure:
+    return Failure(
+        str(stored["text"]),
+        str(stored["file"]),
+        int(stored["line"]),
+        str(stored.get("rest", "")),
+        tuple(Trace(str(one["text"]), str(one["file"]), int(one["line"])) for one in stored.get("traces", ())),
+        int(stored.get("times", 1)),
+        partial="times" not in stored,
+    )
 
 
 def details_of(result: Result) -> dict[str, Any]:
@@ -19,7 +43,7 @@ def details_of(result: Result) -> dict[str, Any]:
     details = {
         "note": result.note,
         "signal": result.signal,
-        "failures": [failure._asdict() for failure in result.failures],
+        "failures": list(map(_failure_json, result.failures)),
         "excerpt": result.excerpt,
         "notices": result.notices,
         "attempts": [{"outcome": outcome, "seed": seed} for outcome, seed in result.attempts],
@@ -34,10 +58,8 @@ def add_details(result: Result, details: Mapping[str, Any]) -> Result:
     result.note = str(details.get("note", ""))
     result.signal = str(details.get("signal", ""))
     result.excerpt = str(details.get("excerpt", ""))
-    result.failures = tuple(
-        Failure(str(one["text"]), str(one["file"]), int(one["line"])) for one in details.get("failures", ())
-    )
-    result.notices = tuple(map(str, details.get("notices", ())))
+    result.failures = tuple(map(_failure, details.get("failures", ())))
+    result.notices = tuple(_FIRST_RELEASE_NOTICES.get(name, name) for name in map(str, details.get("notices", ())))
     result.attempts = tuple((Outcome(one["outcome"]), one["seed"]) for one in details.get("attempts", ()))
     result.flaked = Outcome(details["flaked"]) if "flaked" in details else None
     endings = (ending for note, ending in _FIRST_RELEASE_NOTES.items() if result.note.startswith(note))

@@ -1,33 +1,142 @@
 """Keeps what matters from a stretch of output of any size: its failures, its start and its end."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
-from orttui.model.tests import Failure
+from orttui.model.assertion import TOLERANCE_FAILURE, Form, assertion_of, names_provider, without_numbers
+from orttui.model.tests import Failure, Trace
 from orttui.model.text import decode
 
 Notices = Mapping[str, bytes]
 TOO_MANY_FAILURES = Failure("It has more different failures than orttui keeps.")
-TOLERANCE_FAILURE = "The difference between"
 
 _HEAD = re.compile(rb": (?:(Failure|Skipped)\n|(error): )")
-_PLACE = re.compile(r"(.+?)(?::(\d+)|\((\d+)\))|.*(unknown file)")
-# gtest doesn't mark the end of a message. These lines are known not to be part of it.
-_MESSAGE_END = re.compile(
-    rb"\n(?:\n|Stack ?trace:|Google Test trace:|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d+ \[|[IWEF]\d{4} \d\d:\d\d)"
-)
-_MESSAGE_BYTES = 16_384
+_PLACE = re.compile(r"(.+?)(?::(\d{1,9})|\((\d{1,9})\))|.*(unknown file)")
+_LOG_LINE = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d+ \[|[IWEF]\d{4} \d\d:\d\d"
+_TEXT_END = re.compile(rf"\n(?:\n|Stack ?trace:|Google Test trace:|{_LOG_LINE})")
+# gtest marks the end of a message only in these cases. Otherwise it runs on until a logger speaks.
+_SURE_END = re.compile(r'\n(?=Google Test trace:\n|Stack trace:\n)|" thrown in [^\n]{1,80}\.(?=\n)')
+_LOGGED = re.compile(rf"\n(?:{_LOG_LINE})")
+_FRAMES = re.compile(r"(?m)^Stacktrace:\n(?:(?=[^\n]*?(?:0x[0-9a-fA-F]{4}|\(\d+\): |\w!\w|\?\?\?))[^\n\"]*\n)*")
+_TRACES = re.compile(r"\n?Google Test trace:\n")
+_TRACES_END = re.compile(rf"\n(?:Stack trace:\n|\n(?![^\n]+?(?::\d+|\(\d+\)): )|{_LOG_LINE})")
+_TRACE = re.compile(r"(?m)^([^\n]{1,1000}?)(?::(\d{1,9})|\((\d{1,9})\)): ")
+_TEXT_BYTES = 16_384
+_MESSAGE_BYTES = 1 << 18
 _EXCERPT_BYTES = 8192
+_LONGEST_PLACE = 1000
 _MOST_FAILURES = 500
 
 
+class _Head(NamedTuple):
+    """The line that opens a failure or a skip."""
+
+    start: int
+    end: int
+    skipped: bool
+    file: str
+    line: int
+
+
+def _heads(data: bytes) -> Iterator[_Head]:
+    for match in _HEAD.finditer(data):
+        earliest = max(0, match.start() - _LONGEST_PLACE)
+        start = max(data.rfind(b"\n", earliest, match.start()) + 1, earliest)
+        place = _PLACE.fullmatch(decode(data[start : match.start()]))
+        # Only MSVC's form is `file(line): error:`; GCC's `file:line: error:` is not gtest speaking.
+        if place and not (match[2] and place[2]):
+            yield _Head(start, match.end(), match[1] == b"Skipped", place[1] or "", int(place[2] or place[3] or 0))
+
+
+def _traces(body: str, start: int) -> tuple[tuple[Trace, ...], int]:
+    """The traces at `start`, and where they end."""
+    if not (title := _TRACES.match(body, start)):
+        return (), start
+    closed = _TRACES_END.search(body, title.end() - 1)
+    end = closed.start() if closed else len(body)
+    places = list(_TRACE.finditer(body, title.end(), min(end, title.end() + _TEXT_BYTES)))
+    if places and not closed:
+        end = body.index("\n", places[-1].end())  # the test's own prints may follow
+    stops = [*(place.start() for place in places[1:]), end]
+    return tuple(
+        Trace(body[place.end() : stop].strip()[:_TEXT_BYTES], place[1], int(place[2] or place[3]))
+        for place, stop in zip(places, stops, strict=False)
+    ), end
+
+
+def _read_message(head: _Head, data: bytes) -> tuple[Failure, str]:
+    """The failure, and the output after the part that is surely its own."""
+    body = f"\n{decode(data)}" + ("" if data.endswith(b"\n") else "\n")
+    sure = _SURE_END.search(body)
+    logged = None if sure else _LOGGED.search(body)
+    end = sure.end() if sure else logged.start() if logged else len(body)
+    paragraph = _TEXT_END.search(body)
+    split = min(paragraph.start() if paragraph else end, end, _TEXT_BYTES + 1)
+    rest = _FRAMES.sub("", body[split:end]).strip()
+    if len(rest) > 2 * _EXCERPT_BYTES:
+        rest = f"{rest[:_EXCERPT_BYTES]}\n...\n{rest[-_EXCERPT_BYTES:]}"
+    traces, after = _traces(body, end) if sure else ((), split)
+    return Failure(body[:split].strip(), head.file, head.line, rest, traces), body[after:]
+
+
+def after_failures(output: str) -> str:
+    """What was printed after the last failure's message."""
+    data = output.encode(errors="replace")
+    heads = list(_heads(data))
+    return _read_message(heads[-1], data[heads[-1].end :])[1] if heads else output
+
+
+class _Tally:
+    """Counts the failures that are the same, in bounded memory."""
+
+    def __init__(self) -> None:
+        self.failures: dict[object, Failure] = {}
+        self._misses: dict[object, float] = {}
+
+    @staticmethod
+    def _key(failure: Failure) -> tuple[object, float]:
+        """One tolerance check can fail for each of a million elements, so its numbers are left out."""
+        if failure.text.startswith(TOLERANCE_FAILURE) and (found := assertion_of(failure)).form is Form.TOLERANCE:
+            text = f"{found.check} {found.unbounded} {without_numbers(found.message)}"
+            return (text, failure.file, failure.line, failure.traces), found.miss
+        return (failure.text, failure.rest, failure.file, failure.line, failure.traces), 0.0
+
+    def add(self, failure: Failure, *, again: bool = False) -> None:
+        """With `again`, it comes from another run of the test, so the counts don't add up."""
+        key, miss = self._key(failure)
+        if key not in self.failures and len(self.failures) >= _MOST_FAILURES:
+            failure = failure._replace(rest="", traces=tuple(filter(names_provider, failure.traces)))
+            key, miss = self._key(failure)
+        if key not in self.failures and len(self.failures) >= 2 * _MOST_FAILURES:
+            self.failures[None] = TOO_MANY_FAILURES
+            return
+        if known := self.failures.get(key):
+            times = max(known.times, failure.times) if again else known.times + failure.times
+            failure = (failure if miss > self._misses[key] else known)._replace(times=times)
+        self.failures[key], self._misses[key] = failure, max(miss, self._misses.get(key, 0.0))
+
+
+def tallied(*runs: Iterable[Failure]) -> tuple[Failure, ...]:
+    """A test's failures with the repeats counted. Over several runs of it, each gets its highest count."""
+    whole = _Tally()
+    for failures in runs:
+        run = _Tally()
+        for failure in failures:
+            run.add(failure)
+        for failure in run.failures.values():
+            whole.add(failure, again=True)
+    return tuple(whole.failures.values())
+
+
 class Capture:
-    __slots__ = ("_failures", "_head", "_open_message", "_tail", "_wanted", "notices", "skip_reason")
+    __slots__ = ("_head", "_message", "_open", "_tail", "_tally", "_unfinished", "_wanted", "notices", "skip_reason")
 
     def __init__(self, notices: Notices | None = None) -> None:
         self._wanted = notices
-        self._failures: dict[object, Failure] = {}
-        self._head = self._tail = self._open_message = b""
+        self._tally: _Tally | None = None
+        self._head = self._tail = self._unfinished = self._message = b""
+        self._open: _Head | None = None
         self.notices: tuple[str, ...] = ()
         self.skip_reason = ""
 
@@ -40,43 +149,48 @@ class Capture:
             self.notices += tuple(
                 name for name, text in self._wanted.items() if name not in self.notices and text in data
             )
-        if self._open_message or b": " in data:
-            self._scan(self._open_message + data, final=False)
+        data = self._unfinished + data
+        end = len(data) if len(data) - data.rfind(b"\n") > _TEXT_BYTES else data.rfind(b"\n") + 1
+        self._unfinished = data[end:]
+        self._scan(data[:end])
 
     def add_failure(self, failure: Failure) -> None:
-        # One tolerance check can fail for each of a million elements.
-        key = (failure.file, failure.line) if failure.text.startswith(TOLERANCE_FAILURE) else failure
-        if key not in self._failures and len(self._failures) >= _MOST_FAILURES:
-            key = failure = TOO_MANY_FAILURES
-        self._failures.setdefault(key, failure)
+        self._tally = self._tally or _Tally()
+        self._tally.add(failure)
 
-    def _scan(self, text: bytes, *, final: bool) -> None:
-        self._open_message = b""
-        heads = []
-        for match in _HEAD.finditer(text):
-            start = max(text.rfind(b"\n", max(0, match.start() - 1000), match.start()) + 1, match.start() - 1000)
-            place = _PLACE.fullmatch(decode(text[start : match.start()]))
-            # Only MSVC's form is `file(line): error:`; GCC's `file:line: error:` is not gtest speaking.
-            if place and not (match[2] and place[2]):
-                heads.append((start, match, place))
-        for index, (start, match, place) in enumerate(heads):
-            is_last = index == len(heads) - 1
-            stop = min(len(text) if is_last else heads[index + 1][0], match.end() + _MESSAGE_BYTES)
-            end = _MESSAGE_END.search(text, match.end() - 1, stop)
-            if is_last and not end and not final and stop == len(text):
-                self._open_message = text[start:]
-                return
-            message = decode(text[match.end() : end.start() if end else stop]).strip()
-            if match[1] == b"Skipped":
-                self.skip_reason = self.skip_reason or message
+    def _scan(self, lines: bytes) -> None:
+        position = 0
+        for head in _heads(lines):
+            self._extend(lines, position, head.start)
+            self._close()
+            self._open, position = head, head.end
+        self._extend(lines, position, len(lines))
+
+    def _extend(self, lines: bytes, start: int, end: int) -> None:
+        if self._open:
+            self._message += lines[start : min(end, start + _MESSAGE_BYTES - len(self._message))]
+
+    def _close(self) -> None:
+        if head := self._open:
+            failure, _ = _read_message(head, self._message)
+            self._open, self._message = None, b""
+            if head.skipped:
+                self.skip_reason = self.skip_reason or failure.text
             else:
-                self.add_failure(Failure(message, place[1] or "", int(place[2] or place[3] or 0)))
+                self.add_failure(failure)
 
     def failures(self) -> tuple[Failure, ...]:
         """Call it when the stretch is over."""
-        if self._open_message:
-            self._scan(self._open_message, final=True)
-        return tuple(self._failures.values())
+        if self._unfinished:
+            self._scan(self._unfinished)
+            self._unfinished = b""
+        self._close()
+        return tuple(self._tally.failures.values()) if self._tally else ()
+
+    def failures_or_last_lines(self) -> tuple[Failure, ...]:
+        """For a failed test that is not gtest's: it may print no failure in gtest's form."""
+        last_lines = "\n".join(self.excerpt.strip().split("\n")[-3:])
+        return self.failures() or ((Failure(last_lines),) if last_lines else ())
 
     @property
     def excerpt(self) -> str:

@@ -4,9 +4,10 @@ import re
 import time
 from collections.abc import Callable
 
-from orttui.model.events import TestStarted
+from orttui.model.events import RunError, TestStarted
 from orttui.model.tests import Ending, Failure, Outcome, OutputRef, Result, TestId
 from orttui.run.capture import Capture, Notices
+from orttui.run.findings import Findings
 from orttui.run.markers import BANNER, FAILED, OK, RULE, RUN, SKIPPED, Marker
 from orttui.run.output_store import OutputWriter
 
@@ -53,6 +54,7 @@ class GtestReader:
         self.stray_failures: list[Failure] = []
         self.stray_output = ""
         self.failed = 0
+        self._findings = Findings()
         self._output = OutputRef("", 0, 0)
         self._nested = 0
         self._any_suite = False
@@ -65,6 +67,7 @@ class GtestReader:
     def take(self, piece: bytes | Marker) -> None:
         if isinstance(piece, bytes):
             self.capture.add(piece)
+            self._findings.add(piece, self.open or "")
             if self.open is not None:
                 self._writer.write(piece)
         elif self.open is None:
@@ -172,6 +175,8 @@ class GtestReader:
         if was_open:
             result = self._end(outcome, ms)
             result.note, result.signal, result.ending = note, signal, ending
+            if outcome is Outcome.CRASH:
+                self._findings.crashed(result.id.name)
         elif failures := self.capture.failures():
             self.stray_failures += failures
             self.stray_output = self.capture.excerpt
@@ -181,3 +186,7 @@ class GtestReader:
             self.stray_output = self.capture.excerpt
         self._release()
         return was_open
+
+    def findings(self) -> list[RunError]:
+        """After `finish`: sanitizer reports, leaked mocks and launchers' findings, but for a crash's own cause."""
+        return self._findings.errors(self._binary)

@@ -54,7 +54,7 @@ def test_outcomes_survive_any_noise_and_any_chunking(tests, size):
         (outcome, ms) for ms, (outcome, _) in enumerate(tests)
     ]
     assert all(
-        result.failures[0] == Failure("why\nmore", "a.cc", 3) for result in results if result.outcome is Outcome.FAIL
+        result.failures[0][:3] == ("why\nmore", "a.cc", 3) for result in results if result.outcome is Outcome.FAIL
     )
 
 
@@ -72,5 +72,5 @@ def test_reads_msvc_failures():
 
 def test_failures_beyond_the_limit_are_not_forgotten():
     capture = Capture()
-    capture.add(b"".join(b"a.cc:1: Failure\ncase %d\n\n" % number for number in range(600)))
+    capture.add(b"".join(b"a.cc:1: Failure\ncase %d\n\n" % number for number in range(1100)))
     assert capture.failures()[-1] == TOO_MANY_FAILURES

@@ -1,0 +1,130 @@
+"""Finds what sanitizers, gmock's leak check and launchers report, which gtest's own results leave out."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from orttui.model.events import RunError
+from orttui.model.text import decode, one_line
+
+# A search for these spares nearly all output the patterns.
+_HINTS = (b"Sanitizer", b"runtime error: ", b"mock object", b"== ", b"~~Dr.M~~")
+_VALGRIND = (
+    r"Invalid (?:read|write|free)|Mismatched free|Conditional jump or move|Use of uninitialised|Syscall param"
+    r"|Source and destination overlap|Possible data race|[\d,]+ [^\n]{0,80}are definitely lost in loss record"
+)
+_REPORTS = [
+    (tool, re.compile(pattern, re.MULTILINE), closing)
+    for tool, pattern, closing in (
+        ("", r"(?:ERROR|WARNING|FATAL): (?P<tool>\w{1,30}Sanitizer): (?P<what>.*)", False),
+        ("", r"^SUMMARY: (?P<tool>\w{1,30}Sanitizer): (?!\d+ byte)(?P<what>.*)", True),
+        ("", r"^(?P<tool>\w{1,30}Sanitizer): (?P<what>reported [1-9].*)", True),
+        ("LeakSanitizer", r"^SUMMARY: \w{1,30}Sanitizer: (?P<what>\d+ byte.*)", True),
+        ("UndefinedBehaviorSanitizer", r"(?:\d|\)|<unknown>): runtime error: (?P<what>.*)", False),
+        ("GoogleMock", r"ERROR: (?P<what>this mock object .{0,500}should be deleted but never is)", False),
+        ("GoogleMock", r"ERROR: (?P<what>\d+ leaked mock objects?) found", True),
+        ("Valgrind", rf"==\d+== (?P<what>(?:{_VALGRIND}).*)", False),
+        ("Valgrind", r"==\d+== (?P<what>ERROR SUMMARY: [1-9].*)", True),
+        ("Compute Sanitizer", r"^={9} (?P<what>(?:Invalid |Uninitialized |Leaked |Error: Race|Barrier err).*)", False),
+        ("Compute Sanitizer", r"^={9} (?P<what>(?:ERROR|RACECHECK) SUMMARY: [1-9].*)", True),
+        ("Dr. Memory", r"^~~Dr\.M~~ (?P<what>Error #\d+: .*)", False),
+    )
+]
+_ALWAYS_FATAL = ("AddressSanitizer", "HWAddressSanitizer", "MemorySanitizer")
+_SIGNALS = ("SEGV", "BUS", "FPE", "ILL", "ABRT", "TRAP", "stack-overflow", "access-violation")
+_KIND = re.compile(r"(?:attempting )?([\w-]*)")
+_OUTPUT_BYTES = 8192
+_LONGEST_LINE = 4096
+_MOST_FINDINGS = 20
+
+
+class Finding(NamedTuple):
+    tool: str
+    what: str
+    start: int
+    """Where its line starts."""
+    closing: bool
+    """It only sums up earlier ones."""
+
+    @property
+    def kind(self) -> str:
+        """For example `heap-use-after-free`."""
+        found = _KIND.match(self.what)
+        return found[1] if found else ""
+
+    @property
+    def is_signal(self) -> bool:
+        """The sanitizer merely caught a crash that happens without it too."""
+        return self.kind in _SIGNALS
+
+    @property
+    def is_fatal(self) -> bool:
+        return self.tool in _ALWAYS_FATAL or self.is_signal
+
+
+def findings_in(text: str) -> list[Finding]:
+    found = (
+        Finding(tool or match["tool"], match["what"], text.rfind("\n", 0, match.start()) + 1, closing)
+        for tool, pattern, closing in _REPORTS
+        for match in pattern.finditer(text)
+    )
+    return sorted(found, key=lambda finding: finding.start)
+
+
+@dataclass
+class _Report:
+    finding: Finding
+    test: str
+    output: bytes
+
+
+class Findings:
+    """Follows one process's output, of any size and in any chunks."""
+
+    def __init__(self) -> None:
+        self._reports: list[_Report] = []
+        self._tools: set[str] = set()
+        self._growing: _Report | None = None
+        self._unfinished, self._test = b"", ""
+
+    def add(self, data: bytes, test: str = "") -> None:
+        """`test` is the one that is running, if any."""
+        if test != self._test:
+            self._flush()
+            self._test, self._growing = test, None
+        data = self._unfinished + data
+        end = data.rfind(b"\n") + 1
+        self._unfinished = data[end:][-_LONGEST_LINE:]
+        self._scan(data[:end])
+
+    def _flush(self) -> None:
+        if self._unfinished:
+            self.add(b"\n", self._test)
+
+    def _scan(self, lines: bytes) -> None:
+        if self._growing:
+            self._growing.output += lines[: _OUTPUT_BYTES - len(self._growing.output)]
+        if len(self._reports) >= _MOST_FINDINGS or not any(hint in lines for hint in _HINTS):
+            return
+        text = decode(lines)
+        for finding in findings_in(text):
+            if len(self._reports) < _MOST_FINDINGS and not (finding.closing and finding.tool in self._tools):
+                output = text[finding.start : finding.start + _OUTPUT_BYTES].encode()[:_OUTPUT_BYTES]
+                self._growing = _Report(finding, self._test, output)
+                self._reports.append(self._growing)
+                self._tools.add(finding.tool)
+
+    def crashed(self, test: str) -> None:
+        """The report that ended the process in this test is the test's own failure, and is judged with it."""
+        self._flush()
+        if self._reports and self._reports[-1].test == test and self._reports[-1].finding.is_fatal:
+            self._reports.pop()
+
+    def errors(self, binary: str) -> list[RunError]:
+        self._flush()
+        errors: dict[str, RunError] = {}
+        for report in self._reports:
+            during = f" during {report.test}" if report.test else ""
+            message = f"{report.finding.tool} reported{during}: {one_line(report.finding.what, 200)}"
+            errors.setdefault(message, RunError(binary, message, decode(report.output)))
+        return list(errors.values())
