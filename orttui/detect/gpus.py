@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
+from orttui.detect.cuda_order import in_cuda_order
 from orttui.model.machine import Gpu
 
 T = TypeVar("T")
@@ -116,7 +117,8 @@ def find_gpus(environment: Mapping[str, str] = os.environ) -> list[Gpu]:
     cuda = environment.get("CUDA_VISIBLE_DEVICES")
     amd = visible(_amd_gpus(), environment.get("ROCR_VISIBLE_DEVICES"))
     renumbered = [replace(gpu, index=index) for index, gpu in enumerate(amd)]
-    return visible(_nvidia_gpus(), cuda) + visible(renumbered, environment.get("HIP_VISIBLE_DEVICES", cuda))
+    nvidia = in_cuda_order(_nvidia_gpus(), environment.get("CUDA_DEVICE_ORDER"))
+    return visible(nvidia, cuda) + visible(renumbered, environment.get("HIP_VISIBLE_DEVICES", cuda))
 
 
 def pinning(gpu: Gpu) -> dict[str, str]:

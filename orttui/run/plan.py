@@ -5,19 +5,23 @@ from dataclasses import dataclass
 
 from orttui.model.binary import Binary, Launch
 from orttui.model.filter import Filter, compact_patterns
-from orttui.model.names import fixture_of
+from orttui.model.names import fixture_of, suite_of
 from orttui.model.tests import TestId
 from orttui.system.programs import FILTER_LIMIT
 
 FIRST_GUESS_SECONDS = 0.003
 _SHORTEST_TEST_SECONDS = 0.0002
 _SHORTEST_START_SECONDS = 0.02
-# Work is held back, to even out wrong estimates, while one more process costs under 1/30 of it.
+# Work is held back, to even out wrong estimates, while one more process costs under 1/30 of it; 1/5 if it is untimed.
 _STARTS_WORTH_SPLITTING = 30
+_STARTS_WORTH_SPLITTING_UNTIMED = 5
+_LARGEST_PART = 2 / 3
 # So many tests of unknown length even out by themselves.
 _MANY_TESTS = 2000
 # A first guess can be this many times too high.
 _DOUBT = 3
+# Suites are named as splittable because they are long. Until it is timed, one counts as so many ordinary tests.
+_LONG_SUITE_TESTS = 3000
 
 
 @dataclass(eq=False)
@@ -30,7 +34,8 @@ class Unit:
     seed: int
     suite_lock: tuple[str, str] | None
     known_seconds: float = 0.0
-    unknown_tests: int = 0
+    unknown_tests: float = 0
+    """The tests with no remembered time, counted in ordinary tests."""
     filter_size: int = 0
     own_process: bool = False
     exclusive: bool = False
@@ -52,6 +57,11 @@ def _within_filter_limit(binary: Binary, names: list[str]) -> Iterator[tuple[lis
         yield from _within_filter_limit(binary, names[len(names) // 2 :])
 
 
+def _tests_in(binary: Binary, members: list[str]) -> int:
+    """How many tests the suites of these have, selected or not."""
+    return max(sum(binary.suite_sizes.get(suite, 0) for suite in set(map(suite_of, members))), len(members))
+
+
 def make_units(
     binary: Binary,
     seeds: Mapping[str, int],
@@ -67,7 +77,9 @@ def make_units(
     units = []
     filters = [Filter(pattern) for pattern in splittable if pattern]
     for (fixture, _, seed), members in groups.items():
-        split = split_suites or any(one.matches(fixture) for one in filters)
+        named = any(one.matches(fixture) for one in filters)
+        split = split_suites or named
+        weight = max(_LONG_SUITE_TESTS / _tests_in(binary, members), 1) if named else 1
         parts = [[name] for name in members] if split else [members]
         for names, size in (piece for part in parts for piece in _within_filter_limit(binary, part)):
             times = [ms for name in names if (ms := remembered_ms.get(TestId(binary.name, name))) is not None]
@@ -79,7 +91,7 @@ def make_units(
                     seed,
                     suite_lock=None if split else (binary.name, fixture),
                     known_seconds=sum(times) / 1000 + len(times) * _SHORTEST_TEST_SECONDS,
-                    unknown_tests=len(names) - len(times),
+                    unknown_tests=(len(names) - len(times)) * weight,
                     filter_size=size,
                     own_process=not binary.is_gtest,
                 )
@@ -97,6 +109,27 @@ def _fair_share(work: float, loads: Iterable[float]) -> float:
     return share
 
 
+def _target_seconds(group: list[Unit], share: float, start: float, guess: float | None, workers: int) -> float:
+    """How much of its share a worker takes. The rest is held back to even out wrong estimates."""
+    unknown = sum(unit.unknown_tests for unit in group)
+    guessed = unknown * (guess or FIRST_GUESS_SECONDS)
+    work = guessed + sum(unit.known_seconds for unit in group)
+
+    def between(timed: float, untimed: float) -> float:
+        return timed + (untimed - timed) * guessed / work
+
+    if guess is None and unknown:
+        ordinary = all(unit.unknown_tests <= len(unit.names) for unit in group)
+        many = ordinary and unknown * min(1, share / work) >= _MANY_TESTS
+        if many and share <= start * _STARTS_WORTH_SPLITTING * _DOUBT:
+            return share
+    elif share <= start * between(_STARTS_WORTH_SPLITTING, _STARTS_WORTH_SPLITTING_UNTIMED):
+        return share
+    # The more workers there are, the likelier that one untimed batch is far longer than it looks.
+    part = between(_LARGEST_PART, min(_LARGEST_PART, 1.5 / workers))
+    return max(share * part, min(share * _LARGEST_PART, start * _STARTS_WORTH_SPLITTING_UNTIMED))
+
+
 def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, guess: float | None) -> list[Unit]:
     """The longest work first. `idle` counts the other free workers; `guess` is the mean test so far."""
     seconds = {unit: unit.seconds(guess or FIRST_GUESS_SECONDS) for unit in ready}
@@ -111,14 +144,10 @@ def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, gu
         target = work
     else:
         share = _fair_share(sum(seconds.values()), [*busy_for, *[0.0] * idle])
-        unknown = sum(unit.unknown_tests for unit in group) * min(1, share / work)
-        blind = guess is None and unknown > 0
-        long_enough = share > _STARTS_WORTH_SPLITTING * start * (_DOUBT if blind else 1)
-        if long_enough or (blind and unknown < _MANY_TESTS):
-            target = share * 2 / 3
-        else:
-            # A remainder shorter than a start-up isn't worth a process of its own.
-            target = work if not idle and work - share < start else share
+        target = _target_seconds(group, share, start, guess, len(busy_for) + idle + 1)
+        # A remainder shorter than a start-up isn't worth a process of its own.
+        if target == share and not idle and work - share < start:
+            target = work
     batch: list[Unit] = []
     taken, size = 0.0, 0
     for unit in group:
