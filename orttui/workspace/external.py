@@ -1,21 +1,39 @@
 """Commands that hand one test to the user's shell, debugger or editor."""
 
 import os
+import re
 import shutil
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from orttui.catalog.environment import applied
 from orttui.model.binary import Binary
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.model.options import RunOptions, fresh_seed
 from orttui.run.command import Invocation, invocation
+from orttui.system.process import run_to_end
 from orttui.system.programs import DEBUGGERS, DEFAULT_EDITOR, shell_line, split_command
 from orttui.workspace.workspace import Workspace
 
 _GOTO_EDITORS = ("code", "code-insiders", "codium", "cursor", "windsurf")
 _COLON_EDITORS = ("subl", "zed", "hx", "helix")
+_NO_DEBUGGER = "Neither gdb nor lldb is on the PATH. Install one, or set debugger in config.toml."
+# Such as cuda-gdb, rocgdb and lldb-18, but not the front ends cgdb and gdbgui.
+_BATCH_DEBUGGER = re.compile(r"(?:.*-|roc)?(gdb|lldb)(?:[-.].*)?")
+# To a test, exit() is a crash too, so both stop there. Addresses stay random, as in a run.
+_GDB_STEPS = (
+    "set disable-randomization off",
+    "set print thread-events off",
+    "set breakpoint pending on",
+    "break _exit",
+)
+_LLDB_STEPS = ("settings set target.disable-aslr false", "breakpoint set --name _exit")
+# A stack overflow has no end of frames.
+_SHOW_STACK = "bt 200"
+# The stop at exit() comes after gtest's summary too.
+_NORMAL_END = re.compile(rb"test (?:suite|case)s? ran\..*(?:Breakpoint \d|stop reason = breakpoint)", re.DOTALL)
 
 
 def _invocation(
@@ -40,12 +58,58 @@ def debugger_call(
     """The command, its folder and its environment."""
     debugger = list(workspace.settings.debugger) or [name for name in DEBUGGERS if shutil.which(name)][:1]
     if not debugger:
-        raise OrttuiError("Neither gdb nor lldb is on the PATH. Install one, or set debugger in config.toml.")
+        raise OrttuiError(_NO_DEBUGGER)
     command, folder, changes = _invocation(workspace, binary, names, seed, replace(options, launcher=()))
     program = Path(debugger[0]).name
     separator = ["--args"] if "gdb" in program else ["--"] if "lldb" in program else []
     stop_at_failure = ["--gtest_break_on_failure"] if binary.is_gtest else []
     return [*debugger, *separator, *command, *stop_at_failure], folder, applied(changes)
+
+
+def _batch_arguments(kind: str) -> list[str]:
+    if kind == "gdb":
+        return ["--batch", *(word for step in (*_GDB_STEPS, "run", _SHOW_STACK) for word in ("-ex", step)), "--args"]
+    steps = [word for step in (*_LLDB_STEPS, "run", _SHOW_STACK) for word in ("-o", step)]
+    # After a crash lldb drops the other steps and takes those of -k.
+    return ["--batch", "--no-use-colors", "--source-quietly", *steps, "-k", _SHOW_STACK, "-k", "quit", "--"]
+
+
+def _batch_debugger(configured: Sequence[str]) -> list[str]:
+    for debugger in (configured, *([name] for name in DEBUGGERS if shutil.which(name))):
+        if debugger and (kind := _BATCH_DEBUGGER.fullmatch(Path(debugger[0]).name)):
+            return [*(word for word in debugger if word not in ("-tui", "--tui")), *_batch_arguments(kind[1])]
+    raise OrttuiError(_NO_DEBUGGER)
+
+
+def backtrace(
+    workspace: Workspace,
+    binary: Binary,
+    names: Sequence[str],
+    seed: int | None,
+    options: RunOptions,
+    on_output: Callable[[bytes], object],
+    cancel: threading.Event,
+) -> None:
+    """Runs the tests under the debugger, and streams their output and then the stack of the thread that crashed."""
+    if not binary.built:
+        raise OrttuiError(f"{binary.name} is not built.")
+    debugger = _batch_debugger(workspace.settings.debugger)
+    command, folder, changes = _invocation(workspace, binary, names, seed, replace(options, launcher=()))
+    recent = b""
+
+    def pass_on(data: bytes) -> None:
+        nonlocal recent
+        recent = (recent + data)[-16384:]
+        on_output(data)
+
+    try:
+        finished = run_to_end([*debugger, *command], folder, applied(changes), pass_on, cancel.is_set)
+    except OSError as error:
+        raise OrttuiError(f"{error.filename or debugger[0]}: {error.strerror}") from error
+    if finished.stopped:
+        raise CancelledError
+    if _NORMAL_END.search(recent):
+        on_output(b"\nIt did not crash under the debugger: the stack above is that of a normal exit.\n")
 
 
 def find_source_file(workspace: Workspace, file: str) -> Path | None:
@@ -73,7 +137,9 @@ def editor_call(workspace: Workspace, places: Sequence[tuple[str, int]]) -> list
     file, line = str(found[0]), max(found[1], 1)
     if any("{file}" in word for word in editor):
         return [word.replace("{line}", str(line)).replace("{file}", file) for word in editor]
-    program = Path(editor[0]).stem
-    if program in _GOTO_EDITORS + _COLON_EDITORS:
-        return [*editor, *["--goto"] * (program in _GOTO_EDITORS), f"{file}:{line}"]
+    program = Path(editor[0]).stem.lower()
+    if program in _GOTO_EDITORS:
+        return [*editor, "--goto", f"{file}:{line}"]
+    if program in _COLON_EDITORS:
+        return [*editor, f"{file}:{line}"]
     return [*editor, file] if program == "notepad" else [*editor, f"+{line}", file]

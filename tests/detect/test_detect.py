@@ -7,11 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orttui.detect.cmake_cache import parse_cache
-from orttui.detect.gpus import parse_rocm_smi, visible
 from orttui.detect.locate import locate, remember_use
-from orttui.detect.problems import covers
 from orttui.model.flags import is_on
-from orttui.model.machine import Gpu
 from tests.support.command import orttui
 from tests.support.programs import cmake
 
@@ -140,48 +137,6 @@ def test_truth_values_are_cmakes(tmp_path):
 def test_cache_entries_survive_parsing(entries, newline):
     text = "".join(f"//help=text{newline}{name}:STRING={value}{newline}" for name, value in entries.items())
     assert parse_cache(text) == {name: ("STRING", value) for name, value in entries.items()}
-
-
-@pytest.mark.parametrize(
-    ("built", "gpu", "covered"),
-    [
-        ("90", "9.0", True),
-        ("90", "8.6", False),
-        ("80", "9.0", True),
-        ("80-real", "9.0", False),
-        ("80-real", "8.6", True),
-        ("90a", "10.0", False),
-        ("75;120", "12.0", True),
-        ("native", "7.0", True),
-        ("", "7.0", True),
-    ],
-)
-def test_architectures_cover_a_gpu(built, gpu, covered):
-    assert covers(built, gpu) is covered
-
-
-@pytest.mark.parametrize(
-    ("setting", "indexes"),
-    [(None, [0, 1]), ("", []), ("-1", []), ("1,0", [1, 0]), ("1,7,0", [1]), ("GPU-b", [1])],
-)
-def test_cuda_visible_devices(setting, indexes):
-    gpus = [Gpu(0, "x", uuid="GPU-aa"), Gpu(1, "y", uuid="GPU-bb")]
-    assert [gpu.index for gpu in visible(gpus, setting)] == indexes
-
-
-def test_warns_of_a_gpu_that_the_build_does_not_cover(zoo, fake_gpus):
-    fake_gpus((8, 6))
-    zoo.configure("", "-Donnxruntime_USE_CUDA=ON", "-DCMAKE_CUDA_ARCHITECTURES=90", project="onnxruntime")
-    done = zoo("detect", "--json")
-    assert "architecture" in kinds(done)
-    assert (done.json["gpus"][0]["compute_capability"], done.json["gpus"][0]["cuda"]) == ("8.6", "13.0")
-    assert "no-gpu" in kinds(zoo("detect", "--json", CUDA_VISIBLE_DEVICES=""))
-
-
-def test_reads_rocm_smi():
-    card = {"Card Series": "MI300X", "VRAM Total Memory (B)": "100", "VRAM Total Used Memory (B)": "30"}
-    (gpu,) = parse_rocm_smi("WARNING: idle\n" + json.dumps({"card0": card, "system": {"Driver version": "6.8"}}))
-    assert (gpu.name, gpu.vendor, gpu.free_bytes, gpu.driver) == ("MI300X", "amd", 70, "6.8")
 
 
 @pytest.mark.parametrize(

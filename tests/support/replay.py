@@ -19,11 +19,11 @@ class Played(NamedTuple):
     units: list
 
 
-def recorded_ms(build):
-    """From a build's results.tsv.xz: the tests that ran, in the order of their program."""
+def recorded_ms(build, outcomes=("pass", "fail", "skip", "crash")):
+    """From a build's results.tsv.xz: the tests that ended so, in the order of their program."""
     with lzma.open(build / "results.tsv.xz", "rt") as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    return {TestId(row["binary"], row["test"]): int(row["ms"] or 0) for row in rows if row["status"] != "disabled"}
+    return {TestId(row["binary"], row["test"]): int(row["ms"] or 0) for row in rows if row["status"] in outcomes}
 
 
 def units_of(times, remembered, splittable=()):
