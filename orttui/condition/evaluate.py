@@ -9,7 +9,7 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from orttui.condition.formula import Formula, atom, conjunction, disjunction, negation
+from orttui.condition.guard import Formula, atom, conjunction, disjunction, negation
 from orttui.condition.regex import TooCostly, regex_for
 from orttui.condition.truth import COMPARISONS, compare, constant, is_off
 from orttui.condition.value import MARK, Value, shown, texts

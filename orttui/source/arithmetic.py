@@ -55,7 +55,7 @@ def _apply(left: Number, symbol: str, right: Number) -> Number:
     return (int(result), False) if isinstance(result, bool) else _fit(result, unsigned)
 
 
-class _Reader:
+class _Expression:
     def __init__(self, tokens: list[str], octal: bool) -> None:
         self.tokens, self._octal = ["", *reversed(tokens)], octal
 
@@ -103,7 +103,7 @@ class _Reader:
 
 def value_of(tokens: list[str], *, octal: bool = True) -> int | None:
     """None when the result rests on a name, or the expression is malformed."""
-    reader = _Reader(tokens, octal)
+    reader = _Expression(tokens, octal)
     try:
         result = reader.expression()
     except (ValueError, IndexError, RecursionError):

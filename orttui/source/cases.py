@@ -8,7 +8,7 @@ from orttui.condition.plain import arguments_of
 from orttui.condition.value import MARK, shown
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.source.cmake.commands.files import COMPILED
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 from orttui.source.compilation import Compilation
 from orttui.source.cpp.headers import Headers
 from orttui.source.cpp.preprocess import Declaration, Preprocessor
@@ -31,24 +31,24 @@ class Case(NamedTuple):
 
 
 class Cases:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._headers = Headers(machine.inputs, machine.generated)
+    def __init__(self, cmake: CMakeState) -> None:
+        self._cmake = cmake
+        self._headers = Headers(cmake.files, cmake.generated)
         self._found: dict[str, list[Case]] = {}
         self._left_out = list(self._folders_left_out())
 
     def _folders_left_out(self) -> Iterator[tuple[str, Guard]]:
-        for paths, when in self._machine.settings.leave_out:
-            truth = self._machine.condition(arguments_of(when.text)).truth
+        for paths, when in self._cmake.settings.leave_out:
+            truth = self._cmake.condition(arguments_of(when.text)).truth
             for path in paths if truth is not False else ():
                 reason = f"{path} is left out when {when.text}"
                 guard = Guard(ABSENT if truth else UNKNOWN, reason, when.file, when.line)
-                yield normal(path, self._machine.root), guard
+                yield normal(path, self._cmake.root), guard
 
     def _declarations(self, source: str, compilation: Compilation) -> list[Declaration]:
-        machine = self._machine
-        machine.inputs.monitor.report(f"Reading {source.removeprefix(machine.root + '/')}")
-        folders = compilation.include_folders if machine.settings.follow_includes else None
+        cmake = self._cmake
+        cmake.files.monitor.report(f"Reading {source.removeprefix(cmake.root + '/')}")
+        folders = compilation.include_folders if cmake.settings.follow_includes else None
         preprocessor = Preprocessor(self._headers, compilation.macros_for(source), folders)
         try:
             preprocessor.read(source)
@@ -58,25 +58,25 @@ class Cases:
             preprocessor.warnings.append(f"{error}, so the tests in {source} are not listed")
         except RecursionError:
             preprocessor.warnings.append(f"{source}:1: its includes are nested too deeply to list its tests")
-        machine.warnings |= dict.fromkeys(preprocessor.warnings)
+        cmake.warnings |= dict.fromkeys(preprocessor.warnings)
         return preprocessor.declarations
 
     def _read(self, target: str) -> Iterator[tuple[Declaration, str, int]]:
-        machine = self._machine
-        compilations = {target: Compilation(machine, target)}
+        cmake = self._cmake
+        compilations = {target: Compilation(cmake, target)}
         for source, guard, owner in compilations[target].sources():
-            if MARK in source or not source.endswith(COMPILED) or not machine.inputs.is_file(source):
+            if MARK in source or not source.endswith(COMPILED) or not cmake.files.is_file(source):
                 continue
             for folder, cause in self._left_out:
                 guard = both(guard, cause) if is_inside(source, folder) else guard
             if owner not in compilations:
-                compilations[owner] = Compilation(machine, owner)
-            written = machine.targets[owner].written.get(source, source)
+                compilations[owner] = Compilation(cmake, owner)
+            written = cmake.targets[owner].written.get(source, source)
             for one in self._declarations(source, compilations[owner]):
                 yield Declaration(*one[:5], both(guard, one.guard)), written, state_of(guard)
 
     def unread_sources(self, target: str) -> list[str]:
-        sources = Compilation(self._machine, target).sources()
+        sources = Compilation(self._cmake, target).sources()
         return [shown(source) for source, guard, _ in sources if MARK in source and state_of(guard) != ABSENT]
 
     def of(self, target: str) -> list[Case]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
 from orttui.condition.plain import arguments_of
 from orttui.condition.value import END_MARK, MARK, Item
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 from orttui.source.cpp.macros import definition
 from orttui.source.cpp.predefined import is_predefined, may_be_predefined
 from orttui.source.cpp.preprocess import Known, Outside
@@ -31,13 +31,13 @@ def _definitions_in(flags: list[Item]) -> Iterator[Item]:
 
 
 class Compilation:
-    def __init__(self, machine: Machine, target: str) -> None:
-        self._machine, self.target = machine, target
-        self._folder = machine.targets[target].folder
+    def __init__(self, cmake: CMakeState, target: str) -> None:
+        self._cmake, self.target = cmake, target
+        self._folder = cmake.targets[target].folder
         self._answers: dict[tuple[str, bool], Known] = {}
 
     def _of(self, target: str, name: str) -> tuple[Item, ...]:
-        return self._machine.get_property("TARGET", target, name).items
+        return self._cmake.get_property("TARGET", target, name).items
 
     @cached_property
     def _linked(self) -> dict[str, Guard | None]:
@@ -54,7 +54,7 @@ class Compilation:
     def _gathered(self, name: str) -> list[Item]:
         items = [*self._of(self.target, name)]
         if name != "COMPILE_OPTIONS":
-            items += self._machine.get_property("DIRECTORY", self._folder, name).items
+            items += self._cmake.get_property("DIRECTORY", self._folder, name).items
         for library, guard in self._linked.items():
             items += [(text, both(guard, own)) for text, own in self._of(library, f"INTERFACE_{name}")]
         for text, guard in list(items):
@@ -64,7 +64,7 @@ class Compilation:
 
     def sources(self) -> Iterator[tuple[str, Guard | None, str]]:
         """Each source with its guard, and the target that compiles it."""
-        targets = self._machine.targets
+        targets = self._cmake.targets
         libraries = [
             (name, guard)
             for name, guard in self._of(self.target, "LINK_LIBRARIES")
@@ -80,37 +80,37 @@ class Compilation:
 
     @cached_property
     def include_folders(self) -> tuple[str, ...]:
-        machine = self._machine
-        own = machine.get_property("DIRECTORY", self._folder, "<current folders>").items
+        cmake = self._cmake
+        own = cmake.get_property("DIRECTORY", self._folder, "<current folders>").items
         items = [*own, *self._gathered("INCLUDE_DIRECTORIES")]
         return tuple(dict.fromkeys(text for text, guard in items if state_of(guard) and MARK not in text))
 
     @cached_property
     def _definitions(self) -> dict[str, Known]:
         flags = [
-            *self._machine.get_property("DIRECTORY", self._folder, "<flags>").items,
+            *self._cmake.get_property("DIRECTORY", self._folder, "<flags>").items,
             *self._of(self.target, "COMPILE_FLAGS"),
             *self._gathered("COMPILE_OPTIONS"),
         ]
-        doubtful = [(name, _IN_DOUBT) for name in self._machine.undecided_macros]
+        doubtful = [(name, _IN_DOUBT) for name in self._cmake.undecided_macros]
         return _table({}, [*doubtful, *self._gathered("COMPILE_DEFINITIONS"), *_definitions_in(flags)])
 
     def _unset(self, name: str, read_all: bool) -> Known:
-        machine = self._machine
-        if name in machine.settings.defines:
-            truth = machine.condition(arguments_of(machine.settings.defines[name].text)).truth
+        cmake = self._cmake
+        if name in cmake.settings.defines:
+            truth = cmake.condition(arguments_of(cmake.settings.defines[name].text)).truth
             return ONE if truth else Known(truth)
-        system, processor = (machine.variable(f"CMAKE_SYSTEM_{key}").text for key in ("NAME", "PROCESSOR"))
+        system, processor = (cmake.variable(f"CMAKE_SYSTEM_{key}").text for key in ("NAME", "PROCESSOR"))
         predefined = is_predefined(name, system, processor)
         if predefined is not None:
             return ONE if predefined and name not in ("__cplusplus", "__GNUC__") else Known(predefined)
         if any(re.fullmatch(shape, name) for shape in self._definitions if not shape.isidentifier()):
             return Known(None)
-        is_controlled = name in machine.macro_names or name == "NDEBUG"
+        is_controlled = name in cmake.macro_names or name == "NDEBUG"
         return Known(False if (is_controlled or read_all) and not may_be_predefined(name) else None)
 
     def macros_for(self, source: str) -> Outside:
-        definitions, get = self._definitions, self._machine.get_property
+        definitions, get = self._definitions, self._cmake.get_property
         flags = [
             *get("SOURCE", source, "COMPILE_OPTIONS").items,
             *get("SOURCE", source, "COMPILE_FLAGS").items,

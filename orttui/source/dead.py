@@ -1,9 +1,8 @@
 """Finds registrations that no flags can reach."""
 
-from orttui.condition.formula import satisfiable
-from orttui.condition.guard import PRESENT, state_of
+from orttui.condition.guard import PRESENT, satisfiable, state_of
 from orttui.condition.value import MARK
-from orttui.source.cmake.machine import Premise, Registration
+from orttui.source.cmake.state import Premise, SourceRegistration
 from orttui.source.values import DeadRegistration
 
 
@@ -19,9 +18,9 @@ def _conflict(premises: tuple[Premise, ...]) -> list[Premise]:
     return needed
 
 
-def dead_registrations(registrations: list[Registration]) -> dict[tuple[str, str, int], DeadRegistration]:
+def dead_registrations(registrations: list[SourceRegistration]) -> dict[tuple[str, str, int], DeadRegistration]:
     """By name, file and line. A call is dead only if every way through its macro is."""
-    by_call: dict[tuple[str, str, int], list[Registration]] = {}
+    by_call: dict[tuple[str, str, int], list[SourceRegistration]] = {}
     for one in registrations:
         by_call.setdefault((one.name, one.site.file, one.site.line), []).append(one)
     dead = {}

@@ -1,17 +1,19 @@
 """Reads the tree's files, and notes each look at the disk so that a cached result can be checked."""
 
 import os
+import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from orttui.model.errors import OrttuiError
-from orttui.source.monitor import Monitor
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.system import cache
 from orttui.system.files import read_text, stamp
 
 T = TypeVar("T")
 _LARGEST_FILE = 64 << 20
+_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 def normal(path: str, base: str = "") -> str:
@@ -31,7 +33,25 @@ def unchanged(stamps: dict[str, list[int]]) -> bool:
     return all(list(stamp(path)) == was for path, was in stamps.items())
 
 
-class Inputs:
+class Monitor:
+    """Lets the caller of a long reading watch it and stop it."""
+
+    def __init__(self, cancel: threading.Event | None = None, progress: Callable[[str], object] | None = None) -> None:
+        self._cancel, self._progress = cancel, progress
+        self._next_report = 0.0
+
+    def check(self) -> None:
+        if self._cancel and self._cancel.is_set():
+            raise CancelledError
+
+    def report(self, text: str) -> None:
+        self.check()
+        if self._progress and (now := time.monotonic()) >= self._next_report:
+            self._next_report = now + _SECONDS_BETWEEN_REPORTS
+            self._progress(text)
+
+
+class TreeFiles:
     def __init__(self, subject: str) -> None:
         self._subject = subject
         self._stored: dict[str, list[Any]] | None = None

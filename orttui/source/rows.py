@@ -7,7 +7,7 @@ from orttui.condition.truth import is_on
 from orttui.condition.value import MARK, shown
 from orttui.model.filter import Filter
 from orttui.source.cases import Case, Cases
-from orttui.source.cmake.machine import Machine, Registration
+from orttui.source.cmake.state import CMakeState, SourceRegistration
 from orttui.source.dead import dead_registrations
 from orttui.source.inputs import is_inside
 from orttui.source.values import Kind, Presence, SourceListing, SourceTest
@@ -25,35 +25,35 @@ def _is_selected(case: Case, selection: Filter) -> bool:
 
 
 class _Rows:
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-        self._cases = Cases(machine)
-        self._executables = {name: name for name, one in machine.targets.items() if one.kind == "EXECUTABLE"}
+    def __init__(self, cmake: CMakeState) -> None:
+        self._cmake = cmake
+        self._cases = Cases(cmake)
+        self._executables = {name: name for name, one in cmake.targets.items() if one.kind == "EXECUTABLE"}
         self._executables = {self._file_name(name): name for name in self._executables} | self._executables
-        switches = [guard for _, guard in machine.get_property("TESTING").items]
-        is_enabled = machine.is_partial or any(state_of(guard) == PRESENT for guard in switches)
+        switches = [guard for _, guard in cmake.get_property("TESTING").items]
+        is_enabled = cmake.is_partial or any(state_of(guard) == PRESENT for guard in switches)
         self._testing = None if is_enabled else max(switches, key=state_of, default=None)
         """The guard of enable_testing(), without which CTest has no tests."""
         self.rows: dict[tuple[str, str], SourceTest] = {}
 
     def _file_name(self, target: str) -> str:
-        name = self._machine.get_property("TARGET", target, "OUTPUT_NAME").text
+        name = self._cmake.get_property("TARGET", target, "OUTPUT_NAME").text
         return name if name and MARK not in name else target
 
-    def _timeout(self, registration: Registration) -> float | None:
-        text = self._machine.get_property("TEST", registration.name, registration.folder, "TIMEOUT").text
+    def _timeout(self, registration: SourceRegistration) -> float | None:
+        text = self._cmake.get_property("TEST", registration.name, registration.folder, "TIMEOUT").text
         return float(text) if re.fullmatch(r"\d+(\.\d*)?", text) and state_of(registration.guard) else None
 
-    def _is_disabled(self, registration: Registration) -> bool:
-        return is_on(self._machine.get_property("TEST", registration.name, registration.folder, "DISABLED").text)
+    def _is_disabled(self, registration: SourceRegistration) -> bool:
+        return is_on(self._cmake.get_property("TEST", registration.name, registration.folder, "DISABLED").text)
 
-    def _sources(self, registration: Registration, target: str | None) -> tuple[str, ...]:
+    def _sources(self, registration: SourceRegistration, target: str | None) -> tuple[str, ...]:
         if target is None:
             return ()
-        final = self._machine.get_property("TARGET", target, "SOURCES").items
+        final = self._cmake.get_property("TARGET", target, "SOURCES").items
         items = final if state_of(registration.guard) == PRESENT else registration.sources or final
         paths = [text for text, guard in items if state_of(guard)] or [text for text, _ in items]
-        written = self._machine.targets[target].written
+        written = self._cmake.targets[target].written
         return tuple(dict.fromkeys(shown(written.get(path, path)) for path in paths))
 
     def _keep(self, row: SourceTest) -> None:
@@ -61,9 +61,9 @@ class _Rows:
         if old is None or _RANK[row.presence] > _RANK[old.presence]:
             self.rows[row.binary, row.name] = row
 
-    def add(self, ways: list[Registration]) -> None:
+    def add(self, ways: list[SourceRegistration]) -> None:
         """`ways` are all the registrations of one name, the one that counts first."""
-        self._machine.inputs.monitor.check()
+        self._cmake.files.monitor.check()
         best, listed = ways[0], set()
         ways = [
             best,
@@ -86,11 +86,11 @@ class _Rows:
     def add_unregistered(self) -> None:
         """A project that does not use CTest: any program with gtest cases is a test binary."""
         for name in dict.fromkeys(self._executables.values()):
-            target, declared = self._machine.targets[name], self._machine.get_property("TARGET", name).items
+            target, declared = self._cmake.targets[name], self._cmake.get_property("TARGET", name).items
             guard = max((guard for _, guard in declared), key=state_of, default=None)
-            self._add_cases(Registration(name, name, True, "", guard, (), target.site, target.folder, ()), name)
+            self._add_cases(SourceRegistration(name, name, True, "", guard, (), target.site, target.folder, ()), name)
 
-    def _add_cases(self, registration: Registration, target: str) -> int | None:
+    def _add_cases(self, registration: SourceRegistration, target: str) -> int | None:
         """Returns the best state of any source file that holds a case; None if none does."""
         cases, binary = self._cases.of(target), shown(registration.name)
         if not cases:
@@ -98,7 +98,7 @@ class _Rows:
         site, text = registration.site, registration.filter
         if state_of(registration.guard) and (unread := self._cases.unread_sources(target)):
             cause = f"only configuring tells the sources {unread[0]} of {target}, so their tests are not listed"
-            self._machine.warnings[f"{site.file}:{site.line}: {cause}"] = None
+            self._cmake.warnings[f"{site.file}:{site.line}: {cause}"] = None
         if registration.by_case or (_ONE_CASE.fullmatch(text) and "." in binary):
             binary = self._file_name(target)
         selection = Filter(text) if text and MARK not in text else None
@@ -122,14 +122,14 @@ class _Rows:
         return best
 
 
-def listing_of(machine: Machine, focus: str | None) -> SourceListing:
+def listing_of(cmake: CMakeState, focus: str | None) -> SourceListing:
     """With a `focus`, only the tests that the lists in that folder name."""
-    registrations = machine.registrations
+    registrations = cmake.registrations
     if focus:
-        named = {one.name for one in registrations if is_inside(one.site.file, focus)} | machine.named_in_focus
+        named = {one.name for one in registrations if is_inside(one.site.file, focus)} | cmake.named_in_focus
         registrations = [one for one in registrations if one.name in named]
     dead = dead_registrations(registrations)
-    groups: dict[tuple[str, bool], list[tuple[int, Registration]]] = {}
+    groups: dict[tuple[str, bool], list[tuple[int, SourceRegistration]]] = {}
     for one in registrations:
         rank = state_of(one.guard)
         if cause := dead.get((one.name, one.site.file, one.site.line)):
@@ -137,13 +137,13 @@ def listing_of(machine: Machine, focus: str | None) -> SourceListing:
                 ABSENT - 1,
                 one._replace(guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line)),
             )
-        elif rank == UNKNOWN and machine.get_property("TEST", one.name, one.folder).defined:
+        elif rank == UNKNOWN and cmake.get_property("TEST", one.name, one.folder).defined:
             one = one._replace(guard=None)  # each of the undecided branches registers it
         if rank > ABSENT or MARK not in one.name:
             groups.setdefault((one.name, one.by_case), []).append((rank, one))
-    rows = _Rows(machine)
-    if not machine.registrations and not focus:
+    rows = _Rows(cmake)
+    if not cmake.registrations and not focus:
         rows.add_unregistered()
     for group in groups.values():
-        rows.add([one for _, one in sorted(group, key=lambda pair: (-pair[0], pair[1].target not in machine.targets))])
-    return SourceListing(list(rows.rows.values()), list(machine.warnings), list(dead.values()))
+        rows.add([one for _, one in sorted(group, key=lambda pair: (-pair[0], pair[1].target not in cmake.targets))])
+    return SourceListing(list(rows.rows.values()), list(cmake.warnings), list(dead.values()))

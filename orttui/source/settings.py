@@ -36,7 +36,7 @@ class TestMacro(NamedTuple):
 
 
 @dataclass
-class Settings:
+class SourceSettings:
     follow_includes: bool = True
     skip: list[str] = field(default_factory=list)
     skip_if_off: list[str] = field(default_factory=list)
@@ -62,7 +62,7 @@ def _condition(file: TomlFile, text: str, line: int) -> Condition:
     return Condition(text, str(file.path), line)
 
 
-def _extend(settings: Settings, file: TomlFile) -> None:
+def _extend(settings: SourceSettings, file: TomlFile) -> None:
     data = file.data
     file.check(data, _KEYS)
     settings.follow_includes = data.get("follow_includes", settings.follow_includes)
@@ -100,8 +100,8 @@ def _extend(settings: Settings, file: TomlFile) -> None:
         settings.leave_out.append((file.strings(table, "paths", line), when))
 
 
-def load_settings(profile: Profile) -> Settings:
-    settings = Settings()
+def load_settings(profile: Profile) -> SourceSettings:
+    settings = SourceSettings()
     for path in profile.files("source.toml"):
         _extend(settings, TomlFile(path))
     return settings

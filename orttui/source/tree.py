@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING, Any
 from orttui.condition.plain import variables_in
 from orttui.detect.profile import Profile
 from orttui.model.errors import OrttuiError
-from orttui.source.inputs import Inputs, folder_of, normal, unchanged
-from orttui.source.monitor import Monitor
-from orttui.source.settings import Settings, load_settings
+from orttui.source.inputs import Monitor, TreeFiles, folder_of, normal, unchanged
+from orttui.source.settings import SourceSettings, load_settings
 from orttui.source.values import DeadRegistration, Kind, Presence, SourceListing, SourceTest
 from orttui.system import cache
 from orttui.system.files import stamp
 
 if TYPE_CHECKING:
-    from orttui.source.cmake.machine import Machine
+    from orttui.source.cmake.state import CMakeState
 
 _PROJECT = re.compile(r"^[ \t]*project[ \t]*\(", re.I | re.M)
 _KINDS = {kind.value: kind for kind in Kind}
@@ -54,17 +53,17 @@ class SourceTree:
         if not entry.is_file():
             raise OrttuiError(f"{entry}: there is no such file, so no tests can be read from the source.")
         self._entry = normal(str(entry.absolute()))
-        self._inputs = Inputs(self._entry)
+        self._files = TreeFiles(self._entry)
         self._lists: list[str] | None = None
 
     @cached_property
-    def _settings(self) -> Settings:
+    def _settings(self) -> SourceSettings:
         return load_settings(self._profile)
 
     def _top_list(self) -> str | None:
         """The list that declares the project: the entry itself, or the outermost one above it."""
-        inputs = self._inputs
-        if _PROJECT.search(inputs.text(self._entry)):
+        files = self._files
+        if _PROJECT.search(files.text(self._entry)):
             return self._entry
         top, gaps = None, 0
         folder = Path(self._entry).parent
@@ -72,27 +71,27 @@ class SourceTree:
             while gaps < 3 and folder != folder.parent and not (folder / ".git").exists():
                 folder = folder.parent
                 candidate = normal(str(folder / "CMakeLists.txt"))
-                gaps = 0 if inputs.is_file(candidate) else gaps + 1
-                if not gaps and _PROJECT.search(inputs.text(candidate)):
+                gaps = 0 if files.is_file(candidate) else gaps + 1
+                if not gaps and _PROJECT.search(files.text(candidate)):
                     top = candidate
         return top
 
-    def _read(self, flags: Mapping[str, str], monitor: Monitor) -> "tuple[Machine, str | None]":
+    def _read(self, flags: Mapping[str, str], monitor: Monitor) -> "tuple[CMakeState, str | None]":
         # Imported late: a cached listing needs none of this.
-        from orttui.source.cmake.interpreter import Interpreter
-        from orttui.source.cmake.machine import Machine
+        from orttui.source.cmake.reader import ListReader
+        from orttui.source.cmake.state import CMakeState
 
-        self._inputs.begin(monitor)
+        self._files.begin(monitor)
         top = self._top_list()
         focus = folder_of(self._entry) if top and top != self._entry else None
         root = folder_of(top or self._entry).removesuffix(f"/{self._profile.cmake_folder}")
         is_cache = "CMAKE_CACHEFILE_DIR" in flags
-        machine = Machine(
-            root, flags if is_cache else {**self._profile.defaults, **flags}, self._settings, self._inputs
+        cmake = CMakeState(
+            root, flags if is_cache else {**self._profile.defaults, **flags}, self._settings, self._files
         )
-        machine.is_partial = top != self._entry
-        Interpreter(machine, focus).read_project(top or self._entry)
-        return machine, focus
+        cmake.is_partial = top != self._entry
+        ListReader(cmake, focus).read_project(top or self._entry)
+        return cmake, focus
 
     def _result(self, flags: Mapping[str, str], monitor: Monitor) -> tuple[SourceListing | None, dict[str, Any]]:
         subject = (self._entry, self._profile.name, sorted(flags.items()))
@@ -109,11 +108,11 @@ class SourceTree:
             return None, stored
         from orttui.source.rows import listing_of
 
-        machine, focus = self._read(flags, monitor)
-        listing = listing_of(machine, focus)
-        stored = _stored(listing) | {"stamps": self._inputs.stamps, "lists": sorted(machine.files_read)}
+        cmake, focus = self._read(flags, monitor)
+        listing = listing_of(cmake, focus)
+        stored = _stored(listing) | {"stamps": self._files.stamps, "lists": sorted(cmake.files_read)}
         cache.store("source", subject, freshness, stored)
-        self._inputs.finish()
+        self._files.finish()
         return listing, stored
 
     def listing(
@@ -130,7 +129,7 @@ class SourceTree:
         try:
             listing, stored = self._result(flags, Monitor(cancel, progress))
         finally:
-            self._inputs.monitor = Monitor()
+            self._files.monitor = Monitor()
         self._lists = stored["lists"]
         return listing or _restored(stored)
 
@@ -139,7 +138,7 @@ class SourceTree:
 
         Call it after `listing`, and the tree is not read a second time.
         """
-        from orttui.source.cmake.mentions import flag_mentions
+        from orttui.source.cmake.syntax import flag_mentions
 
         settings = self._settings
         conditions = [*settings.defines.values(), *[when for _, when in settings.leave_out]]
@@ -147,6 +146,6 @@ class SourceTree:
         names = {name for condition in conditions for name in variables_in(condition.text)}
         for path in self._lists or self._result({}, Monitor())[1]["lists"]:
             with contextlib.suppress(OrttuiError):  # the listing has warned of it
-                names.update(self._inputs.parsed(path, flag_mentions, lambda found, _: found))
-        self._inputs.finish()
+                names.update(self._files.parsed(path, flag_mentions, lambda found, _: found))
+        self._files.finish()
         return names | set(settings.assume) | set(settings.undecided) | set(self._profile.defaults)

@@ -1,6 +1,6 @@
 import pytest
 
-from orttui.source.cmake.interpreter import Interpreter
+from orttui.source.cmake.reader import ListReader
 
 LISTS = (
     "file(GLOB_RECURSE s src/*.cc)\nadd_executable(u ${s})\nadd_test(u u)\nadd_subdirectory(later)\n"
@@ -18,7 +18,7 @@ def cached(project):
 
 def test_an_unchanged_tree_is_not_read_again(cached, monkeypatch):
     first = cached.listing(X="1")
-    monkeypatch.delattr(Interpreter, "read_project")
+    monkeypatch.delattr(ListReader, "read_project")
     assert cached.listing(X="1") == first
 
 

@@ -9,7 +9,7 @@ import pytest
 from orttui.detect.cmake_cache import read_cache
 from orttui.detect.profile import load_profiles
 from orttui.source.compilation import Compilation
-from orttui.source.monitor import Monitor
+from orttui.source.inputs import Monitor
 from orttui.source.tree import SourceTree
 from tests.benchmarks.source_scan import BUILT, score
 
@@ -28,13 +28,13 @@ def test_places_the_tests_that_differ_and_calls_no_built_test_absent(shared):
 @pytest.mark.parametrize("variant", ["cpu", "cuda", "cuda-minimal", "minimal", "no-contrib"])
 def test_derives_the_macros_and_binaries_of_real_configurations(shared, variant):
     folder = shared / "builds" / variant
-    machine, _ = SourceTree(Path(SOURCE), load_profiles()["onnxruntime"])._read(
+    cmake, _ = SourceTree(Path(SOURCE), load_profiles()["onnxruntime"])._read(
         {name: value for name, (_, value) in read_cache(folder).items()}, Monitor()
     )
-    known = Compilation(machine, "onnxruntime_test_all").macros_for("")
+    known = Compilation(cmake, "onnxruntime_test_all").macros_for("")
     lines = (folder / "defines.txt").read_text().splitlines()
     real = {line[2:].partition("=")[0] for line in lines if line.startswith("-D")}
-    said = {name: known(name, False).defined for name in machine.macro_names | real}
+    said = {name: known(name, False).defined for name in cmake.macro_names | real}
     assert {name for name in said if said[name]} - {"__cplusplus"} <= real
     # Dependencies that are fetched bring these; none guards a test.
     assert {name for name in real if said[name] is False} <= {
@@ -44,6 +44,6 @@ def test_derives_the_macros_and_binaries_of_real_configurations(shared, variant)
         "__ONNX_NO_DOC_STRINGS",
         "EIGEN_MPL2_ONLY",
     }
-    registered = {one.name for one in machine.registrations if one.guard is None or one.guard.state}
+    registered = {one.name for one in cmake.registrations if one.guard is None or one.guard.state}
     text = (folder / "CTestTestfile.cmake").read_text()
     assert registered == set(re.findall(r'^add_test\([\[="]*(\w+)', text, re.M))

@@ -7,8 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from orttui.condition.evaluate import Answer
-from orttui.condition.formula import atom, negation
-from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, judged, passed_over
+from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, atom, both, judged, negation, passed_over
 from orttui.condition.value import (
     MARK,
     UNSET,
@@ -20,7 +19,7 @@ from orttui.condition.value import (
     texts,
     unknowable,
 )
-from orttui.source.cmake.machine import Machine, Premise
+from orttui.source.cmake.state import CMakeState, Premise
 from orttui.source.cmake.store import Changes
 from orttui.source.cmake.syntax import Command
 
@@ -57,8 +56,8 @@ def _matters(reach: int, guard: Guard) -> bool:
 
 
 class Flow:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+    def __init__(self, cmake: CMakeState) -> None:
+        self.cmake = cmake
         self.calls = 0
         self.repeats = 0
         """How many loops and calls are open. Inside them a constant condition only sorts data."""
@@ -84,47 +83,47 @@ class Flow:
         return self.fork([Branch(guard, action), Branch(passed_over(guard), None)])
 
     def fork(self, branches: list[Branch]) -> Exit | None:
-        machine = self.machine
-        outer = machine.guard, machine.premises
+        cmake = self.cmake
+        outer = cmake.guard, cmake.premises
         results: list[tuple[Guard, Changes]] = []
         leaving = None
         for guard, action, premises in branches:
             if action is None:
                 results.append((guard, {}))
                 continue
-            machine.guard, machine.premises = both(outer[0], guard), outer[1] + premises
-            machine.store.begin()
+            cmake.guard, cmake.premises = both(outer[0], guard), outer[1] + premises
+            cmake.store.begin()
             left = action()
-            results.append((guard, machine.store.roll_back()))
+            results.append((guard, cmake.store.roll_back()))
             if left and guard.state == UNKNOWN:
                 leaving = _wider(leaving, Exit(left.kind, guard))
             elif left and guard.state == PRESENT:
                 skipped = Guard(ABSENT, f"{guard.reason}, so {left.kind}() skips this", *guard[2:])
                 leaving = Exit(left.kind, left.rest or skipped)
-        machine.guard, machine.premises = outer
+        cmake.guard, cmake.premises = outer
         if any(changes for _, changes in results):
-            machine.store.join(results)
+            cmake.store.join(results)
         return leaving
 
     def _ask(self, command: Command) -> Answer:
-        self.machine.command = command
+        self.cmake.command = command
         try:
-            return self.machine.condition(command.arguments)
+            return self.cmake.condition(command.arguments)
         except ValueError as error:
-            self.machine.warn(f"CMake would refuse {command.shown}: {error}")
+            self.cmake.warn(f"CMake would refuse {command.shown}: {error}")
             return Answer(None, atom(object()))
 
     def _guard(self, command: Command, truth: bool | None) -> Guard:
-        machine, text = self.machine, command.shown
-        for name, value in machine.settings.assume.items():
-            if name in text and machine.variable(name).text == value and name not in machine.flags:
+        cmake, text = self.cmake, command.shown
+        for name, value in cmake.settings.assume.items():
+            if name in text and cmake.variable(name).text == value and name not in cmake.flags:
                 text += f", taking {name} to be {value},"
         if self.calls:
-            text += f" in {machine.site.written_name}()"
+            text += f" in {cmake.site.written_name}()"
         return judged(text, truth, command.file, command.line)
 
     def run_if(self, command: Command) -> Exit | None:
-        machine = self.machine
+        cmake = self.cmake
         branches: list[Branch] = []
         before: Guard | None = None
         premises: tuple[Premise, ...] = ()
@@ -136,11 +135,11 @@ class Flow:
                     return action()
                 branches.append(Branch(before, action if _matters(needed, before) else None, premises))
                 return self.fork(branches)
-            reads, outer = machine.reads, machine.guard
-            machine.guard = both(outer, before)
+            reads, outer = cmake.reads, cmake.guard
+            cmake.guard = both(outer, before)
             truth, formula = self._ask(arm)
-            machine.guard = outer
-            is_literal = reads == machine.reads and not machine.macro_values
+            cmake.guard = outer
+            is_literal = reads == cmake.reads and not cmake.macro_values
             if isinstance(formula, bool) and self.repeats and not is_literal:
                 if not formula:
                     continue
@@ -158,8 +157,8 @@ class Flow:
 
     def _rounds(self, command: Command) -> tuple[list[str], Iterator[list[Item]]]:
         """The loop's variables, and their values in each round."""
-        machine = self.machine
-        words = machine.words(command.arguments)
+        cmake = self.cmake
+        words = cmake.words(command.arguments)
         plain = [text for text, _ in words]
         if plain[1:2] == ["RANGE"]:
             bounds = texts(words[2:])
@@ -172,7 +171,7 @@ class Flow:
             return plain[:1], ([(str(number), None)] for number in counted)
         if "ZIP_LISTS" in plain and plain[plain.index("ZIP_LISTS") - 1] == "IN":
             at = plain.index("ZIP_LISTS")
-            lists = [texts(machine.read(name).items) for name in plain[at + 1 :]]
+            lists = [texts(cmake.read(name).items) for name in plain[at + 1 :]]
             names = plain[: at - 1] if at > 2 else [f"{plain[0]}_{number}" for number in range(len(lists))]
             return names, ([(text, None) for text in row] for row in zip_longest(*lists, fillvalue=""))
         items = words[1:]
@@ -182,32 +181,32 @@ class Flow:
                 if word[0] in ("LISTS", "ITEMS"):
                     reading_lists = word[0] == "LISTS"
                 elif reading_lists:
-                    items += [(text, both(word[1], own)) for text, own in machine.read(word[0]).items]
+                    items += [(text, both(word[1], own)) for text, own in cmake.read(word[0]).items]
                 else:
                     items.append(word)
         return [plain[0]], ([item] for item in items)
 
     def _round(self, command: Command, names: list[str], row: list[Item]) -> Exit | None:
-        self.machine.spend(1)
+        self.cmake.spend(1)
         # Written past the journal: a loop variable never outlives its loop.
         for name, (text, _) in zip(names, row, strict=False):
-            self.machine.store.levels[-1][name] = of_text(text)
+            self.cmake.store.levels[-1][name] = of_text(text)
         leaving = self.run(command.body)
         return None if leaving and leaving.kind == "continue" else leaving
 
     def run_foreach(self, command: Command) -> Exit | None:
-        machine = self.machine
+        cmake = self.cmake
         names, rounds = self._rounds(command)
-        saved = [machine.store.levels[-1].get(name, UNSET) for name in names]
+        saved = [cmake.store.levels[-1].get(name, UNSET) for name in names]
         for name, value in zip(names, saved, strict=True):
-            machine.assign(name, value)  # so that an open branch restores this, should the body assign it
+            cmake.assign(name, value)  # so that an open branch restores this, should the body assign it
         reach = self.reach_of_body(command)
         leaving: Exit | None = None
         self.repeats += 1
         for count, row in enumerate(rounds):
             if count > _MOST_ROUNDS:
-                machine.command = command
-                raise machine.error(f"gave up here: this loop has more than {_MOST_ROUNDS:,} rounds")
+                cmake.command = command
+                raise cmake.error(f"gave up here: this loop has more than {_MOST_ROUNDS:,} rounds")
             guard = both(leaving.rest if leaving else None, row[0][1])
             if guard and not _matters(reach, guard):
                 continue
@@ -219,17 +218,17 @@ class Flow:
             if leaving and not leaving.rest:
                 break
         self.repeats -= 1
-        machine.store.levels[-1].update(zip(names, saved, strict=True))
+        cmake.store.levels[-1].update(zip(names, saved, strict=True))
         return leaving if leaving and leaving.kind == "return" else None
 
     def _run_undecided(self, command: Command, guard: Guard) -> Exit | None:
         """Stands for any number of further rounds: what a round changes becomes unknown."""
-        store = self.machine.store
+        store = self.cmake.store
         before = dict(store.levels[-1])
         leaving = self.under(guard, partial(self.run, command.body))
         for name, value in list(store.levels[-1].items()):
             if before.get(name) is not value:
-                self.machine.assign(str(name), Value((*value.items, *unknowable(str(name)).items), True, None))
+                self.cmake.assign(str(name), Value((*value.items, *unknowable(str(name)).items), True, None))
         return leaving
 
     def run_while(self, command: Command) -> Exit | None:
@@ -238,8 +237,8 @@ class Flow:
         for count in range(_MOST_ROUNDS + 1):
             truth = self._ask(command).truth
             if count == _MOST_ROUNDS:
-                raise self.machine.error(f"gave up here: this loop has more than {_MOST_ROUNDS:,} rounds")
-            if truth is False or (count > _GHOST_ROUNDS and self.machine.is_ghost):
+                raise self.cmake.error(f"gave up here: this loop has more than {_MOST_ROUNDS:,} rounds")
+            if truth is False or (count > _GHOST_ROUNDS and self.cmake.is_ghost):
                 break
             if truth is None:
                 leaving = self._run_undecided(command, self._guard(command, None))

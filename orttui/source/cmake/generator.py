@@ -5,7 +5,7 @@ import re
 from orttui.condition.guard import Guard, both, judged
 from orttui.condition.truth import compare, is_off
 from orttui.condition.value import MARK, Item, opaque, shown, texts
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 
 _PIECE = re.compile(r"(\$<|[>:,])")
 _VARIABLES = {"CONFIG": "CMAKE_BUILD_TYPE", "PLATFORM_ID": "CMAKE_SYSTEM_NAME"}
@@ -22,7 +22,7 @@ def _end_of_first(text: str) -> int:
     return 0
 
 
-def _apply(machine: Machine, name: str, values: list[str]) -> str:
+def _apply(cmake: CMakeState, name: str, values: list[str]) -> str:
     if name in ("AND", "OR"):
         deciding = "0" if name == "AND" else "1"
         return deciding if deciding in values else opaque(name) if MARK in "".join(values) else str(1 - int(deciding))
@@ -32,7 +32,7 @@ def _apply(machine: Machine, name: str, values: list[str]) -> str:
         return ",".join(values)
     if name == "IF" and len(values) == 3 and values[0] in ("0", "1"):
         return values[2 - int(values[0])]
-    subject = machine.variable(_VARIABLES[name]).text if name in _VARIABLES else "CXX"
+    subject = cmake.variable(_VARIABLES[name]).text if name in _VARIABLES else "CXX"
     if MARK in name + subject + "".join(values):
         return opaque(name)
     if name in _VARIABLES or name == "COMPILE_LANGUAGE":
@@ -44,14 +44,14 @@ def _apply(machine: Machine, name: str, values: list[str]) -> str:
     return opaque(name)
 
 
-def _evaluated(machine: Machine, text: str) -> str:
+def _evaluated(cmake: CMakeState, text: str) -> str:
     nest = [[""]]
     for piece in _PIECE.split(text):
         if piece == "$<":
             nest.append([""])
         elif piece == ">" and len(nest) > 1:
             name, *values = nest.pop()
-            nest[-1][-1] += _apply(machine, name, values)
+            nest[-1][-1] += _apply(cmake, name, values)
         elif len(nest) > 1 and piece == (":" if len(nest[-1]) == 1 else ","):
             nest[-1].append("")
         else:
@@ -59,18 +59,18 @@ def _evaluated(machine: Machine, text: str) -> str:
     return nest[0][0] if len(nest) == 1 else opaque(text)
 
 
-def _items(machine: Machine, text: str, guard: Guard | None) -> list[Item]:
+def _items(cmake: CMakeState, text: str, guard: Guard | None) -> list[Item]:
     if text.startswith(_KEPT_FOR_LATER):
         return [(text, guard)]
     end = _end_of_first(text[2:]) + 2 if text.startswith("$<$<") else 0
     if end and text[end : end + 1] == ":" and _end_of_first(text) == len(text):
-        result, command = _evaluated(machine, text[2:end]), machine.command
+        result, command = _evaluated(cmake, text[2:end]), cmake.command
         own = judged(shown(text[2:end]), None if MARK in result else result == "1", command.file, command.line)
-        return resolved(machine, tuple((part, both(guard, own)) for part in text[end + 1 : -1].split(";")))
-    return [(part, guard) for part in _evaluated(machine, text).split(";") if part]
+        return resolved(cmake, tuple((part, both(guard, own)) for part in text[end + 1 : -1].split(";")))
+    return [(part, guard) for part in _evaluated(cmake, text).split(";") if part]
 
 
-def resolved(machine: Machine, items: tuple[Item, ...]) -> list[Item]:
+def resolved(cmake: CMakeState, items: tuple[Item, ...]) -> list[Item]:
     found: list[Item] = []
     open_items: list[Item] = []
     for item in items:
@@ -79,7 +79,7 @@ def resolved(machine: Machine, items: tuple[Item, ...]) -> list[Item]:
             open_items.append(item)
             text = ";".join(texts(open_items)) if len(open_items) > 1 else item[0]
             if text.count("$<") <= text.count(">"):
-                found += _items(machine, text, open_items[0][1])
+                found += _items(cmake, text, open_items[0][1])
                 open_items = []
         elif item[0]:
             found.append(item)

@@ -1,4 +1,4 @@
-"""Parses a CMake file into nested commands.
+"""Parses a CMake file into nested commands, and finds the names that it mentions.
 
 tree-sitter finds the commands. Their arguments are split later and only when needed, by
 `arguments`, which also knows the old forms that the grammar reads differently from CMake.
@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from orttui.condition.arguments import Argument, parse_arguments
+from orttui.condition.plain import variables_in
 from orttui.model.errors import OrttuiError
 from orttui.model.text import one_line
 
@@ -23,6 +24,10 @@ _GROUPS = frozenset(
 # The grammar stumbles over some escapes and `$` forms that CMake takes. Neither shapes a command.
 _CONFUSING = re.compile(rb"\\.|\$|[\0\x80-\xff]", re.S)
 _HEAD = re.compile(r"(\w+)\s*\(")
+_DEFINITIONS = re.compile(r"definitions\b([^)]*)", re.I)
+_CONDITIONS = re.compile(r"^[ \t]*(?:else)?if[ \t]*\(((?:[^()]|\([^()]*\))*+)", re.I | re.M)
+_OPTIONS = re.compile(r"option[ \t]*\(\s*(\w+)|\bset[ \t]*\(\s*(\w+)[^()]{0,300}?\sCACHE\s+(?!INTERNAL)", re.I)
+_COMMENT = re.compile(r"^[ \t]*#.*", re.M)
 
 
 class Command:
@@ -106,3 +111,24 @@ def nested(commands: Flat, path: str) -> list[Command]:
     if opened:
         raise OrttuiError(f"{path}:{opened[-1].line}: {opened[-1].name}() has no end{opened[-1].name}()")
     return top
+
+
+def macro_mentions(text: str, path: str) -> list[str]:
+    """Macros that the file may pass to the compiler."""
+    text = _COMMENT.sub("", text)
+    names = set(re.findall(r"-D(\w+)", text))
+    for arguments in _DEFINITIONS.findall(text):
+        names.update(re.findall(r"[\s(:;\"](?:/D)?([A-Za-z_]\w*)", arguments))
+    return sorted(names)
+
+
+def flag_mentions(text: str, path: str) -> list[str]:
+    """Options, cache variables and variables that conditions test."""
+    text = _COMMENT.sub("", text)
+    names = {option or cached for option, cached in _OPTIONS.findall(text)}
+    for condition in set(_CONDITIONS.findall(text)):
+        try:
+            names |= variables_in(condition)
+        except ValueError:
+            continue
+    return sorted(names)

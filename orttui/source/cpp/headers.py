@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from orttui.source.cpp.scan import INSTANTIATIONS, TEST_MACROS, Outline, scan
-from orttui.source.inputs import Inputs, folder_of, normal
+from orttui.source.inputs import TreeFiles, folder_of, normal
 
 
 class Headers:
-    def __init__(self, inputs: Inputs, generated: Mapping[str, str]) -> None:
-        self._inputs, self._generated = inputs, generated
+    def __init__(self, files: TreeFiles, generated: Mapping[str, str]) -> None:
+        self._files, self._generated = files, generated
         self._outlines: dict[tuple[str, frozenset[str]], Outline] = {}
         self._found: dict[tuple[str, str, tuple[str, ...]], str | None] = {}
 
@@ -17,9 +17,9 @@ class Headers:
             if path in self._generated:
                 found = Outline(scan(self._generated[path], path, wrappers), path)
             elif wrappers:
-                found = Outline(scan(self._inputs.text(path), path, wrappers), path)
+                found = Outline(scan(self._files.text(path), path, wrappers), path)
             else:
-                found = self._inputs.parsed(path, scan, Outline)
+                found = self._files.parsed(path, scan, Outline)
             self._outlines[path, wrappers] = found
         return self._outlines[path, wrappers]
 
@@ -31,7 +31,7 @@ class Headers:
             is_own = written[:1] in '"<' and not name.startswith(("gtest/", "gmock/"))
             paths = (normal(name, folder) for folder in (key[1], *folders) if folder and is_own)
             self._found[key] = next(
-                (path for path in paths if path in self._generated or self._inputs.is_file(path)), None
+                (path for path in paths if path in self._generated or self._files.is_file(path)), None
             )
         return self._found[key]
 

@@ -20,11 +20,11 @@ INSTANTIATIONS = frozenset(
 _DIRECTIVES = frozenset(
     {"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "define", "undef", "include"}
 )
-_COMMENT = r"//(?:[^\n\\]++|\\.)*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
-_STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]|\\.[^'\n]{0,8})'"""
+COMMENT = r"//(?:[^\n\\]++|\\.)*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
+STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]|\\.[^'\n]{0,8})'"""
 _RAW_START = r'(?<=R)"[^\s()\\"]{0,16}\('
-_BLANKED = re.compile(rf"({_STRING})|{_COMMENT}", re.S)
-_ARGUMENT_PIECE = re.compile(rf"{_STRING}|{_COMMENT}|[()]", re.S)
+_BLANKED = re.compile(rf"({STRING})|{COMMENT}", re.S)
+_ARGUMENT_PIECE = re.compile(rf"{STRING}|{COMMENT}|[()]", re.S)
 _SIMPLE_ARGUMENTS = re.compile(r"\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)")
 _DIRECTIVE = re.compile(r"\s*(\w*)(.*)", re.S)
 _LONGEST_CALL = 20_000
@@ -36,8 +36,8 @@ def _pattern(wrappers: frozenset[str]) -> re.Pattern[str]:
     call = "(?:" + "|".join([*sorted(wrappers), "TEST(?:_F|_P|_SUITE_P|_CASE_P)?"]) + r")(?=\s*\()"
     firsts = "".join({"T", *(name[0] for name in wrappers)})
     return re.compile(
-        rf"""(?:[^"'/#{firsts}]++|(?!{call})[{firsts}]|(?!{_RAW_START})(?:{_STRING})|{_COMMENT}|[/'])*+"""
-        rf"""(?:({call})|#((?:[^\n\\/"']++|\\.|{_COMMENT}|{_STRING}|[/'])*+)|({_RAW_START}))""",
+        rf"""(?:[^"'/#{firsts}]++|(?!{call})[{firsts}]|(?!{_RAW_START})(?:{STRING})|{COMMENT}|[/'])*+"""
+        rf"""(?:({call})|#((?:[^\n\\/"']++|\\.|{COMMENT}|{STRING}|[/'])*+)|({_RAW_START}))""",
         re.S,
     )
 

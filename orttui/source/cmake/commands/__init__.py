@@ -14,9 +14,9 @@ from orttui.source.cmake.commands import (
     tests,
     variables,
 )
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 
-HANDLERS: dict[str, Callable[[Machine, list[Item]], None]] = {
+HANDLERS: dict[str, Callable[[CMakeState, list[Item]], None]] = {
     **files.HANDLERS,
     **lists.HANDLERS,
     **paths.HANDLERS,

@@ -11,7 +11,7 @@ from orttui.condition.truth import is_off
 from orttui.condition.value import MARK, Item, flatten, opaque, texts
 from orttui.source.cmake.commands.variables import positional
 from orttui.source.cmake.host import BUILD_FOLDER
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 from orttui.source.inputs import is_inside, normal
 
 COMPILED = (".cc", ".cpp", ".cxx", ".c++", ".C", ".c", ".cu", ".hip", ".mm")
@@ -23,25 +23,25 @@ _HASHES = re.compile(r"MD5|SHA\w+|SIZE|TIMESTAMP|READ_SYMLINK")
 _LARGEST_READ = 200_000
 
 
-def _below(machine: Machine, folder: str) -> Iterator[str]:
+def _below(cmake: CMakeState, folder: str) -> Iterator[str]:
     yield folder
-    machine.spend(20)
-    for name, is_folder in machine.inputs.entries(folder).items():
+    cmake.spend(20)
+    for name, is_folder in cmake.files.entries(folder).items():
         if is_folder and not Path(folder, name).is_symlink():
-            yield from _below(machine, f"{folder}/{name}")
+            yield from _below(cmake, f"{folder}/{name}")
 
 
-def glob(machine: Machine, pattern: str, *, recursive: bool = False, folders_too: bool = True) -> list[str]:
+def glob(cmake: CMakeState, pattern: str, *, recursive: bool = False, folders_too: bool = True) -> list[str]:
     # The root's own name may hold brackets, which are no wildcard.
-    start = machine.root if is_inside(pattern, machine.root) else pattern.partition("/")[0]
+    start = cmake.root if is_inside(pattern, cmake.root) else pattern.partition("/")[0]
     *steps, last = pattern.removeprefix(start + "/").split("/")
-    folders, entries = [start], machine.inputs.entries
+    folders, entries = [start], cmake.files.entries
     for step in steps:
         names = (lambda folder, step=step: matching(entries(folder), step)) if _WILDCARD.search(step) else None
         folders = [f"{folder}/{name}" for folder in folders for name in (names(folder) if names else [step])]
-        machine.spend(len(folders))
+        cmake.spend(len(folders))
     if recursive:
-        folders = [inner for folder in folders for inner in _below(machine, folder)]
+        folders = [inner for folder in folders for inner in _below(cmake, folder)]
     return [
         f"{folder}/{name}"
         for folder in folders
@@ -50,7 +50,7 @@ def glob(machine: Machine, pattern: str, *, recursive: bool = False, folders_too
     ]
 
 
-def _glob(machine: Machine, words: list[Item]) -> None:
+def _glob(cmake: CMakeState, words: list[Item]) -> None:
     (action, output), rest = positional(words, 2)
     recursive = action == "GLOB_RECURSE"
     base, folders_too = "", not recursive
@@ -63,80 +63,80 @@ def _glob(machine: Machine, words: list[Item]) -> None:
         elif text == "LIST_DIRECTORIES":
             folders_too = not is_off(pending.pop()[0])
         elif text not in ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS"):
-            pattern = machine.path(text)
+            pattern = cmake.path(text)
             if MARK in pattern + base or is_inside(pattern, BUILD_FOLDER):
                 found.append((opaque(text), guard))
                 continue
-            paths = glob(machine, pattern, recursive=recursive, folders_too=folders_too)
+            paths = glob(cmake, pattern, recursive=recursive, folders_too=folders_too)
             found += [(posixpath.relpath(path, base) if base else path, guard) for path in paths]
-    machine.set_items(output, sorted(found, key=lambda item: item[0]))
+    cmake.set_items(output, sorted(found, key=lambda item: item[0]))
 
 
-def _own_text(machine: Machine, name: str) -> str | None:
-    path = machine.path(name)
-    if MARK in path or not is_inside(path, machine.root) or not machine.inputs.is_file(path):
+def _own_text(cmake: CMakeState, name: str) -> str | None:
+    path = cmake.path(name)
+    if MARK in path or not is_inside(path, cmake.root) or not cmake.files.is_file(path):
         return None
-    text = machine.inputs.text(path)
+    text = cmake.files.text(path)
     return text if len(text) < _LARGEST_READ else None
 
 
-def _file(machine: Machine, words: list[Item]) -> None:
+def _file(cmake: CMakeState, words: list[Item]) -> None:
     if words[0][0] in ("GLOB", "GLOB_RECURSE"):
-        _glob(machine, words)
+        _glob(cmake, words)
         return
     action, *rest = texts(words)
     if action in ("READ", "STRINGS"):
-        text = None if rest[2:] else _own_text(machine, rest[0])
+        text = None if rest[2:] else _own_text(cmake, rest[0])
         if text is not None and action == "STRINGS":
             text = ";".join(line.replace(";", "\\;") for line in text.split("\n") if line)
-        machine.set_text(rest[1], opaque(rest[1]) if text is None else text)
+        cmake.set_text(rest[1], opaque(rest[1]) if text is None else text)
     elif action == "RELATIVE_PATH":
         is_known = MARK not in rest[1] + rest[2]
         relative = posixpath.relpath(rest[2], rest[1]) if is_known else opaque(rest[0])
-        machine.set_text(rest[0], "" if relative == "." else relative)
+        cmake.set_text(rest[0], "" if relative == "." else relative)
     elif action in ("TO_CMAKE_PATH", "TO_NATIVE_PATH"):
-        machine.set_text(rest[1], rest[0].replace("\\", "/"))
+        cmake.set_text(rest[1], rest[0].replace("\\", "/"))
     elif action == "REAL_PATH":
-        machine.set_text(rest[1], normal(rest[0], rest[3]) if "BASE_DIRECTORY" in rest else machine.path(rest[0]))
+        cmake.set_text(rest[1], normal(rest[0], rest[3]) if "BASE_DIRECTORY" in rest else cmake.path(rest[0]))
     elif _HASHES.fullmatch(action):
-        machine.set_unknown(rest[1])
+        cmake.set_unknown(rest[1])
     elif action in ("DOWNLOAD", "UPLOAD") and "STATUS" in rest:
-        machine.set_unknown(rest[rest.index("STATUS") + 1])
+        cmake.set_unknown(rest[rest.index("STATUS") + 1])
 
 
-def _aux_source_directory(machine: Machine, words: list[Item]) -> None:
+def _aux_source_directory(cmake: CMakeState, words: list[Item]) -> None:
     folder, output = texts(words)
-    names = sorted(name for name in machine.inputs.entries(machine.path(folder)) if name.endswith(COMPILED))
+    names = sorted(name for name in cmake.files.entries(cmake.path(folder)) if name.endswith(COMPILED))
     added = [opaque(folder)] if MARK in folder else [f"{folder}/{name}" for name in names]
-    machine.set_items(output, [*machine.read(output).items, *[(text, None) for text in added]])
+    cmake.set_items(output, [*cmake.read(output).items, *[(text, None) for text in added]])
 
 
-def _configure_file(machine: Machine, words: list[Item]) -> None:
+def _configure_file(cmake: CMakeState, words: list[Item]) -> None:
     """Keeps the header that would be written, since tests may be guarded by its macros."""
     source, output, *options = texts(words)
     is_header = re.search(r"\.(h|hh|hpp|hxx|inc)$", output)
-    template = _own_text(machine, source) if is_header and not machine.is_ghost else None
+    template = _own_text(cmake, source) if is_header and not cmake.is_ghost else None
     if template is None:
         return
 
     def variable(match: re.Match[str]) -> str:
         if "COPYONLY" in options or (match[2] and "@ONLY" in options):
             return match[0]
-        text = machine.variable(match[1] or match[2]).text
+        text = cmake.variable(match[1] or match[2]).text
         return UNDECIDED_MACRO if MARK in text else text
 
     def define(match: re.Match[str]) -> str:
-        text = machine.variable(match[2]).text
-        machine.macro_names.add(match[2])
+        text = cmake.variable(match[2]).text
+        cmake.macro_names.add(match[2])
         if match[1]:
             return f"#define {match[2]} {UNDECIDED_MACRO if MARK in text else int(not is_off(text))}"
         line = "" if is_off(text) else f"#define {match[2]}{match[3]}"
         return f"#if {UNDECIDED_MACRO}\n{line}\n#endif" if MARK in text else line
 
     text = _TEMPLATE_DEFINE.sub(define, _TEMPLATE_VARIABLE.sub(variable, template))
-    if state_of(machine.guard) != PRESENT:
+    if state_of(cmake.guard) != PRESENT:
         text = f"#if {UNDECIDED_MACRO}\n{text}\n#endif"
-    machine.generated[normal(output, machine.variable("CMAKE_CURRENT_BINARY_DIR").text or BUILD_FOLDER)] = text
+    cmake.generated[normal(output, cmake.variable("CMAKE_CURRENT_BINARY_DIR").text or BUILD_FOLDER)] = text
 
 
 HANDLERS = {"file": _file, "aux_source_directory": _aux_source_directory, "configure_file": _configure_file}

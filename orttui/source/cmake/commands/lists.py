@@ -8,23 +8,23 @@ from orttui.condition.regex import TooCostly, regex_for
 from orttui.condition.value import END_MARK, MARK, Item, Value, flatten, opaque, texts
 from orttui.source.cmake.commands.strings import regex_replaced
 from orttui.source.cmake.commands.variables import positional
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 
 Items = tuple[Item, ...]
 _QUERIES = frozenset({"LENGTH", "GET", "JOIN", "SUBLIST", "FIND"})
 _OPAQUE = re.compile(f"{MARK}[^{END_MARK}]*{END_MARK}?")
 
 
-def _doubt(machine: Machine) -> Guard:
-    command = machine.command
+def _doubt(cmake: CMakeState) -> Guard:
+    command = cmake.command
     return Guard(UNKNOWN, f"{command.shown} cannot be decided from the source", command.file, command.line)
 
 
-def _without(machine: Machine, items: Items, words: list[Item]) -> Items:
+def _without(cmake: CMakeState, items: Items, words: list[Item]) -> Items:
     for text, guard in flatten(words):
         if MARK in text:
             shape = re.compile(".*".join(map(re.escape, _OPAQUE.split(text, 3))))
-            items = tuple((one, both(own, _doubt(machine)) if shape.fullmatch(one) else own) for one, own in items)
+            items = tuple((one, both(own, _doubt(cmake)) if shape.fullmatch(one) else own) for one, own in items)
         elif state_of(guard) == UNKNOWN:
             items = tuple((one, both(own, guard) if one == text else own) for one, own in items)
     gone = {text: guard for text, guard in flatten(words) if state_of(guard) == PRESENT and MARK not in text}
@@ -46,7 +46,7 @@ def _unique(items: Items) -> Items:
     return tuple(best.items())
 
 
-def _filtered(machine: Machine, items: Items, mode: str, pattern: str) -> Items:
+def _filtered(cmake: CMakeState, items: Items, mode: str, pattern: str) -> Items:
     kept = []
     for text, guard in items:
         try:
@@ -55,11 +55,11 @@ def _filtered(machine: Machine, items: Items, mode: str, pattern: str) -> Items:
             if bool(regex_for(pattern, text).search(text)) == (mode == "INCLUDE"):
                 kept.append((text, guard))
         except TooCostly:
-            kept.append((text, both(guard, _doubt(machine))))
+            kept.append((text, both(guard, _doubt(cmake))))
     return tuple(kept)
 
 
-def _transform(machine: Machine, name: str, items: Items, words: list[str]) -> None:
+def _transform(cmake: CMakeState, name: str, items: Items, words: list[str]) -> None:
     if "OUTPUT_VARIABLE" in words[-2:-1]:
         name, words = words[-1], words[:-2]
     action, *rest = words
@@ -72,9 +72,9 @@ def _transform(machine: Machine, name: str, items: Items, words: list[str]) -> N
         "REPLACE": (2, lambda text: regex_replaced(rest[0], rest[1], text)),
     }
     if action not in actions or rest[actions[action][0] :]:
-        machine.set_unknown(name)
+        cmake.set_unknown(name)
     else:
-        machine.set_items(name, [(actions[action][1](text), guard) for text, guard in items])
+        cmake.set_items(name, [(actions[action][1](text), guard) for text, guard in items])
 
 
 def _query(action: str, live: list[str], given: list[str]) -> str:
@@ -90,14 +90,14 @@ def _query(action: str, live: list[str], given: list[str]) -> str:
     return ";".join(live[start : start + length if length >= 0 else None])
 
 
-def _by_position(machine: Machine, action: str, name: str, items: Items, rest: list[Item]) -> None:
+def _by_position(cmake: CMakeState, action: str, name: str, items: Items, rest: list[Item]) -> None:
     live, given = [item for item in items if state_of(item[1])], texts(rest)
     if MARK in "".join(texts(items)) + "".join(given[:1]):
         for output in given if action.startswith("POP") else []:
-            machine.set_unknown(output)
+            cmake.set_unknown(output)
         added = flatten(rest[1:]) if action == "INSERT" else ()
-        doubt = None if action == "INSERT" else _doubt(machine)
-        machine.set_items(name, [*[(text, both(guard, doubt)) for text, guard in items], *added, (opaque(name), None)])
+        doubt = None if action == "INSERT" else _doubt(cmake)
+        cmake.set_items(name, [*[(text, both(guard, doubt)) for text, guard in items], *added, (opaque(name), None)])
         return
     if action == "INSERT":
         live[int(given[0]) : int(given[0])] = flatten(rest[1:])
@@ -107,44 +107,44 @@ def _by_position(machine: Machine, action: str, name: str, items: Items, rest: l
     else:
         for output in given or [""]:
             popped = [(live.pop(0 if action == "POP_FRONT" else -1)[0], None)] if live else []
-            machine.assign(output, Value(tuple(popped), machine.varies, bool(popped)))
-    machine.set_items(name, live + [item for item in items if not state_of(item[1])])
+            cmake.assign(output, Value(tuple(popped), cmake.varies, bool(popped)))
+    cmake.set_items(name, live + [item for item in items if not state_of(item[1])])
 
 
-def _list(machine: Machine, words: list[Item]) -> None:
+def _list(cmake: CMakeState, words: list[Item]) -> None:
     (action, name), rest = positional(words, 2)
-    value = machine.read(name)
+    value = cmake.read(name)
     items = value.items
     if action in ("APPEND", "PREPEND"):
         added = flatten(rest)
         defined = value.defined or (True if texts(added) else value.defined)
-        machine.assign(name, Value(items + added if action == "APPEND" else added + items, machine.varies, defined))
+        cmake.assign(name, Value(items + added if action == "APPEND" else added + items, cmake.varies, defined))
     elif action in _QUERIES:
         *given, output = texts(rest)
         live = texts(items)
         if MARK in "".join(live + given):
-            machine.set_unknown(output)
+            cmake.set_unknown(output)
         else:
-            machine.set_text(output, _query(action, live, given))
+            cmake.set_text(output, _query(action, live, given))
     elif action == "TRANSFORM":
-        _transform(machine, name, items, texts(rest))
+        _transform(cmake, name, items, texts(rest))
     elif action in ("INSERT", "REMOVE_AT", "POP_FRONT", "POP_BACK"):
-        _by_position(machine, action, name, items, rest)
+        _by_position(cmake, action, name, items, rest)
     else:
         if action == "REMOVE_ITEM":
-            items = _without(machine, items, rest)
+            items = _without(cmake, items, rest)
         elif action == "REMOVE_DUPLICATES":
             items = _unique(items)
         elif action == "FILTER":
             mode, _, pattern = texts(rest)
-            items = _filtered(machine, items, mode, pattern)
+            items = _filtered(cmake, items, mode, pattern)
         elif action == "SORT":
             items = tuple(sorted(items, key=lambda item: item[0], reverse="DESCENDING" in texts(rest)))
         elif action == "REVERSE":
             items = items[::-1]
         else:
             raise ValueError(f"list() has no {action}")
-        machine.assign(name, Value(items, machine.varies, value.defined))
+        cmake.assign(name, Value(items, cmake.varies, value.defined))
 
 
 HANDLERS = {"list": _list}

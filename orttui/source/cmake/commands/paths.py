@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from orttui.condition.evaluate import is_absolute
 from orttui.condition.value import MARK, Item, opaque, texts
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 from orttui.source.inputs import is_inside, normal
 
 
@@ -33,48 +33,48 @@ def _after(words: list[str], keyword: str, default: str) -> str:
     return words[words.index(keyword) + 1] if keyword in words else default
 
 
-def _set_part(machine: Machine, output: str, path: str, part: str) -> None:
-    machine.set_text(output, _PARTS[part](path) if part in _PARTS and MARK not in path else opaque(output))
+def _set_part(cmake: CMakeState, output: str, path: str, part: str) -> None:
+    cmake.set_text(output, _PARTS[part](path) if part in _PARTS and MARK not in path else opaque(output))
 
 
-def _filename_component(machine: Machine, words: list[Item]) -> None:
+def _filename_component(cmake: CMakeState, words: list[Item]) -> None:
     output, path, part, *rest = texts(words)
     if part in ("ABSOLUTE", "REALPATH") and MARK not in path:
-        machine.set_text(output, normal(path, _after(rest, "BASE_DIR", machine.folder)))
+        cmake.set_text(output, normal(path, _after(rest, "BASE_DIR", cmake.folder)))
     else:
-        _set_part(machine, output, path, part)
+        _set_part(cmake, output, path, part)
 
 
-def _cmake_path(machine: Machine, words: list[Item]) -> None:
+def _cmake_path(cmake: CMakeState, words: list[Item]) -> None:
     action, name, *rest = texts(words)
-    path = machine.read(name).text
+    path = cmake.read(name).text
     output = _after(rest, "OUTPUT_VARIABLE", name)
     if action == "GET":
-        _set_part(machine, rest[-1], path, " ".join(rest[:-1]))
+        _set_part(cmake, rest[-1], path, " ".join(rest[:-1]))
     elif action == "SET":
-        machine.set_text(name, posixpath.normpath(rest[-1]) if "NORMALIZE" in rest else rest[-1])
+        cmake.set_text(name, posixpath.normpath(rest[-1]) if "NORMALIZE" in rest else rest[-1])
     elif action == "IS_PREFIX" and MARK not in path + rest[0]:
         clean = posixpath.normpath if "NORMALIZE" in rest else str
-        machine.set_text(rest[-1], "ON" if is_inside(clean(rest[0]), clean(path)) else "OFF")
+        cmake.set_text(rest[-1], "ON" if is_inside(clean(rest[0]), clean(path)) else "OFF")
     elif action == "IS_ABSOLUTE" and MARK not in path:
-        machine.set_text(rest[-1], "ON" if is_absolute(path) else "OFF")
+        cmake.set_text(rest[-1], "ON" if is_absolute(path) else "OFF")
     elif action.startswith(("IS_", "HAS_")) or action in ("COMPARE", "HASH", "NATIVE_PATH", "CONVERT"):
-        machine.set_unknown([word for word in rest if word != "NORMALIZE"][-1])
+        cmake.set_unknown([word for word in rest if word != "NORMALIZE"][-1])
     elif action == "APPEND":
-        machine.set_text(output, posixpath.join(path, *(rest[:-2] if "OUTPUT_VARIABLE" in rest else rest)))
+        cmake.set_text(output, posixpath.join(path, *(rest[:-2] if "OUTPUT_VARIABLE" in rest else rest)))
     elif MARK in path:
-        machine.set_unknown(output)
+        cmake.set_unknown(output)
     elif action == "ABSOLUTE_PATH":
-        joined = path if is_absolute(path) else f"{_after(rest, 'BASE_DIRECTORY', machine.folder)}/{path}"
-        machine.set_text(output, normal(joined) if "NORMALIZE" in rest else joined)
+        joined = path if is_absolute(path) else f"{_after(rest, 'BASE_DIRECTORY', cmake.folder)}/{path}"
+        cmake.set_text(output, normal(joined) if "NORMALIZE" in rest else joined)
     elif action == "RELATIVE_PATH" and is_absolute(path):
-        machine.set_text(output, posixpath.relpath(path, _after(rest, "BASE_DIRECTORY", machine.folder)))
+        cmake.set_text(output, posixpath.relpath(path, _after(rest, "BASE_DIRECTORY", cmake.folder)))
     elif action == "NORMAL_PATH":
-        machine.set_text(output, posixpath.normpath(path))
+        cmake.set_text(output, posixpath.normpath(path))
     elif action == "REMOVE_EXTENSION":
-        machine.set_text(output, path.removesuffix(_extension(path, last="LAST_ONLY" in rest)))
+        cmake.set_text(output, path.removesuffix(_extension(path, last="LAST_ONLY" in rest)))
     else:
-        machine.set_unknown(output)
+        cmake.set_unknown(output)
 
 
 HANDLERS = {"get_filename_component": _filename_component, "cmake_path": _cmake_path}

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
+from orttui.condition.guard import judged
+from orttui.condition.plain import arguments_of
 from orttui.condition.truth import is_off
 from orttui.condition.value import UNSET, Item, of_text, texts, unknowable
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE
 
-Handler = Callable[[Machine, list[Item]], None]
+Handler = Callable[[CMakeState, list[Item]], None]
 _OUTPUT_KEYWORDS = (
     "RESULT",
     "RETURN_VALUE",
@@ -18,91 +20,105 @@ _OUTPUT_KEYWORDS = (
     "OUTPUT_VARIABLE",
     "ERROR_VARIABLE",
 )
-
-
+STANDARD_MODULES = re.compile(
+    r"(Check|CMake|CPack|CTest|Find|Use|Test|Write|Install|Get|Select|Generate)\w*|GoogleTest|FetchContent"
+    r"|ExternalProject|ExternalData|GNUInstallDirs|ProcessorCount|FeatureSummary|BundleUtilities|Dart"
+)
 _ASSIGNED = re.compile(r"^[ \t]*(?:set|find_(?:path|library|program|file))[ \t]*\(\s*(\w+)\s", re.I | re.M)
 
 
 def _cached_result(place: int) -> Handler:
-    def handle(machine: Machine, words: list[Item]) -> None:
+    def handle(cmake: CMakeState, words: list[Item]) -> None:
         name = texts(words)[place]
-        if machine.variable(name).defined is False or machine.variable(name).text.endswith("NOTFOUND"):
-            is_answered = machine.store.levels[CACHE].get(name, UNSET).defined
+        if cmake.variable(name).defined is False or cmake.variable(name).text.endswith("NOTFOUND"):
+            is_answered = cmake.store.levels[CACHE].get(name, UNSET).defined
             if not is_answered:
-                machine.assign(name, unknowable(name))
+                cmake.assign(name, unknowable(name))
 
     return handle
 
 
-def _plain_result(machine: Machine, words: list[Item]) -> None:
-    machine.set_probed(texts(words)[0])
+def _plain_result(cmake: CMakeState, words: list[Item]) -> None:
+    cmake.set_probed(texts(words)[0])
 
 
-def _keyword_results(machine: Machine, words: list[Item]) -> None:
+def _keyword_results(cmake: CMakeState, words: list[Item]) -> None:
     plain = texts(words)
     for keyword, name in pairwise(plain):
         if keyword in _OUTPUT_KEYWORDS:
-            machine.set_probed(name)
+            cmake.set_probed(name)
 
 
-def _try_run(machine: Machine, words: list[Item]) -> None:
+def _try_run(cmake: CMakeState, words: list[Item]) -> None:
     for place in (0, 1):
-        _cached_result(place)(machine, words)
+        _cached_result(place)(cmake, words)
 
 
-def _check_language(machine: Machine, words: list[Item]) -> None:
-    _cached_result(0)(machine, [(f"CMAKE_{texts(words)[0]}_COMPILER", None)])
+def _check_language(cmake: CMakeState, words: list[Item]) -> None:
+    _cached_result(0)(cmake, [(f"CMAKE_{texts(words)[0]}_COMPILER", None)])
 
 
-def _check_type_size(machine: Machine, words: list[Item]) -> None:
+def _check_type_size(cmake: CMakeState, words: list[Item]) -> None:
     name = texts(words)[1]
     for result in (name, f"HAVE_{name}"):
-        _cached_result(0)(machine, [(result, None)])
+        _cached_result(0)(cmake, [(result, None)])
 
 
-def _find_package(machine: Machine, words: list[Item]) -> None:
+def _find_package(cmake: CMakeState, words: list[Item]) -> None:
     name, *rest = texts(words)
-    if machine.is_ghost:
+    if cmake.is_ghost:
         return
-    if not is_off(machine.variable(f"CMAKE_DISABLE_FIND_PACKAGE_{name}").text):
-        machine.assign(f"{name}_FOUND", of_text("FALSE", True))
+    if not is_off(cmake.variable(f"CMAKE_DISABLE_FIND_PACKAGE_{name}").text):
+        cmake.assign(f"{name}_FOUND", of_text("FALSE", True))
         return
-    _probe_prefix(machine, name)
+    _probe_prefix(cmake, name)
     # Qt5 sets QT_*, and PythonInterp sets PYTHON_*.
-    _probe_prefix(machine, re.sub(r"(?<=\D)(\d+|Interp|Libs|Toolkit)$", "", name))
-    _probe_module(machine, name)
+    _probe_prefix(cmake, re.sub(r"(?<=\D)(\d+|Interp|Libs|Toolkit)$", "", name))
+    _probe_module(cmake, name)
     # Configuring goes on only if a required package is there.
     is_found = "REQUIRED" in rest or (
-        "CMAKE_CACHEFILE_DIR" in machine.flags and not is_off(machine.flags.get(f"{name}_DIR", ""))
+        "CMAKE_CACHEFILE_DIR" in cmake.flags and not is_off(cmake.flags.get(f"{name}_DIR", ""))
     )
     if is_found:
-        machine.assign(f"{name}_FOUND", of_text("TRUE", True))
+        cmake.assign(f"{name}_FOUND", of_text("TRUE", True))
     else:
-        machine.set_probed(f"{name}_FOUND")
+        cmake.set_probed(f"{name}_FOUND")
 
 
-def _probe_module(machine: Machine, name: str) -> None:
+def _probe_module(cmake: CMakeState, name: str) -> None:
     """The project's own Find module may set variables of any name."""
-    for folder in texts(machine.variable("CMAKE_MODULE_PATH").items):
-        path = machine.path(f"{folder}/Find{name}.cmake")
-        if machine.inputs.is_file(path):
-            for variable in set(_ASSIGNED.findall(machine.inputs.text(path))):
-                if machine.variable(variable).defined is False:
-                    machine.set_unknown(variable)
+    for folder in texts(cmake.variable("CMAKE_MODULE_PATH").items):
+        path = cmake.path(f"{folder}/Find{name}.cmake")
+        if cmake.files.is_file(path):
+            for variable in set(_ASSIGNED.findall(cmake.files.text(path))):
+                if cmake.variable(variable).defined is False:
+                    cmake.set_unknown(variable)
 
 
-def _probe_prefix(machine: Machine, name: str) -> None:
-    if f"{name.lower()}_" not in machine.probed_prefixes and not machine.is_ghost:
-        machine.probed_prefixes += (f"{name.lower()}_",)
+def _probe_prefix(cmake: CMakeState, name: str) -> None:
+    if f"{name.lower()}_" not in cmake.probed_prefixes and not cmake.is_ghost:
+        cmake.probed_prefixes += (f"{name.lower()}_",)
 
 
-def _pkg_config(machine: Machine, words: list[Item]) -> None:
-    _probe_prefix(machine, texts(words)[0])
+def _pkg_config(cmake: CMakeState, words: list[Item]) -> None:
+    _probe_prefix(cmake, texts(words)[0])
 
 
-def _fetch(machine: Machine, words: list[Item]) -> None:
+def _fetch(cmake: CMakeState, words: list[Item]) -> None:
     for name in texts(words):
-        _probe_prefix(machine, name)
+        _probe_prefix(cmake, name)
+
+
+def include_standard_module(cmake: CMakeState, name: str) -> None:
+    """What one of CMake's own modules does, as far as tests depend on it."""
+    if name == "CTest":
+        if cmake.variable("BUILD_TESTING").defined is False:
+            cmake.assign("BUILD_TESTING", of_text("ON", True), CACHE)
+        truth, command = cmake.condition(arguments_of("BUILD_TESTING")).truth, cmake.command
+        guard = judged("BUILD_TESTING, which include(CTest) needs,", truth, command.file, command.line)
+        cmake.set_property(("TESTING",), [("on", guard)], append=True)
+    elif name.startswith("Find") and not name.startswith("FindPackage"):
+        cmake.probed_prefixes += (f"{name[4:].lower()}_",)
 
 
 _RESULT_PLACES = {

@@ -6,84 +6,84 @@ from orttui.condition.guard import Guard, both
 from orttui.condition.value import Item, Value, texts, unknowable
 from orttui.source.cmake.commands.targets import prepared
 from orttui.source.cmake.commands.variables import positional, sections
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE
 
-Handler = Callable[[Machine, list[Item]], None]
+Handler = Callable[[CMakeState, list[Item]], None]
 _BUILT_IN = ("CMAKE_", "GENERATOR_", "ENABLED_", "IN_TRY_", "PACKAGES_", "TARGET_SUPPORTS_")
 
 
-def _key(machine: Machine, kind: str, owner: str, name: str) -> tuple[str, ...]:
+def _key(cmake: CMakeState, kind: str, owner: str, name: str) -> tuple[str, ...]:
     if kind == "TEST":
-        return kind, owner, machine.folder, name
-    return kind, machine.path(owner) if kind in ("SOURCE", "DIRECTORY") else owner, name
+        return kind, owner, cmake.folder, name
+    return kind, cmake.path(owner) if kind in ("SOURCE", "DIRECTORY") else owner, name
 
 
-def _put(machine: Machine, kind: str, owners: list[Item], name: str, values: list[Item], how: str = "") -> None:
+def _put(cmake: CMakeState, kind: str, owners: list[Item], name: str, values: list[Item], how: str = "") -> None:
     for owner, guard in owners or [("", None)]:
         if guard is None or guard.state:
-            _put_one(machine, _key(machine, kind, owner, name), guard, values, how)
+            _put_one(cmake, _key(cmake, kind, owner, name), guard, values, how)
 
 
-def _put_one(machine: Machine, key: tuple[str, ...], guard: Guard | None, values: list[Item], how: str) -> None:
+def _put_one(cmake: CMakeState, key: tuple[str, ...], guard: Guard | None, values: list[Item], how: str) -> None:
     items = [(text, both(guard, own)) for text, own in values]
     if key[0] == "CACHE":
         if key[-1] == "VALUE":
-            machine.assign(key[1], Value(tuple(items), True), CACHE)
+            cmake.assign(key[1], Value(tuple(items), True), CACHE)
         return
     if key[0] in ("TARGET", "SOURCE", "DIRECTORY"):
-        items = prepared(machine, key[-1], items, key[1])
+        items = prepared(cmake, key[-1], items, key[1])
     if how == "APPEND_STRING":
-        items = [(machine.get_property(*key).text + "".join(texts(items)), None)]
-    machine.set_property(key, items, append=how == "APPEND")
+        items = [(cmake.get_property(*key).text + "".join(texts(items)), None)]
+    cmake.set_property(key, items, append=how == "APPEND")
 
 
-def _set_property(machine: Machine, words: list[Item]) -> None:
+def _set_property(cmake: CMakeState, words: list[Item]) -> None:
     (kind,), rest = positional(words, 1)
     found = sections(rest, {"APPEND", "APPEND_STRING", "PROPERTY"})
     (name,), values = positional(found.get("PROPERTY", []), 1)
     how = next((word for word in ("APPEND", "APPEND_STRING") if word in found), "")
-    _put(machine, kind, found[""], name, values, how)
+    _put(cmake, kind, found[""], name, values, how)
 
 
 def _set_properties(kind: str) -> Handler:
-    def handle(machine: Machine, words: list[Item]) -> None:
+    def handle(cmake: CMakeState, words: list[Item]) -> None:
         found = sections(words, {"PROPERTIES"})
         pairs = [word for word in found.get("PROPERTIES", []) if word[1] is None or word[1].state]
         for (name, _), value in zip(pairs[::2], pairs[1::2], strict=False):
-            _put(machine, kind, found[""], name, [value])
+            _put(cmake, kind, found[""], name, [value])
 
     return handle
 
 
-def _get(machine: Machine, output: str, kind: str, owner: str, name: str) -> None:
-    value = machine.get_property(*_key(machine, kind, owner, name))
+def _get(cmake: CMakeState, output: str, kind: str, owner: str, name: str) -> None:
+    value = cmake.get_property(*_key(cmake, kind, owner, name))
     if value.defined is False and (kind != "GLOBAL" or name.startswith(_BUILT_IN)):
         # CMake fills in many properties by itself.
         value = Value((*value.items, *unknowable(output).items), True, None)
-    machine.assign(output, Value(value.items, True, value.defined))
+    cmake.assign(output, Value(value.items, True, value.defined))
 
 
-def _get_property(machine: Machine, words: list[Item]) -> None:
+def _get_property(cmake: CMakeState, words: list[Item]) -> None:
     output, kind, *rest = texts(words)
     at = rest.index("PROPERTY")
     if rest[at + 2 :]:
-        machine.set_unknown(output)
+        cmake.set_unknown(output)
     else:
-        _get(machine, output, kind, rest[0] if at else "", rest[at + 1])
+        _get(cmake, output, kind, rest[0] if at else "", rest[at + 1])
 
 
 def _get_of(kind: str) -> Handler:
-    def handle(machine: Machine, words: list[Item]) -> None:
+    def handle(cmake: CMakeState, words: list[Item]) -> None:
         output, *owner, name = texts(words)
-        _get(machine, output, kind, owner[-1] if owner else "", name)
+        _get(cmake, output, kind, owner[-1] if owner else "", name)
 
     return handle
 
 
-def _get_test_property(machine: Machine, words: list[Item]) -> None:
+def _get_test_property(cmake: CMakeState, words: list[Item]) -> None:
     test, name, *_, output = texts(words)
-    _get(machine, output, "TEST", test, name)
+    _get(cmake, output, "TEST", test, name)
 
 
 HANDLERS: dict[str, Handler] = {

@@ -8,7 +8,7 @@ from orttui.condition.regex import TooCostly, regex_for
 from orttui.condition.truth import compare
 from orttui.condition.value import MARK, Item, Joined, flatten, opaque, texts
 from orttui.source.arithmetic import calculate
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 
 _LONGEST = 1 << 20
 
@@ -57,11 +57,11 @@ _PURE: dict[str, tuple[int, Callable[..., object]]] = {
 _OUTPUT_PLACES = {"CONFIGURE": 1, "REPEAT": 2, "HEX": 1, "GENEX_STRIP": 1, "ASCII": -1, "RANDOM": -1}
 
 
-def _regex(machine: Machine, mode: str, pattern: str, *rest: str) -> None:
+def _regex(cmake: CMakeState, mode: str, pattern: str, *rest: str) -> None:
     if mode == "REPLACE":
         subject = "".join(rest[2:])
-        machine.set_text(rest[1], regex_replaced(pattern, rest[0], subject))
-        machine.matched(None, known=False)
+        cmake.set_text(rest[1], regex_replaced(pattern, rest[0], subject))
+        cmake.matched(None, known=False)
         return
     subject = "".join(rest[1:])
     try:
@@ -69,30 +69,30 @@ def _regex(machine: Machine, mode: str, pattern: str, *rest: str) -> None:
             raise TooCostly
         found = list(regex_for(pattern, subject).finditer(subject))[: 1 if mode == "MATCH" else None]
     except TooCostly:
-        machine.set_unknown(rest[0])
-        machine.matched(None, known=False)
+        cmake.set_unknown(rest[0])
+        cmake.matched(None, known=False)
         return
-    machine.set_text(rest[0], ";".join(match[0] for match in found))
-    machine.matched(found[-1] if found else None, known=True)
+    cmake.set_text(rest[0], ";".join(match[0] for match in found))
+    cmake.matched(found[-1] if found else None, known=True)
 
 
-def _replace_in_items(machine: Machine, old: str, new: str, output: str, subject: Joined) -> None:
+def _replace_in_items(cmake: CMakeState, old: str, new: str, output: str, subject: Joined) -> None:
     """Keeps each item's guard, as `string(REPLACE ".cc" "" names "${files}")` deserves."""
     replaced = [(opaque(text) if MARK in text else _replaced(old, new, text), own) for text, own in subject.items]
-    machine.set_items(output, flatten(replaced) if len(replaced) > 1 or replaced[0][0] else ())
+    cmake.set_items(output, flatten(replaced) if len(replaced) > 1 or replaced[0][0] else ())
 
 
-def _string(machine: Machine, words: list[Item]) -> None:
+def _string(cmake: CMakeState, words: list[Item]) -> None:
     action, *rest = texts(words)
     if action == "REGEX":
         if len(rest) < 3:
             raise IndexError
-        _regex(machine, *rest)
+        _regex(cmake, *rest)
     elif action in ("APPEND", "PREPEND", "CONCAT"):
-        old, added = "" if action == "CONCAT" else machine.read(rest[0]).text, "".join(rest[1:])
-        machine.set_text(rest[0], added + old if action == "PREPEND" else old + added)
+        old, added = "" if action == "CONCAT" else cmake.read(rest[0]).text, "".join(rest[1:])
+        cmake.set_text(rest[0], added + old if action == "PREPEND" else old + added)
     elif action == "JOIN":
-        machine.set_text(rest[1], rest[0].join(rest[2:]))
+        cmake.set_text(rest[1], rest[0].join(rest[2:]))
     elif (
         action == "REPLACE"
         and len(rest) == 4
@@ -100,31 +100,31 @@ def _string(machine: Machine, words: list[Item]) -> None:
         and ";" not in rest[0]
         and MARK not in rest[0]
     ):
-        _replace_in_items(machine, rest[0], rest[1], rest[2], rest[3])
+        _replace_in_items(cmake, rest[0], rest[1], rest[2], rest[3])
     elif action in _PURE:
         place, function = _PURE[action]
         output = rest.pop(place)
         try:
-            machine.set_text(output, opaque(output) if MARK in "".join(rest) else str(function(*rest)))
+            cmake.set_text(output, opaque(output) if MARK in "".join(rest) else str(function(*rest)))
         except (TypeError, KeyError) as error:
             raise ValueError("its arguments do not fit") from error
     else:
-        machine.set_unknown(rest[_OUTPUT_PLACES.get(action, 0)])
+        cmake.set_unknown(rest[_OUTPUT_PLACES.get(action, 0)])
 
 
-def _math(machine: Machine, words: list[Item]) -> None:
+def _math(cmake: CMakeState, words: list[Item]) -> None:
     _, output, expression, *form = texts(words)
     number = None if MARK in expression else calculate(expression)
     if number is None:
-        machine.set_unknown(output)
+        cmake.set_unknown(output)
     else:
-        machine.set_text(output, hex(number) if "HEXADECIMAL" in form else str(number))
+        cmake.set_text(output, hex(number) if "HEXADECIMAL" in form else str(number))
 
 
-def _separate_arguments(machine: Machine, words: list[Item]) -> None:
+def _separate_arguments(cmake: CMakeState, words: list[Item]) -> None:
     output, *rest = texts(words)
-    pieces = shlex.split(rest[-1] if rest[1:] else "") if rest else machine.read(output).text.split(" ")
-    machine.set_text(output, ";".join(pieces))
+    pieces = shlex.split(rest[-1] if rest[1:] else "") if rest else cmake.read(output).text.split(" ")
+    cmake.set_text(output, ";".join(pieces))
 
 
 HANDLERS = {"string": _string, "math": _math, "separate_arguments": _separate_arguments}

@@ -6,54 +6,54 @@ from collections.abc import Callable
 from orttui.condition.value import Item, flatten, texts
 from orttui.source.cmake.commands.variables import positional
 from orttui.source.cmake.generator import resolved
-from orttui.source.cmake.machine import Machine, Target
+from orttui.source.cmake.state import CMakeState, Target
 
-Handler = Callable[[Machine, list[Item]], None]
+Handler = Callable[[CMakeState, list[Item]], None]
 _KINDS = frozenset({"STATIC", "SHARED", "MODULE", "OBJECT", "INTERFACE", "UNKNOWN", "ALIAS"})
 _NOISE = frozenset({"WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL", "IMPORTED", "GLOBAL", "SYSTEM", "BEFORE", "AFTER"})
 _SCOPES = {"PRIVATE": ("",), "PUBLIC": ("", "INTERFACE_"), "INTERFACE": ("INTERFACE_",)}
 _MACRO_NAME = re.compile(r"(?:^|[\s:,;])(?:[-/]D)?([A-Za-z_]\w*)")
 
 
-def prepared(machine: Machine, name: str, words: list[Item], target: str = "") -> list[Item]:
+def prepared(cmake: CMakeState, name: str, words: list[Item], target: str = "") -> list[Item]:
     """A property's items as they are stored: generator expressions resolved, and paths absolute."""
-    items = resolved(machine, flatten(words))
+    items = resolved(cmake, flatten(words))
     if name.endswith("COMPILE_DEFINITIONS"):
-        machine.macro_names.update(found for text, _ in words for found in _MACRO_NAME.findall(text))
+        cmake.macro_names.update(found for text, _ in words for found in _MACRO_NAME.findall(text))
         return [(re.sub(r"^[-/]D", "", text), guard) for text, guard in items]
     if name.endswith(("SOURCES", "INCLUDE_DIRECTORIES")):
-        paths = [(text if text.startswith("$<") else machine.path(text), guard) for text, guard in items]
-        if name.endswith("SOURCES") and target in machine.targets:
-            machine.targets[target].written |= {path[0]: item[0] for path, item in zip(paths, items, strict=True)}
+        paths = [(text if text.startswith("$<") else cmake.path(text), guard) for text, guard in items]
+        if name.endswith("SOURCES") and target in cmake.targets:
+            cmake.targets[target].written |= {path[0]: item[0] for path, item in zip(paths, items, strict=True)}
         return paths
     return items
 
 
-def declare(machine: Machine, name: str, kind: str, sources: list[Item]) -> None:
-    if name not in machine.targets or not machine.is_ghost:
-        written = machine.targets[name].written if name in machine.targets else {}
-        machine.targets[name] = Target(machine.folder, kind, machine.site, written)
-    machine.set_property(("TARGET", name), [(name, None)])
+def declare(cmake: CMakeState, name: str, kind: str, sources: list[Item]) -> None:
+    if name not in cmake.targets or not cmake.is_ghost:
+        written = cmake.targets[name].written if name in cmake.targets else {}
+        cmake.targets[name] = Target(cmake.folder, kind, cmake.site, written)
+    cmake.set_property(("TARGET", name), [(name, None)])
     if kind == "ALIAS":
-        machine.set_property(("TARGET", name, "INTERFACE_LINK_LIBRARIES"), sources)
+        cmake.set_property(("TARGET", name, "INTERFACE_LINK_LIBRARIES"), sources)
         return
-    machine.set_property(("TARGET", name, "SOURCES"), prepared(machine, "SOURCES", sources, name))
-    options = machine.get_property("DIRECTORY", machine.folder, "COMPILE_OPTIONS").items
-    machine.set_property(("TARGET", name, "COMPILE_OPTIONS"), options)
+    cmake.set_property(("TARGET", name, "SOURCES"), prepared(cmake, "SOURCES", sources, name))
+    options = cmake.get_property("DIRECTORY", cmake.folder, "COMPILE_OPTIONS").items
+    cmake.set_property(("TARGET", name, "COMPILE_OPTIONS"), options)
 
 
 def _add_target(default: str) -> Handler:
-    def handle(machine: Machine, words: list[Item]) -> None:
+    def handle(cmake: CMakeState, words: list[Item]) -> None:
         (name,), rest = positional(words, 1)
         kind = next((text for text in texts(rest[:3]) if text in _KINDS), default)
         sources = [word for word in rest if word[0] not in _KINDS and word[0] not in _NOISE]
-        declare(machine, name, kind, [] if default == "CUSTOM" else sources)
+        declare(cmake, name, kind, [] if default == "CUSTOM" else sources)
 
     return handle
 
 
 def _target_property(name: str) -> Handler:
-    def handle(machine: Machine, words: list[Item]) -> None:
+    def handle(cmake: CMakeState, words: list[Item]) -> None:
         (target,), rest = positional(words, 1)
         prefixes = _SCOPES["PUBLIC"]
         by_prefix: dict[str, list[Item]] = {}
@@ -64,16 +64,16 @@ def _target_property(name: str) -> Handler:
                 for prefix in prefixes:
                     by_prefix.setdefault(prefix, []).append(word)
         for prefix, found in by_prefix.items():
-            if items := prepared(machine, name, found, target):
-                machine.set_property(("TARGET", target, prefix + name), items, append=True)
+            if items := prepared(cmake, name, found, target):
+                cmake.set_property(("TARGET", target, prefix + name), items, append=True)
 
     return handle
 
 
 def _folder_property(name: str) -> Handler:
-    def handle(machine: Machine, words: list[Item]) -> None:
-        items = prepared(machine, name, [word for word in words if word[0] not in _NOISE])
-        machine.set_property(("DIRECTORY", machine.folder, name), items, append=True)
+    def handle(cmake: CMakeState, words: list[Item]) -> None:
+        items = prepared(cmake, name, [word for word in words if word[0] not in _NOISE])
+        cmake.set_property(("DIRECTORY", cmake.folder, name), items, append=True)
 
     return handle
 
@@ -87,14 +87,14 @@ def _defines_among(words: list[Item]) -> list[Item]:
     ]
 
 
-def _add_definitions(machine: Machine, words: list[Item]) -> None:
-    _folder_property("COMPILE_DEFINITIONS")(machine, _defines_among(words))
+def _add_definitions(cmake: CMakeState, words: list[Item]) -> None:
+    _folder_property("COMPILE_DEFINITIONS")(cmake, _defines_among(words))
 
 
-def _remove_definitions(machine: Machine, words: list[Item]) -> None:
-    key = ("DIRECTORY", machine.folder, "COMPILE_DEFINITIONS")
-    gone = texts(prepared(machine, key[2], _defines_among(words)))
-    machine.set_property(key, [item for item in machine.get_property(*key).items if item[0] not in gone])
+def _remove_definitions(cmake: CMakeState, words: list[Item]) -> None:
+    key = ("DIRECTORY", cmake.folder, "COMPILE_DEFINITIONS")
+    gone = texts(prepared(cmake, key[2], _defines_among(words)))
+    cmake.set_property(key, [item for item in cmake.get_property(*key).items if item[0] not in gone])
 
 
 HANDLERS: dict[str, Handler] = {

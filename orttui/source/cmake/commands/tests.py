@@ -8,7 +8,7 @@ from orttui.condition.value import MARK, Item, shown, texts
 from orttui.source.cmake.commands.targets import declare
 from orttui.source.cmake.commands.variables import positional, sections
 from orttui.source.cmake.flow import Branch, Flow
-from orttui.source.cmake.machine import Machine, Premise, Registration
+from orttui.source.cmake.state import CMakeState, Premise, SourceRegistration
 from orttui.source.settings import TestMacro
 
 _TARGET_FILE = re.compile(r"\$<TARGET_FILE:([^>]+)>")
@@ -19,22 +19,22 @@ _DISCOVERY_KEYWORDS = set(
 )
 
 
-def _register(machine: Machine, name: str, program: str, *, by_case: bool = False, text: str = "") -> None:
-    guard, command = machine.guard, machine.command
+def _register(cmake: CMakeState, name: str, program: str, *, by_case: bool = False, text: str = "") -> None:
+    guard, command = cmake.guard, cmake.command
     if MARK in name:
         guard = both(
             guard,
             Guard(UNKNOWN, f"only configuring tells the name {shown(name)}", command.file, command.line),
         )
     if not by_case:
-        machine.set_property(("TEST", name, machine.folder), [(name, None)])
-    sources = machine.get_property("TARGET", program, "SOURCES").items
-    machine.registrations.append(
-        Registration(name, program, by_case, text, guard, machine.premises, machine.site, machine.folder, sources)
+        cmake.set_property(("TEST", name, cmake.folder), [(name, None)])
+    sources = cmake.get_property("TARGET", program, "SOURCES").items
+    cmake.registrations.append(
+        SourceRegistration(name, program, by_case, text, guard, cmake.premises, cmake.site, cmake.folder, sources)
     )
 
 
-def _add_test(machine: Machine, words: list[Item]) -> None:
+def _add_test(cmake: CMakeState, words: list[Item]) -> None:
     plain = texts(words)
     if plain[0] == "NAME":
         found = sections(words, {"NAME", "COMMAND", "CONFIGURATIONS", "WORKING_DIRECTORY", "COMMAND_EXPAND_LISTS"})
@@ -44,30 +44,30 @@ def _add_test(machine: Machine, words: list[Item]) -> None:
     named = _TARGET_FILE.fullmatch(command[0])
     program = named[1] if named else command[0].rpartition("/")[2].removesuffix(".exe")
     filters = [word.partition("=")[2] for word in command if word.startswith("--gtest_filter=")]
-    _register(machine, name, program, text=filters[-1] if filters else "")
+    _register(cmake, name, program, text=filters[-1] if filters else "")
 
 
-def _by_case(machine: Machine, words: list[Item]) -> None:
+def _by_case(cmake: CMakeState, words: list[Item]) -> None:
     found = {keyword: texts(values) for keyword, values in sections(words, _DISCOVERY_KEYWORDS).items()}
     target = (found.get("TARGET") or found[""])[0]
     properties = found.get("PROPERTIES", [])
     if "TIMEOUT" in properties[:-1]:
         timeout = properties[properties.index("TIMEOUT") + 1]
-        machine.set_property(("TEST", target, machine.folder, "TIMEOUT"), [(timeout, None)])
+        cmake.set_property(("TEST", target, cmake.folder, "TIMEOUT"), [(timeout, None)])
     for name in found.get("TEST_LIST", []):
-        machine.set_unknown(name)
-    _register(machine, target, target, by_case=True, text="".join(found.get("TEST_FILTER", [])))
+        cmake.set_unknown(name)
+    _register(cmake, target, target, by_case=True, text="".join(found.get("TEST_FILTER", [])))
 
 
 def register_by_profile(flow: Flow, macro: TestMacro, words: list[Item]) -> None:
     """A test macro whose definition is not in the tree."""
-    machine, command = flow.machine, flow.machine.command
+    cmake, command = flow.cmake, flow.cmake.command
     (name,), rest = positional(words, 1)
     sources = sections(rest, {macro.sources, *macro.keywords}).get(macro.sources, [])
     guard: Guard | None = None
     premises = []
     for need in macro.needs:
-        truth, formula = machine.condition(arguments_of(need.text))
+        truth, formula = cmake.condition(arguments_of(need.text))
         text = f"{command.written_name} needs {need.text}"
         state = UNKNOWN if truth is None else PRESENT if truth else ABSENT
         guard = both(guard, Guard(state, text, command.file, command.line))
@@ -75,9 +75,9 @@ def register_by_profile(flow: Flow, macro: TestMacro, words: list[Item]) -> None
 
     def register() -> None:
         if macro.builds:
-            declare(machine, name, "EXECUTABLE", sources)
+            declare(cmake, name, "EXECUTABLE", sources)
         if macro.registers:
-            _register(machine, name, name)
+            _register(cmake, name, name)
 
     if guard is None:
         register()
@@ -87,36 +87,36 @@ def register_by_profile(flow: Flow, macro: TestMacro, words: list[Item]) -> None
 
 def unread_command(flow: Flow, words: list[Item]) -> None:
     """A command defined out of sight. It may set the variables it names, or register a test."""
-    machine, command = flow.machine, flow.machine.command
+    cmake, command = flow.cmake, flow.cmake.command
     plain = texts(words)
     if command.name == "cmake_language":
-        machine.warn("code given to cmake_language() is not followed")
+        cmake.warn("code given to cmake_language() is not followed")
         return
     if "test" in command.name:
-        machine.warn(
+        cmake.warn(
             f"{command.written_name}() is not defined in the files read, so its tests are unknown. "
             "Describe it as a [[macro]] in source.toml."
         )
     if not (plain and re.search(r"(^|_)g?(unit)?tests?(_|$)", command.name)):
         for name in plain:
-            if name.isidentifier() and name not in machine.targets and machine.variable(name).defined is False:
-                machine.set_unknown(name)
+            if name.isidentifier() and name not in cmake.targets and cmake.variable(name).defined is False:
+                cmake.set_unknown(name)
         return
     name = plain[1] if plain[0] in ("NAME", "TARGET") and plain[1:] else plain[0]
     sources = [word for word in words if re.search(r"\.(cc|cpp|cxx|cu)$", word[0])]
 
     def register() -> None:
-        if name not in machine.targets:
-            declare(machine, name, "EXECUTABLE", sources)
-        _register(machine, name, name)
+        if name not in cmake.targets:
+            declare(cmake, name, "EXECUTABLE", sources)
+        _register(cmake, name, name)
 
-    if not machine.get_property("TEST", name, machine.folder).defined:
+    if not cmake.get_property("TEST", name, cmake.folder).defined:
         reason = f"{command.written_name}() is not defined in the files read"
         flow.under(Guard(UNKNOWN, reason, command.file, command.line), register)
 
 
-def _enable_testing(machine: Machine, words: list[Item]) -> None:
-    machine.set_property(("TESTING",), [("on", None)], append=True)
+def _enable_testing(cmake: CMakeState, words: list[Item]) -> None:
+    cmake.set_property(("TESTING",), [("on", None)], append=True)
 
 
 HANDLERS = {

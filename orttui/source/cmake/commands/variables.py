@@ -16,7 +16,7 @@ from orttui.condition.value import (
     texts,
     unknowable,
 )
-from orttui.source.cmake.machine import Machine
+from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE, TOP_SCOPE
 
 
@@ -45,68 +45,68 @@ def sections(words: list[Item], keywords: set[str]) -> dict[str, list[Item]]:
     return found
 
 
-def _value(machine: Machine, words: list[Item]) -> Value:
+def _value(cmake: CMakeState, words: list[Item]) -> Value:
     items = flatten(words)
     defined = True if any(state_of(guard) == PRESENT for _, guard in words) else None if texts(words) else False
-    return Value(() if items == (("", None),) else items, machine.varies, defined)
+    return Value(() if items == (("", None),) else items, cmake.varies, defined)
 
 
-def _cache(machine: Machine, name: str, value: Value, *, force: bool, policy: str) -> None:
-    old = machine.store.levels[CACHE].get(name, UNSET)
+def _cache(cmake: CMakeState, name: str, value: Value, *, force: bool, policy: str) -> None:
+    old = cmake.store.levels[CACHE].get(name, UNSET)
     if force or old.defined is False:
-        machine.assign(name, Value(value.items, True), CACHE)
-    if policy in machine.old_policies and (force or old.defined is False or name in machine.flags):
-        machine.assign(name, UNSET)
+        cmake.assign(name, Value(value.items, True), CACHE)
+    if policy in cmake.old_policies and (force or old.defined is False or name in cmake.flags):
+        cmake.assign(name, UNSET)
 
 
-def _set(machine: Machine, words: list[Item]) -> None:
+def _set(cmake: CMakeState, words: list[Item]) -> None:
     (name,), rest = positional(words, 1)
     tail = [text for text, _ in rest[-4:]]
     if tail[-1:] == ["PARENT_SCOPE"]:
-        if len(machine.store.levels) > TOP_SCOPE + 1:
-            machine.assign(name, _value(machine, rest[:-1]), -2)
+        if len(cmake.store.levels) > TOP_SCOPE + 1:
+            cmake.assign(name, _value(cmake, rest[:-1]), -2)
     elif "CACHE" in tail[:-2]:
         at = len(rest) - len(tail) + tail.index("CACHE")
         is_internal = rest[at + 1][0] == "INTERNAL"
         force = is_internal or tail[-1] == "FORCE"
-        _cache(machine, name, _value(machine, rest[:at]), force=force, policy="CMP0126")
+        _cache(cmake, name, _value(cmake, rest[:at]), force=force, policy="CMP0126")
     else:
-        machine.assign(name, _value(machine, rest))
+        cmake.assign(name, _value(cmake, rest))
 
 
-def _unset(machine: Machine, words: list[Item]) -> None:
+def _unset(cmake: CMakeState, words: list[Item]) -> None:
     name, *where = texts(words)
-    if where != ["PARENT_SCOPE"] or len(machine.store.levels) > TOP_SCOPE + 1:
-        machine.assign(name, UNSET, CACHE if where == ["CACHE"] else -2 if where else -1)
+    if where != ["PARENT_SCOPE"] or len(cmake.store.levels) > TOP_SCOPE + 1:
+        cmake.assign(name, UNSET, CACHE if where == ["CACHE"] else -2 if where else -1)
 
 
-def _declare_option(machine: Machine, name: str, default: str) -> None:
-    is_shadowed = machine.store.levels[-1].get(name, UNSET).defined
-    if not is_shadowed or "CMP0077" in machine.old_policies:
+def _declare_option(cmake: CMakeState, name: str, default: str) -> None:
+    is_shadowed = cmake.store.levels[-1].get(name, UNSET).defined
+    if not is_shadowed or "CMP0077" in cmake.old_policies:
         value = unknowable(name, True) if MARK in default else of_text("ON" if is_on(default) else "OFF")
-        _cache(machine, name, value, force=False, policy="CMP0077")
+        _cache(cmake, name, value, force=False, policy="CMP0077")
 
 
-def _option(machine: Machine, words: list[Item]) -> None:
+def _option(cmake: CMakeState, words: list[Item]) -> None:
     name, *rest = texts(words)
-    _declare_option(machine, name, rest[1] if len(rest) > 1 else "OFF")
+    _declare_option(cmake, name, rest[1] if len(rest) > 1 else "OFF")
 
 
-def _dependent_option(machine: Machine, words: list[Item]) -> None:
+def _dependent_option(cmake: CMakeState, words: list[Item]) -> None:
     name, _, default, conditions, otherwise = texts(words)
-    truths = [machine.condition(arguments_of(text)).truth for text in split_list(conditions)]
+    truths = [cmake.condition(arguments_of(text)).truth for text in split_list(conditions)]
     if False in truths:
-        machine.assign(name, of_text(otherwise, True))
+        cmake.assign(name, of_text(otherwise, True))
     elif None in truths:
-        machine.assign(name, unknowable(name, True))
+        cmake.assign(name, unknowable(name, True))
     else:
-        _declare_option(machine, name, default)
+        _declare_option(cmake, name, default)
 
 
-def _parse_arguments(machine: Machine, words: list[Item]) -> None:
+def _parse_arguments(cmake: CMakeState, words: list[Item]) -> None:
     if words[0][0] == "PARSE_ARGV":
         (_, start, prefix, *kinds), _ = positional(words, 6)
-        rest = positional(list(machine.read("ARGV").items), int(start))[1]
+        rest = positional(list(cmake.read("ARGV").items), int(start))[1]
     else:
         (prefix, *kinds), rest = positional(words, 4)
         rest = [item for item in flatten(rest) if item[0]]
@@ -115,25 +115,25 @@ def _parse_arguments(machine: Machine, words: list[Item]) -> None:
     given: dict[str, Guard | None] = {text: guard for text, guard in rest if text in found and state_of(guard)}
     unparsed = found[""]
     for name in options:
-        machine.set_text(f"{prefix}_{name}", "TRUE" if name in found else "FALSE")
+        cmake.set_text(f"{prefix}_{name}", "TRUE" if name in found else "FALSE")
         if name in found and state_of(given[name]) == UNKNOWN:
-            machine.set_unknown(f"{prefix}_{name}")
+            cmake.set_unknown(f"{prefix}_{name}")
         unparsed += found.get(name, [])
     for name in single + several:
         values = [(text, both(given.get(name), guard)) for text, guard in found.get(name, [])]
         if name in single and len(texts(values)) > 1:
             extra = positional(values, 1)[1]
             values, unparsed = values[: len(values) - len(extra)], unparsed + extra
-        machine.assign(f"{prefix}_{name}", _value(machine, values))
-    machine.assign(f"{prefix}_UNPARSED_ARGUMENTS", _value(machine, unparsed))
+        cmake.assign(f"{prefix}_{name}", _value(cmake, values))
+    cmake.assign(f"{prefix}_UNPARSED_ARGUMENTS", _value(cmake, unparsed))
 
 
-def _project(machine: Machine, words: list[Item]) -> None:
+def _project(cmake: CMakeState, words: list[Item]) -> None:
     name, *rest = texts(words)
-    is_top = machine.folder == machine.variable("CMAKE_SOURCE_DIR").text
+    is_top = cmake.folder == cmake.variable("CMAKE_SOURCE_DIR").text
     values = {
-        "SOURCE_DIR": machine.folder,
-        "BINARY_DIR": machine.variable("CMAKE_CURRENT_BINARY_DIR").text,
+        "SOURCE_DIR": cmake.folder,
+        "BINARY_DIR": cmake.variable("CMAKE_CURRENT_BINARY_DIR").text,
         "IS_TOP_LEVEL": "ON" if is_top else "OFF",
     }
     if "VERSION" in rest[:-1]:
@@ -141,27 +141,27 @@ def _project(machine: Machine, words: list[Item]) -> None:
         parts = [version] * 3 if MARK in version else version.split(".")
         values |= zip(("VERSION_MAJOR", "VERSION_MINOR", "VERSION_PATCH"), parts, strict=False)
     for key, text in values.items():
-        machine.set_text(f"PROJECT_{key}", text)
-        machine.assign(f"{name}_{key}", of_text(text), CACHE)
-    machine.set_text("PROJECT_NAME", name)
+        cmake.set_text(f"PROJECT_{key}", text)
+        cmake.assign(f"{name}_{key}", of_text(text), CACHE)
+    cmake.set_text("PROJECT_NAME", name)
     if is_top:
-        machine.set_text("CMAKE_PROJECT_NAME", name)
+        cmake.set_text("CMAKE_PROJECT_NAME", name)
 
 
-def _version(machine: Machine, words: list[Item]) -> None:
+def _version(cmake: CMakeState, words: list[Item]) -> None:
     kind, *rest = texts(words)
     if kind == "VERSION":
         newest = rest[0].rpartition("...")[2]
-        machine.require_version(tuple(map(int, re.findall(r"\d+", newest)[:2])) or (99,))
-    elif kind == "SET" and not machine.is_ghost:
-        (machine.old_policies.add if rest[1] == "OLD" else machine.old_policies.discard)(rest[0])
+        cmake.require_version(tuple(map(int, re.findall(r"\d+", newest)[:2])) or (99,))
+    elif kind == "SET" and not cmake.is_ghost:
+        (cmake.old_policies.add if rest[1] == "OLD" else cmake.old_policies.discard)(rest[0])
     elif kind == "GET":
-        machine.set_unknown(rest[1])
+        cmake.set_unknown(rest[1])
 
 
-def _message(machine: Machine, words: list[Item]) -> None:
-    if words and words[0][0] == "FATAL_ERROR" and state_of(machine.guard) == PRESENT:
-        machine.warn(f"CMake would stop here with these flags: {''.join(texts(words[1:]))}")
+def _message(cmake: CMakeState, words: list[Item]) -> None:
+    if words and words[0][0] == "FATAL_ERROR" and state_of(cmake.guard) == PRESENT:
+        cmake.warn(f"CMake would stop here with these flags: {''.join(texts(words[1:]))}")
 
 
 HANDLERS = {

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from orttui.condition.arguments import Argument, expand
 from orttui.condition.evaluate import FILE_TESTS, Answer, Evaluator, Word
-from orttui.condition.formula import Formula, atom
-from orttui.condition.guard import ABSENT, UNKNOWN, Guard
+from orttui.condition.guard import ABSENT, UNKNOWN, Formula, Guard, atom
 from orttui.condition.value import (
     MARK,
     UNSET,
@@ -25,8 +24,8 @@ from orttui.model.text import one_line
 from orttui.source.cmake.host import PROBED, host_variables
 from orttui.source.cmake.store import CACHE, PROPERTIES, Store
 from orttui.source.cmake.syntax import Command
-from orttui.source.inputs import Inputs, is_inside, normal
-from orttui.source.settings import Settings
+from orttui.source.inputs import TreeFiles, is_inside, normal
+from orttui.source.settings import SourceSettings
 
 _MOST_STEPS = 400_000
 _MOST_GHOST_STEPS = 30_000
@@ -45,7 +44,7 @@ class Premise(NamedTuple):
     text: str
 
 
-class Registration(NamedTuple):
+class SourceRegistration(NamedTuple):
     name: str
     target: str
     """The name of the program that it runs, which may be one of the project's targets."""
@@ -69,9 +68,9 @@ class Target:
     """Each source's spelling, by its absolute path."""
 
 
-class Machine(Evaluator):
-    def __init__(self, root: str, flags: Mapping[str, str], settings: Settings, inputs: Inputs) -> None:
-        self.root, self.flags, self.settings, self.inputs = root, flags, settings, inputs
+class CMakeState(Evaluator):
+    def __init__(self, root: str, flags: Mapping[str, str], settings: SourceSettings, files: TreeFiles) -> None:
+        self.root, self.flags, self.settings, self.files = root, flags, settings, files
         self.store = Store()
         self.store.levels[CACHE] |= {name: of_text(value, True) for name, value in flags.items()}
         self._outside = {
@@ -90,7 +89,7 @@ class Machine(Evaluator):
         """Whether the current command has read anything that other flags could change."""
         self.reads = self._steps = self._ghost_steps = 0
         self.targets: dict[str, Target] = {}
-        self.registrations: list[Registration] = []
+        self.registrations: list[SourceRegistration] = []
         self.generated: dict[str, str] = {}
         self.macro_names: set[str] = set()
         self.undecided_macros: set[str] = set()
@@ -115,7 +114,7 @@ class Machine(Evaluator):
 
     def spend(self, steps: int) -> None:
         self._steps += steps
-        self.inputs.monitor.check()
+        self.files.monitor.check()
         if self._steps > _MOST_STEPS:
             raise self.error("gave up here: this loop or recursion is too long to follow")
 
@@ -237,7 +236,7 @@ class Machine(Evaluator):
             path = normal(name, self.folder)
             if not name or keyword not in ("EXISTS", "IS_DIRECTORY") or not is_inside(path, self.root):
                 return None if name else False
-            return self.inputs.is_folder(path) or (keyword == "EXISTS" and self.inputs.is_file(path))
+            return self.files.is_folder(path) or (keyword == "EXISTS" and self.files.is_file(path))
         if keyword == "COMMAND":
             found = name.lower() in self.commands or self.get_property("COMMAND", name.lower()).defined
         else:
