@@ -1,38 +1,26 @@
 """Turns CTest's registrations, or the programs in a folder, into test binaries."""
 
 import re
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from orttui.catalog.ctest import Registration, registrations
-from orttui.catalog.executables import find_gtest_programs, links_gtest
-from orttui.detect.build import Build
+from orttui.catalog.ctest import Registration
+from orttui.catalog.environment import steers_gtest
+from orttui.catalog.executables import links_gtest
+from orttui.catalog.gtest_flags import GtestFlags, read_flags
 from orttui.model.binary import Binary, Launch
-from orttui.model.errors import OrttuiError
-from orttui.system.programs import head_of, is_executable, program_stamps
+from orttui.model.names import is_disabled
+from orttui.system.programs import is_executable, program_stamps
 
-# orttui decides these itself.
-_OWN_FLAGS = re.compile(
-    r"--?gtest_(filter|output|color|brief|repeat|print_time|fail_fast|also_run_disabled_tests|random_seed)(=|$)"
-)
 # What gtest_discover_tests and gtest_add_tests register: one case, or one case with its parameters.
 _ONE_CASE = re.compile(r"(\*/)?[^*?:.\-]+(/\*)?\.[^*?:\-]+(/\*)?")
 _NOT_BUILT = re.compile(r"_NOT_BUILT(-\w+)?$")
+# Both add this pattern to see skips, which orttui reads itself.
+_GTEST_SKIP = r"\[  SKIPPED \]"
 
 
-def _split_filter(launch: Launch) -> tuple[Launch, str]:
-    given = [word.partition("=")[2] for word in launch.command if word.startswith("--gtest_filter=")]
-    text = given[-1] if given else dict(launch.environment).get("GTEST_FILTER") or ""
-    command = tuple(word for word in launch.command if not _OWN_FLAGS.match(word))
-    # gtest_discover_tests adds this pattern to see skips, which orttui reads itself.
-    return replace(launch, command=command, skip_patterns=()), text
-
-
-def _judged_by_ctest(launch: Launch) -> bool:
-    return launch.disabled or launch.will_fail or bool(launch.pass_patterns)
-
-
-def _unique(name: str, taken: dict[str, Binary]) -> str:
+def unique_name(name: str, taken: Container[str]) -> str:
     number, candidate = 1, name
     while candidate in taken:
         number += 1
@@ -40,81 +28,154 @@ def _unique(name: str, taken: dict[str, Binary]) -> str:
     return candidate
 
 
-def _from_registrations(entries: list[Registration]) -> list[Binary]:
-    binaries: dict[str, Binary] = {}
-    by_command: dict[tuple[str, ...], list[Binary]] = {}
-    is_gtest: dict[str, bool] = {}
-    shared: dict[Launch, Launch] = {}
-    cases = []
+def _program_name(path: str) -> str:
+    return Path(path).name.removesuffix(".exe")
 
-    def add(name: str, launch: Launch, *, gtest: bool, text: str = "") -> Binary:
-        binary = Binary(_unique(name, binaries), launch, text, is_gtest=gtest)
-        binaries[binary.name] = binary
+
+def _followed(registered: Launch, flags: GtestFlags) -> Launch:
+    """The launch without what orttui does itself when it follows a program case by case."""
+    return replace(
+        registered,
+        command=flags.others,
+        environment=tuple(pair for pair in registered.environment if not steers_gtest(pair[0])),
+        skip_patterns=tuple(pattern for pattern in registered.skip_patterns if pattern != _GTEST_SKIP),
+        run_disabled=flags.run_disabled,
+        repeat=flags.repeat,
+    )
+
+
+def _shard(flags: GtestFlags) -> tuple[int, int] | None:
+    index, total = (flags.values.get(name, "") for name in ("shard_index", "total_shards"))
+    return (int(index), int(total)) if index.isdecimal() and total.isdecimal() and int(index) < int(total) else None
+
+
+def _why_whole(launch: Launch, flags: GtestFlags, *, one_case: bool) -> str:
+    sharded = "total_shards" in flags.values or "shard_index" in flags.values
+    if flags.unfollowable:
+        return f"it is registered with {flags.unfollowable}"
+    if sharded and (one_case or launch.judges_process or not _shard(flags)):
+        return "CTest judges it as a shard"
+    if launch.reads_output and flags.shortens_output:
+        return "CTest searches output that its gtest flags shorten"
+    if one_case:
+        several = launch.judges_process and "*" in flags.values["filter"]
+        return "CTest judges all its parameters together" if several else ""
+    if launch.disabled:
+        return "CTest has it as DISABLED"
+    if launch.overrides_status:
+        return f"CTest judges it by {'WILL_FAIL' if launch.will_fail else 'PASS_REGULAR_EXPRESSION'}"
+    return ""
+
+
+def _is_covered(case: Launch, text: str, whole: Launch) -> bool:
+    """Whether the registration of the whole program runs this case in the same way."""
+    if case.disabled and is_disabled(text):
+        return True
+    run_disabled = case.run_disabled if is_disabled(text) else whole.run_disabled
+    same = replace(case, labels=whole.labels, timeout=whole.timeout, run_disabled=run_disabled) == whole
+    return same and not whole.judges_process
+
+
+class _Grouping:
+    """One binary for each registration, but one for all that are single cases of the same command."""
+
+    def __init__(self) -> None:
+        self.binaries: dict[str, Binary] = {}
+        self._is_gtest: dict[str, bool] = {}
+        self._cases: list[tuple[Registration, str, Launch]] = []
+        self._known_as: dict[str, str] = {}
+
+    def _add(self, binary: Binary) -> Binary:
+        binary.name = unique_name(binary.name, self.binaries)
+        self.binaries[binary.name] = binary
         return binary
 
-    for name, registered in entries:
+    def take(self, entry: Registration) -> None:
+        name, registered = entry
         path = registered.command[0]
-        if path not in is_gtest:
-            is_gtest[path] = not is_executable(Path(path)) or links_gtest(Path(path))
-        launch, text = _split_filter(registered)
-        if not is_gtest[path]:
-            add(name, registered, gtest=False)
-        elif _ONE_CASE.fullmatch(text) and ("." in name or "/" in name):
-            cases.append((text, shared.setdefault(launch, launch)))
-        elif _judged_by_ctest(launch):
-            add(name, registered, gtest=False)
+        if path not in self._is_gtest:
+            # A missing program may be a gtest, unless a fixture is to make it: then it can only run whole.
+            built = is_executable(Path(path))
+            self._is_gtest[path] = links_gtest(Path(path)) if built else not registered.requires
+        if not self._is_gtest[path]:
+            self._add(Binary(name, registered))
+            return
+        flags = read_flags(registered.command, dict(registered.environment))
+        launch, text = _followed(registered, flags), flags.values.get("filter", "")
+        one_case = bool(_ONE_CASE.fullmatch(text)) and ("." in name or "/" in name)
+        if note := _why_whole(launch, flags, one_case=one_case):
+            self._add(Binary(name, registered, note=note))
+        elif one_case:
+            if launch.judges_process:
+                launch = replace(launch, case=text, skip_patterns=registered.skip_patterns)
+            self._cases.append((entry, text, launch))
+            self._known_as[name] = _program_name(path) if "*" in text else text
         else:
-            add(_NOT_BUILT.sub("", name), launch, gtest=True, text=text)
+            binary = Binary(_NOT_BUILT.sub("", name), launch, text, _shard(flags), is_gtest=True)
+            self._add(binary).registrations[name] = registered
 
-    whole = {(one.launch.command, one.launch.environment): one for one in binaries.values() if not one.filter}
-    for text, launch in cases:
-        group = by_command.setdefault(launch.command, [])
-        # A case registered twice, say with another environment, runs twice.
-        home = whole.get((launch.command, launch.environment)) or next(
-            (one for one in group if text not in one.case_launches), None
-        )
-        if home is None:
-            plain = Launch(launch.command, launch.folder, launch.environment, launch.timeout)
-            home = add(Path(launch.command[0]).name.removesuffix(".exe"), plain, gtest=True)
-            group.append(home)
-        home.case_launches[text] = launch
-    return list(binaries.values())
+    def _with_known_depends(self, launch: Launch) -> Launch:
+        if not launch.depends:
+            return launch
+        return replace(launch, depends=frozenset(self._known_as.get(name, name) for name in launch.depends))
+
+    def finish(self) -> list[Binary]:
+        for binary in self.binaries.values():
+            binary.launch = self._with_known_depends(binary.launch)
+        whole = {
+            one.launch.command: one for one in self.binaries.values() if one.is_gtest and not (one.filter or one.shard)
+        }
+        shared: dict[Launch, Launch] = {}
+        by_command: dict[tuple[str, ...], list[Binary]] = {}
+        for entry, text, given in self._cases:
+            launch = self._with_known_depends(given)
+            home = whole.get(launch.command)
+            if home and _is_covered(launch, text, home.launch):
+                if launch.disabled:
+                    continue
+                launch = replace(launch, labels=launch.labels | home.launch.labels)
+            else:
+                # A case registered twice, say with another environment, runs twice.
+                group = by_command.setdefault(launch.command, [])
+                home = next((one for one in group if text not in one.case_launches), None)
+                if home is None:
+                    plain = Launch(launch.command, launch.folder, launch.environment, launch.timeout)
+                    home = self._add(Binary(_program_name(launch.command[0]), plain, by_case=True, is_gtest=True))
+                    group.append(home)
+                home.registrations[entry.name] = entry.launch
+            home.case_launches[text] = shared.setdefault(launch, launch)
+        return list(self.binaries.values())
 
 
-def _unregistered(path: Path, taken: dict[str, Binary]) -> Binary:
-    name = _unique(path.name.removesuffix(".exe"), taken)
-    taken[name] = Binary(name, Launch((str(path),), str(path.parent)), is_gtest=True)
-    return taken[name]
+def from_registrations(entries: Iterable[Registration]) -> list[Binary]:
+    grouping = _Grouping()
+    for entry in entries:
+        grouping.take(entry)
+    return grouping.finish()
 
 
-def _stamped(binaries: list[Binary]) -> list[Binary]:
-    stamps = program_stamps(binary.path for binary in binaries)
+def from_program(path: Path, base: Mapping[str, str], taken: Container[str] = ()) -> Binary:
+    launch = Launch((str(path),), str(path.parent), tuple(base.items()))
+    name = unique_name(_program_name(str(path)), taken)
+    return Binary(name, launch, registrations={name: launch}, is_gtest=True)
+
+
+def not_registered(programs: list[Path], entries: list[Registration]) -> list[Path]:
+    """A program counts as registered also where a wrapper, an emulator or a shell is given its name."""
+    direct = {entry.launch.command[0] for entry in entries}
+    programs = [path for path in programs if path.as_posix() not in direct]
+    if not programs:
+        return []
+    targets = {Path(path).resolve() for path in direct}
+    words = {word for entry in entries for word in entry.launch.command[1:] if "gtest_" not in word[:8]}
+    named = {name for word in words for name in re.split(r"""[\s/\\=;'"]""", word)}
+    return [path for path in programs if path.name not in named and path.resolve() not in targets]
+
+
+def stamped(binaries: list[Binary]) -> list[Binary]:
+    stamps = program_stamps({binary.path for binary in binaries})
     for binary in binaries:
         binary.stamps = stamps[binary.path]
         binary.built = bool(binary.stamps[0])
         binary.names, binary.places = [binary.name], [("", 0)]
     return binaries
-
-
-def find_binaries(build: Build) -> tuple[list[Binary], str]:
-    """The build's test binaries, not yet listed, and why CTest failed if it did."""
-    try:
-        entries, failure = registrations(build), ""
-    except OrttuiError as error:
-        entries, failure = [], str(error)
-    if entries:
-        return _stamped(_from_registrations(entries)), ""
-    others = frozenset(build.flags.get("CMAKE_CONFIGURATION_TYPES", "").split(";")) - {build.config}
-    taken: dict[str, Binary] = {}
-    return _stamped([_unregistered(path, taken) for path in find_gtest_programs(build.folder, others)]), failure
-
-
-def lone_binary(path: Path, build: Build | None) -> Binary:
-    """One executable, with its CTest properties if its build registers it."""
-    for binary in find_binaries(build)[0] if build else []:
-        if binary.is_gtest and not binary.filter and Path(binary.path).resolve() == path.resolve():
-            return binary
-    # A wrapper script can't be recognised, but the user asked for it by name.
-    if path.exists() and not links_gtest(path) and not head_of(path).startswith(b"#!"):
-        raise OrttuiError(f"{path}: this program does not link GoogleTest.")
-    return _stamped([_unregistered(path, {})])[0]

@@ -1,24 +1,33 @@
 """Every test of a build."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from orttui.catalog.listing import list_cases
-from orttui.detect.settings import Settings
-from orttui.model.binary import Binary
+from orttui.model.binary import Binary, Launch
 from orttui.model.events import RunError
+from orttui.model.machine import Problem
 from orttui.model.tests import TestCase, TestId
+from orttui.model.text import count
 from orttui.system.files import Stamp
-from orttui.system.process import usable_cores
 from orttui.system.programs import program_stamps
+
+_NAMES_SHOWN = 6
+
+
+def some_names(names: Collection[str]) -> str:
+    shown = ", ".join(list(names)[:_NAMES_SHOWN])
+    return f"{shown} and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else shown
 
 
 @dataclass
 class Catalog:
     binaries: list[Binary] = field(default_factory=list)
     ctest_failure: str = ""
+    before: tuple[Launch, ...] = ()
+    """The commands that CTestCustom.cmake wants run before the tests."""
+    after: tuple[Launch, ...] = ()
+    preset_problems: tuple[Problem, ...] = ()
 
     @cached_property
     def by_name(self) -> dict[str, Binary]:
@@ -34,34 +43,51 @@ class Catalog:
         index = binary.index_of.get(test.name) if binary else None
         return TestCase(*test, *binary.places[index]) if binary and index is not None else None
 
+    def labels(self, test: TestId) -> list[str]:
+        binary = self.by_name.get(test.binary)
+        return sorted(binary.launch_of(test.name).labels) if binary else []
+
+    def is_registered(self, test: TestId) -> bool:
+        return self.by_name[test.binary].is_registered(test.name)
+
     def stamps_now(self) -> dict[str, tuple[Stamp, ...]]:
         """By binary, as the programs are on disk, which may be newer than the listing."""
-        stamps = program_stamps(binary.path for binary in self.binaries)
+        stamps = program_stamps({binary.path for binary in self.binaries})
         return {binary.name: stamps[binary.path] for binary in self.binaries}
 
     @property
     def errors(self) -> list[RunError]:
-        errors = [RunError(one.name, one.error, one.error_output) for one in self.binaries if one.error]
+        """A program that CTest does not register is an error only in a run that asks for it."""
+        broken = [one for one in self.binaries if one.error and one.registered]
+        errors = [RunError(one.name, one.error, one.error_output) for one in broken]
         return errors + ([RunError("", self.ctest_failure)] if self.ctest_failure else [])
 
+    def warnings(self, involved: Container[str] | None = None) -> list[Problem]:
+        """Where orttui treats these binaries otherwise than a user of CTest would expect."""
+        binaries = [binary for binary in self.binaries if involved is None or binary.name in involved]
+        properties: dict[str, dict[str, None]] = {}
+        reasons: dict[str, list[str]] = {}
+        for binary in binaries:
+            for launch in (binary.launch, *binary.case_launches.values()):
+                for name in launch.not_honoured:
+                    properties.setdefault(name, {})[binary.name] = None
+            if binary.unfollowed:
+                reasons.setdefault(binary.note, []).append(binary.name)
+        return [
+            *self.preset_problems,
+            *(
+                Problem("ctest-property", f"CTest's property {name} is not honoured ({some_names(users)}).")
+                for name, users in properties.items()
+            ),
+            *(
+                Problem("one-row", f"{some_names(names)}: run as one row and judged as CTest would, since {reason}.")
+                for reason, names in reasons.items()
+            ),
+        ]
 
-def list_all(
-    binaries: list[Binary], settings: Settings, cancel: threading.Event, progress: Callable[[str], object]
-) -> None:
-    def list_one(binary: Binary) -> None:
-        if not cancel.is_set():
-            progress(binary.name)
-            list_cases(binary, settings.run.environment, settings.list_timeout, cancel)
-
-    wanted = [binary for binary in binaries if binary.is_gtest and binary.built]
-    if len(wanted) == 1:
-        list_one(wanted[0])
-    elif wanted:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(min(8, max(2, usable_cores()))) as pool:
-            try:
-                list(pool.map(list_one, wanted))
-            except BaseException:
-                cancel.set()
-                raise
+    def left_out(self, selected: Container[str] = ()) -> list[Problem]:
+        """Names the built tests that CTest does not run, but for the `selected` programs."""
+        names = [binary.name for binary in self.binaries if not binary.registered and binary.name not in selected]
+        names += [f"{count(len(one.left_out), 'case')} of {one.name}" for one in self.binaries if one.left_out]
+        message = f"A whole run leaves out what CTest does not run: {', '.join(names)}."
+        return [Problem("unregistered", message, "Ask for them with --binary or a filter.")] if names else []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orttui.detect.build import Build, builds_in
 from orttui.detect.cmake_cache import CACHE_NAME
-from orttui.detect.presets import preset_folders
+from orttui.detect.presets import TestPreset, preset_folders
 from orttui.model.errors import OrttuiError
 from orttui.system.files import stamp
 from orttui.system.folders import digest, state_folder
@@ -191,6 +191,27 @@ def locate(path: Path | None, config: str | None = None) -> Location:
     if path and start != root and _lists_in(start):
         return Location(root=root, lists_file=_lists_in(start))
     return Location(root=root)
+
+
+def locate_for_preset(location: Location, path: Path | None, config: str | None, preset: TestPreset) -> Location:
+    """The preset's build and configuration. A path that lies in a build keeps that build."""
+    build = location.build
+    if location.executable:
+        return location
+    named = path and build and path.resolve().is_relative_to(build.folder) and build.folder != location.root
+    folder = build.folder if build and (named or not preset.folder) else preset.folder
+    if folder is None:
+        return location
+    if not _has_cache(folder):
+        raise OrttuiError(
+            f"{folder}: the build of the test preset {preset.name} is not there. "
+            f"Configure it with: cmake --preset {preset.configure_preset}"
+        )
+    # CTest's -C means little to a build with one configuration.
+    wanted = config or (preset.config if builds_in(folder)[0].multi_config else None)
+    if build and build.folder == folder and (not wanted or wanted.lower() == build.config.lower()):
+        return location
+    return _at_builds(builds_in(folder, wanted), wanted, location.root)
 
 
 def builds_near(location: Location) -> list[Build]:

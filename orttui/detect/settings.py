@@ -46,6 +46,8 @@ class Settings:
 def _value(file: TomlFile, key: str) -> Any:
     value, line = file.data[key], file.line_of(key)
     if _KEYS[key] == _COMMAND:
+        if "\0" in "".join(map(str, value)):
+            raise file.error(line, f"{key} holds a NUL character, which no program can be given")
         try:
             return tuple(split_command(value)) if isinstance(value, str) else file.strings(file.data, key)
         except ValueError as error:

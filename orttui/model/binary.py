@@ -42,6 +42,8 @@ class Launch:
     timeout_after_match: float = 0.0
     refusal: str = ""
     """Why CTest would not start it."""
+    not_honoured: tuple[str, ...] = ()
+    """The names of its properties that orttui does not act on."""
     run_disabled: bool = False
     """It asks gtest for the DISABLED_ tests too."""
     repeat: int = 1
@@ -74,17 +76,27 @@ class Binary:
     """The index and the total of the gtest shard that CTest registered it with."""
     case_launches: dict[str, Launch] = field(default_factory=dict)
     """By gtest filter, where CTest registers each case on its own."""
+    by_case: bool = False
+    """CTest runs only the cases in `case_launches`."""
+    registrations: dict[str, Launch] = field(default_factory=dict)
+    """By CTest's name, as they were written. They run so if the program cannot be followed case by case."""
     is_gtest: bool = False
     built: bool = True
     registered: bool = True
     """False for a gtest program that the build's CTest files leave out. It runs only when asked for."""
     note: str = ""
     """Why a gtest program runs whole, as one row."""
+    unfollowed: bool = False
+    """It runs whole because of how the program behaves, not of how CTest registers it."""
+    opaque: bool = False
+    """It runs whole and would not tell its cases, so any filter might match them."""
+    left_out: frozenset[str] = frozenset()
+    """Those of its cases that no registration runs. They run only when asked for."""
     names: list[str] = field(default_factory=list)
     """Its gtest cases; or just its own name if it has none, isn't built or can't be listed."""
     places: list[tuple[str, int]] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
-    """Cases in the program that CTest's filter leaves out."""
+    """Cases in the program that have no row here: CTest's filter leaves them out, or it runs whole."""
     stamps: tuple[tuple[int, ...], ...] = ((),)
     """Of the program, then of the libraries beside it, when it was listed."""
     start_seconds: float = 0.0
@@ -109,6 +121,9 @@ class Binary:
 
     def launch_of(self, name: str) -> Launch:
         return self.case_launches.get(name, self.launch)
+
+    def is_registered(self, name: str) -> bool:
+        return self.registered and name not in self.left_out
 
     def is_whole_registration(self, names: Sequence[str]) -> bool:
         """Whether these are just the cases that its registered command runs."""

@@ -1,5 +1,6 @@
 """Runs one process and decides what became of each test that it was given."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -17,6 +18,7 @@ from orttui.run.capture import Capture, Notices
 from orttui.run.command import Invocation
 from orttui.run.ctest_verdict import CtestVerdict, CtestWatch
 from orttui.run.cuda_errors import spoils_cuda_context
+from orttui.run.findings import Findings
 from orttui.run.gtest_reader import GtestReader
 from orttui.run.markers import RUN, Marker, MarkerScanner
 from orttui.run.output_store import OutputWriter
@@ -28,12 +30,12 @@ CANCELLED = "the run was cancelled"
 NOT_BUILT = "the program is not built"
 DEFAULT_TIMEOUT_SECONDS = 600.0
 _SET_UP_GRACE_SECONDS = 3.0
+_SUMMARY = re.compile(r"\[==========\] \d+ tests? from \d+ test \w+ ran")
 _SPOILED = "it left the CUDA context unusable, so no other test ran after it in its process"
 
 BatchEvent = TestStarted | TestWithdrawn | Result | RunError
-CasesNow = Callable[[Binary, bool], Collection[str] | None]
-"""The cases that a program has by a fresh listing, or None if that is not known.
-The flag says that it has just run without printing a test's marker; if that is its way, it has no cases."""
+CasesNow = Callable[[Binary, str | None], Collection[str] | None]
+"""As `Recheck.cases_now`."""
 
 
 def _kind_of_ending(status: int, ended_by: Outcome | None) -> Ending | None:
@@ -65,7 +67,7 @@ class BatchRun:
     notices: Notices
     cancel: threading.Event
     mark: str
-    cases_now: CasesNow = lambda binary, silent: None
+    cases_now: CasesNow = lambda binary, unseen: None
 
     def __post_init__(self) -> None:
         self._launch = launch = self.binary.launch_of(self.names[0])
@@ -76,9 +78,11 @@ class BatchRun:
         self._repeats = self.binary.is_gtest and read_flags(self.invocation.command).repeat > 1
         self._held: dict[str, Result] = {}
         """Results that the rest of the process can still change."""
+        self.last_words: str | None = None
+        """What it printed after its last test, if its exit status 1 is put down to its failed tests."""
         self._unasked: list[Result] = []
         self._spoiler: str | None = None
-        self._abandoned = False
+        self._abandoned = self._any_started = False
 
     def run(self) -> list[str]:
         """Returns the tests that still need a process."""
@@ -152,7 +156,8 @@ class BatchRun:
     def _from_reader(self, event: TestStarted | Result) -> None:
         name, launch = event.id.name, self._launch
         if isinstance(event, TestStarted):
-            if name in self._left and not self._abandoned:
+            self._any_started = True
+            if name in self._left:
                 self.emit(event)
         elif name in self._left:
             del self._left[name]
@@ -213,6 +218,11 @@ class BatchRun:
             self.emit(RunError(self.binary.name, f"{overdue_test[0] or 'the set-up'} {ending}"))
             reader.open = None
         signal = "" if ended_by else signal_name(status)
+        if reader.open and not (ended_by or signal) and _SUMMARY.search(reader.capture.excerpt):
+            # gtest got to its end with a test still open, so its printer may leave out the OK lines.
+            self._withdraw_unlisted(reader.open)
+            if not self._left and not self._held:
+                return
         blamed = reader.finish(ended_by or Outcome.CRASH, ending, signal, ending=_kind_of_ending(status, ended_by))
         if self._leave_to_ctest(None if ended_by or self._abandoned else self._watch.verdict(status), reader):
             return
@@ -245,9 +255,12 @@ class BatchRun:
         if suite:
             self._settle(suite, Outcome.ERROR, f"{ending} in SetUpTestSuite", output)
             return
-        if self._left and (reader.ran is not None or not progressed):
-            self._withdraw_unlisted(silent=not progressed)
-            if not (self._left or progressed):
+        if self._left and not (ended_by or signal_name(status)) and (reader.ran is not None or not progressed):
+            explained = (
+                self._any_started or reader.announced == 0 or reader.stray_failures or reader.capture.skip_reason
+            )
+            self._withdraw_unlisted(None if explained else next(iter(self._left)))
+            if not (self._left or (progressed and self._any_started)):
                 return
         if reader.ran is None and not progressed:
             self._give_up(Outcome.ERROR, f"{ending} before any selected test started", output)
@@ -256,11 +269,13 @@ class BatchRun:
         elif self._left:
             outcome = Outcome.ERROR if reader.stray_failures else Outcome.NOT_RUN
             self._give_up(outcome, f"{ending} without running it", reader.stray_output or output)
-        elif ended_by or (status and not (status == 1 and (reader.failed or reader.stray_failures))):
+        elif status == 1 and not ended_by and reader.failed:
+            self.last_words = output
+        elif ended_by or (status and not (status == 1 and (reader.stray_failures or reader.findings()))):
             self.emit(RunError(self.binary.name, f"{ending} after its last test", output))
 
-    def _withdraw_unlisted(self, *, silent: bool) -> None:
-        listed = self.cases_now(self.binary, silent)
+    def _withdraw_unlisted(self, unseen: str | None) -> None:
+        listed = self.cases_now(self.binary, unseen)
         for name in [] if listed is None else [name for name in self._left if name not in listed]:
             del self._left[name]
             self.emit(TestWithdrawn(TestId(self.binary.name, name)))
@@ -269,20 +284,24 @@ class BatchRun:
         if reader.stray_failures:
             problem = f"a failure outside any test: {reader.stray_failures[0]}"
             self.emit(RunError(self.binary.name, problem, reader.stray_output))
+        for finding in reader.findings():
+            self.emit(finding)
         for result in self._unasked:
             name = result.id.name
             # `Suite.*` also runs cases that are newer than the listing. They get a turn of their own.
-            if name in self.binary.index_of or name not in (self.cases_now(self.binary, False) or ()):
+            if name in self.binary.index_of or name not in (self.cases_now(self.binary, None) or ()):
                 problem = f"{name} ran again or without being selected, and ended as {result.outcome}"
                 self.emit(RunError(self.binary.name, problem, result.excerpt))
 
     def _run_plain(self, process: Process) -> None:
         test = TestId(self.binary.name, self.names[0])
         capture, begun, started = Capture(), self.writer.begin(), time.monotonic()
+        findings = Findings()
         self.emit(TestStarted(test, begun))
 
         def feed(data: bytes) -> None:
             capture.add(data)
+            findings.add(data, test.name)
             self.writer.write(data)
 
         status, ended_by = self._follow(process, feed, lambda: self._is_late(started, self._limit))
@@ -293,7 +312,12 @@ class BatchRun:
             result.ending = None if note else _kind_of_ending(status, ended_by)
         if outcome in FAILING:
             result.excerpt, result.signal = capture.excerpt, "" if ended_by else signal_name(status)
-            last_words = "\n".join(result.excerpt.strip().split("\n")[-3:])
-            result.failures = capture.failures() or ((Failure(last_words),) if last_words else ())
+            result.failures = capture.failures_or_last_lines()
+        if outcome is Outcome.CRASH:
+            findings.crashed(test.name)
+        # A test with WILL_FAIL or a pattern to pass may exist to provoke a report.
+        wanted = outcome is Outcome.SKIP or (outcome is Outcome.PASS and self._launch.overrides_status)
+        for finding in [] if wanted else findings.errors(self.binary.name):
+            self.emit(finding)
         self._left.clear()
         self.emit(result)

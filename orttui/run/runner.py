@@ -1,6 +1,7 @@
 """Runs a selection across workers, so that every test in it ends with exactly one outcome."""
 
 import itertools
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,20 +9,24 @@ from dataclasses import dataclass, field, replace
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.gtest_flags import read_flags
 from orttui.detect.gpus import pinning
-from orttui.model.binary import Binary
+from orttui.model.binary import Binary, Launch
 from orttui.model.events import ProcessEnded, RawEvent, RunError, TestRequeued, TestStarted, TestWithdrawn
 from orttui.model.machine import Gpu
 from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
-from orttui.model.text import one_line
 from orttui.run.batch import CANCELLED, NOT_BUILT, BatchEvent, BatchRun, CasesNow
 from orttui.run.capture import Notices
 from orttui.run.command import invocation
+from orttui.run.custom_commands import run_custom_commands
 from orttui.run.output_store import OutputStore, OutputWriter
 from orttui.run.plan import Unit, make_units
 from orttui.run.scheduler import Scheduler
 from orttui.system.process import kill_marked, new_mark
+
+# Their findings are read from the output.
+_READ_LAUNCHERS = re.compile(r"valgrind|compute-sanitizer|drmemory")
+_COMPLAINT = re.compile(r"error|fatal|leak|fail(?!ed tests?$)", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class RunContext:
     process_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     splittable: Sequence[str] = ()
     """The profile's patterns of suites that may be split, besides those in `options`."""
-    cases_now: CasesNow = lambda binary, silent: None
+    cases_now: CasesNow = lambda binary, unseen: None
 
 
 class Runner:
@@ -60,7 +65,27 @@ class Runner:
         self._faults: list[BaseException] = []
 
     def run(self) -> None:
-        units = self._plan()
+        units, catalog = self._plan(), self._context.catalog
+        try:
+            if units and self._run_custom(catalog.before, "CTEST_CUSTOM_PRE_TEST"):
+                self._run_units(units)
+                self._run_custom(catalog.after, "CTEST_CUSTOM_POST_TEST")
+            elif units:
+                for test in list(self._open):
+                    self._conclude(Result(test, Outcome.ERROR, note="CTEST_CUSTOM_PRE_TEST failed"))
+        finally:
+            if units:
+                kill_marked(self._mark)
+            for test in list(self._open):
+                self._conclude(Result(test, Outcome.NOT_RUN, note=CANCELLED, ending=Ending.CANCELLED))
+
+    def _run_custom(self, launches: Sequence[Launch], variable: str) -> bool:
+        context = self._context
+        if error := run_custom_commands(launches, variable, context.options.environment, self._mark, context.cancel):
+            self._emit(error)
+        return error is None
+
+    def _run_units(self, units: list[Unit]) -> None:
         scheduler = Scheduler(units, self._context.workers)
         threads = [
             threading.Thread(target=self._work, args=(scheduler, number), name=f"worker-{number}")
@@ -76,11 +101,6 @@ class Runner:
             for thread in threads:
                 thread.join()
             raise
-        finally:
-            if threads:
-                kill_marked(self._mark)
-            for test in list(self._open):
-                self._conclude(Result(test, Outcome.NOT_RUN, note=CANCELLED, ending=Ending.CANCELLED))
         if self._faults:
             raise self._faults[0]
 
@@ -126,16 +146,14 @@ class Runner:
         if result.outcome is not Outcome.NOT_RUN:
             history.append(result)
         attempts = tuple((one.outcome, self._open[one.id]) for one in history)
-        if not tries:
-            result = history[-1]
-        elif result.outcome is Outcome.PASS:
-            result = replace(tries[0], outcome=Outcome.PASS, flaked=tries[0].outcome)
+        # Trouble that only the crowding caused gives way to any other failure.
+        failure = tries[0] if tries else history[0] if result.outcome is Outcome.PASS else history[-1]
+        if result.outcome is Outcome.PASS:
+            result = replace(failure, outcome=Outcome.PASS, flaked=failure.outcome)
         else:
-            result = tries[0]
+            result = failure
         if crowded and len(history) > 1 and not result.note:
             result.note = "ran out of GPU memory beside other tests, so it was run again alone"
-            if not tries:
-                result.note += f". The first try said: {one_line(crowded.message, 300)}"
         result.attempts = attempts
         return result
 
@@ -167,7 +185,7 @@ class Runner:
         crowded = test not in self._short_of_memory and not was_alone and context.is_out_of_gpu_memory(result)
         if crowded:
             self._short_of_memory[test] = result
-            # A failure that says something else is not put down to the crowding: a pass alone makes it flaky.
+            # A failure that says something else is not put down to the crowding.
             parts = (Result(test, result.outcome, failures=(one,), excerpt=one.text) for one in result.failures)
             if not all(map(context.is_out_of_gpu_memory, parts)):
                 self._tries.setdefault(test, []).append(result)
@@ -190,15 +208,19 @@ class Runner:
         times: list[int] = []
         process = next(context.process_numbers)
         started: dict[str, int] = {}
+        results: list[Result] = []
+        errors: list[RunError] = []
 
         def take(event: BatchEvent) -> None:
             if isinstance(event, TestStarted):
                 started.setdefault(event.id.name, len(started))
             elif isinstance(event, Result) and event.id.name in started:
                 event.turn = Turn(process, started[event.id.name])
+                results.append(event)
             elif isinstance(event, TestWithdrawn):
                 del self._open[event.id]
             elif isinstance(event, RunError):
+                errors.append(event)
                 self._broken_fixtures |= batch[0].launch.sets_up
             if not isinstance(event, Result):
                 self._emit(event)
@@ -210,18 +232,28 @@ class Runner:
                 self._conclude(event)
 
         gpu = pinning(context.gpus[number % len(context.gpus)]) if len(context.gpus) > 1 else {}
-        call = invocation(binary, names, seed, context.seed_variables, context.options, gpu)
-        left = BatchRun(
-            binary,
-            names,
-            call,
-            context.options.timeout,
-            take,
-            writer,
-            context.notices,
-            context.cancel,
-            self._mark,
-            context.cases_now,
-        ).run()
+
+        def start(chosen: list[str], emit: Callable[[BatchEvent], object]) -> BatchRun:
+            call = invocation(binary, chosen, seed, context.seed_variables, context.options, gpu)
+            timeout, notices = context.options.timeout, context.notices
+            return BatchRun(
+                binary, chosen, call, timeout, emit, writer, notices, context.cancel, self._mark, context.cases_now
+            )
+
+        run = start(names, take)
+        left = run.run()
         self._emit(ProcessEnded(process, binary.name, seed, list(started)))
+        if run.last_words is not None and not errors and self._exit_is_in_doubt(run.last_words, results):
+            # Without the known failures the status has nothing to hide behind.
+            passed = [one.id.name for one in results if one.outcome is Outcome.PASS]
+            start(passed, lambda event: self._emit(event) if isinstance(event, RunError) else None).run()
         return more + self._units(binary, dict.fromkeys(left, seed)), len(times), sum(times) / 1000
+
+    def _exit_is_in_doubt(self, last_words: str, results: list[Result]) -> bool:
+        """Whether known failures alone explain a status 1 for which something unknown may have had its own reason."""
+        launcher = " ".join(self._context.options.launcher)
+        return (
+            bool((launcher and not _READ_LAUNCHERS.search(launcher)) or _COMPLAINT.search(last_words))
+            and any(one.outcome is Outcome.PASS for one in results)
+            and not any(self._context.is_surprise(one) for one in results if one.outcome in FAILING)
+        )

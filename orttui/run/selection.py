@@ -3,23 +3,62 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from orttui.catalog.catalog import Catalog
+from orttui.catalog.ctest_regex import check_pattern, first_match
+from orttui.model.binary import Binary
 from orttui.model.filter import Filter
 from orttui.model.names import fixture_of, suite_of
 from orttui.model.options import Shard
 from orttui.model.tests import TestId
 
 
-def by_filter(catalog: Catalog, text: str) -> list[TestId]:
-    """A binary that failed to list is always selected, since the filter might match its tests."""
+def _matching(binary: Binary, chosen: Filter) -> list[str]:
+    """What a broken or opaque program holds is unknown, so any filter might match it."""
+    unknown = (binary.error or binary.opaque) and binary.registered
+    if unknown or (binary.unfollowed and chosen.select(binary.unlisted)):
+        return binary.names
+    return chosen.select(binary.names)
+
+
+def by_filter(catalog: Catalog, text: str, *, unregistered: bool = False) -> list[TestId]:
+    """Without `unregistered`, a test that CTest does not run is taken only by a pattern that matches no other."""
     chosen = Filter(text)
-    return [
-        TestId(binary.name, name)
-        for binary in catalog.binaries
-        for name in (binary.names if binary.error else chosen.select(binary.names))
-    ]
+    tests = [TestId(binary.name, name) for binary in catalog.binaries for name in _matching(binary, chosen)]
+    return tests if unregistered else _as_ctest_would(catalog, tests, text)
+
+
+def _as_ctest_would(catalog: Catalog, tests: list[TestId], text: str) -> list[TestId]:
+    if all(binary.registered and not binary.left_out for binary in catalog.binaries):
+        return tests
+    registered = [test for test in tests if catalog.is_registered(test)]
+    if len(registered) == len(tests):
+        return tests
+    names = [name for binary in catalog.binaries for name in binary.names if binary.is_registered(name)]
+    patterns = [Filter(one) for one in text.partition("-")[0].split(":") if one.strip("*.")]
+    unmet = [pattern for pattern in patterns if not pattern.select(names)]
+    if not unmet:
+        return registered
+    return [test for test in tests if catalog.is_registered(test) or any(one.matches(test.name) for one in unmet)]
+
+
+def by_labels(catalog: Catalog, tests: Iterable[TestId], patterns: Sequence[str]) -> list[TestId]:
+    """As `ctest -L`: each pattern must be found in one of a test's labels."""
+    for pattern in patterns:
+        check_pattern(pattern, "--label")
+
+    @cache
+    def fit(labels: frozenset[str]) -> bool:
+        return all(any(first_match([pattern], label) for label in labels) for pattern in patterns if pattern)
+
+    def chosen(binary: Binary, name: str) -> bool:
+        if binary.error or not binary.built:  # its one row stands for all its registrations
+            return any(fit(launch.labels) for launch in (binary.launch, *binary.case_launches.values()))
+        return fit(binary.launch_of(name).labels)
+
+    return [test for test in tests if chosen(catalog.by_name[test.binary], test.name)]
 
 
 def _same_file(listed: str, wanted: Path) -> bool:
@@ -53,15 +92,19 @@ def in_shard(tests: Iterable[TestId], shard: Shard) -> list[TestId]:
 
 def with_fixtures(catalog: Catalog, tests: list[TestId]) -> list[TestId]:
     """Adds the CTest tests that set up and clean up what these require, as ctest does."""
-    helpers = [binary for binary in catalog.binaries if binary.launch.sets_up or binary.launch.cleans_up]
-    chosen = dict.fromkeys(tests)
-    while helpers:
-        required = {name for test in chosen for name in catalog.by_name[test.binary].launch_of(test.name).requires}
-        needed = [binary for binary in helpers if (binary.launch.sets_up | binary.launch.cleans_up) & required]
-        if not needed:
-            break
-        helpers = [binary for binary in helpers if binary not in needed]
-        chosen |= dict.fromkeys(TestId(binary.name, name) for binary in needed for name in binary.names)
+    helpers = {
+        TestId(binary.name, name): launch.sets_up | launch.cleans_up
+        for binary in catalog.binaries
+        if binary.case_launches or binary.launch.sets_up or binary.launch.cleans_up
+        for name in binary.names
+        if (launch := binary.launch_of(name)).sets_up or launch.cleans_up
+    }
+    chosen, added = dict.fromkeys(tests), tests
+    while helpers and added:
+        launches = (catalog.by_name[test.binary].launch_of(test.name) for test in added)
+        required = {name for launch in launches if not launch.disabled for name in launch.requires}
+        added = [test for test, fixtures in helpers.items() if fixtures & required and test not in chosen]
+        chosen |= dict.fromkeys(added)
     return list(chosen)
 
 

@@ -3,22 +3,33 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Container
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orttui.catalog.binaries import find_binaries, lone_binary
-from orttui.catalog.catalog import Catalog, list_all
+from orttui.catalog.catalog import Catalog, some_names
+from orttui.catalog.finder import preset_named
+from orttui.catalog.gtest_flags import check_arguments
+from orttui.catalog.lister import Lister, Progress
+from orttui.catalog.recheck import Recheck
 from orttui.detect.build import Build
 from orttui.detect.gpus import find_gpus
-from orttui.detect.locate import NO_BUILD_HELP, Location, NothingFoundError, builds_near, locate, remember_use
+from orttui.detect.locate import (
+    NO_BUILD_HELP,
+    Location,
+    NothingFoundError,
+    builds_near,
+    locate,
+    locate_for_preset,
+    remember_use,
+)
+from orttui.detect.presets import presets_trouble
 from orttui.detect.problems import gpu_vendor, machine_problems
-from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
 from orttui.model.flags import Flags
 from orttui.model.machine import Gpu, Problem
 from orttui.model.options import RunOptions
-from orttui.system.files import Stamp, stamp
 from orttui.workspace.project import open_project
 from orttui.workspace.variants import baseline_problems, history_folder, shown_flags
 
@@ -28,7 +39,6 @@ if TYPE_CHECKING:
     from orttui.report.history import History
 
 UNKNOWN_VARIANT = "unknown"
-Progress = Callable[[str], object]
 
 
 class Workspace:
@@ -40,17 +50,23 @@ class Workspace:
         self.flags: Flags = self.build.flags if self.build else self.profile.defaults
         flags_are_unknown = location.executable and not self.build and len(self.profile.variants) > 1
         self.variant = UNKNOWN_VARIANT if flags_are_unknown else self.profile.variant_of(self.flags)
-        self._catalog: Catalog | None = None
-        self._configured: Stamp = ()
-        self._listing = threading.Lock()
-        self._ahead: tuple[threading.Thread, threading.Event] | None = None
+        self._lister = Lister(location, self.profile, self.settings.list_timeout)
         self._histories: dict[str, History] = {}
 
     @classmethod
     def open(
-        cls, path: Path | None, config: str | None = None, profile: str = "", variant_hint: str = ""
+        cls, path: Path | None, config: str | None = None, profile: str = "", variant_hint: str = "", preset: str = ""
     ) -> "Workspace":
-        return cls(locate(path, config), profile, variant_hint)
+        """A test preset, given or configured, chooses the build unless the path does."""
+        workspace = cls(locate(path, config), profile, variant_hint)
+        try:
+            chosen = preset_named(workspace.location, preset or workspace.settings.run.preset)
+            location = locate_for_preset(workspace.location, path, config, chosen) if chosen else workspace.location
+        except OrttuiError:
+            if preset:
+                raise
+            return workspace  # the commands that need the configured preset say what is wrong with it
+        return workspace if location is workspace.location else cls(location, profile, variant_hint)
 
     @classmethod
     def open_or_empty(cls, path: Path | None, config: str | None = None, profile: str = "") -> "Workspace":
@@ -65,7 +81,11 @@ class Workspace:
 
     def require_build(self) -> None:
         if not self.can_run:
-            raise OrttuiError(f"{self.project.home}: no build was found here. {NO_BUILD_HELP}")
+            raise OrttuiError(f"{self.project.home}: no build was found here. {self._no_build_help()}")
+
+    def _no_build_help(self) -> str:
+        trouble = presets_trouble(self.location.root)
+        return f"Its presets may name one, but cannot be read: {trouble}" if trouble else NO_BUILD_HELP
 
     @property
     def title(self) -> str:
@@ -85,16 +105,16 @@ class Workspace:
         """The profile's key flags that are set, shortened for a header."""
         return shown_flags(self.profile, self.flags, self.build)
 
-    def gpus(self) -> list[Gpu]:
+    def gpus(self, options: RunOptions | None = None) -> list[Gpu]:
         """As a test would see them now."""
-        return find_gpus({**os.environ, **self.settings.run.environment})
+        return find_gpus({**os.environ, **(options or self.settings.run).environment})
 
     @property
     def gpu_vendor(self) -> str:
         return gpu_vendor(self.profile, self.flags)
 
-    def usable_gpus(self) -> list[Gpu]:
-        return [gpu for gpu in self.gpus() if gpu.vendor == self.gpu_vendor] if self.gpu_vendor else []
+    def usable_gpus(self, options: RunOptions | None = None) -> list[Gpu]:
+        return [gpu for gpu in self.gpus(options) if gpu.vendor == self.gpu_vendor] if self.gpu_vendor else []
 
     def nearby(self) -> list[tuple[Build, str]]:
         """The builds to switch to, each with its variant."""
@@ -107,81 +127,63 @@ class Workspace:
         if self.build:
             remember_use(self.build)
 
+    def run_options(self, options: RunOptions) -> RunOptions:
+        """Checks the options, and fills in what their test preset says where they leave it open."""
+        if preset := preset_named(self.location, options.preset):
+            repeats = preset.until_failure > 1 and options.repeat == 1 and not options.until_failure
+            given = options.arguments[: len(preset.arguments)] == preset.arguments
+            options = replace(
+                options,
+                jobs=options.jobs or preset.jobs,
+                retries=options.retries or preset.retries,
+                repeat=preset.until_failure if repeats else options.repeat,
+                until_failure=options.until_failure or repeats,
+                arguments=options.arguments if given else (*preset.arguments, *options.arguments),
+            )
+        check_arguments(options.arguments)
+        return options
+
     def find_binaries(self) -> Catalog:
         """Runs no test program."""
-        if self.location.executable:
-            return Catalog([lone_binary(self.location.executable, self.build)])
-        return Catalog(*find_binaries(self.build)) if self.build else Catalog()
+        return self._lister.find(self.settings.run)
 
-    def _configuration_stamp(self) -> Stamp:
-        if not (self.build and stamp(self.build.folder / "CMakeCache.txt")):
-            return ()
-        # CMake rewrites the last of these whenever it runs, also for a change deep in the tree.
-        names = ("CMakeCache.txt", "CTestTestfile.cmake", "CMakeFiles/cmake.check_cache")
-        return tuple(part for name in names for part in stamp(self.build.folder / name))
-
-    def _reread_flags(self) -> None:
-        if self.build and self._catalog and self._configuration_stamp() not in (self._configured, ()):
-            self.build = self.location.build = locate(
-                self.build.folder, self.build.config if self.build.multi_config else None
-            ).build
-            self.flags = self.build.flags if self.build else self.flags
+    def catalog(
+        self,
+        cancel: threading.Event | None = None,
+        progress: Progress = lambda name: None,
+        options: RunOptions | None = None,
+    ) -> Catalog:
+        """Every test, listed again if a program, the configuration or the options that bear on it have changed."""
+        options = self.run_options(options or self.settings.run)
+        catalog = self._lister.catalog(options, cancel or threading.Event(), progress)
+        if self.location.build and self.location.build is not self.build:
+            self.build = self.location.build
+            self.flags = self.build.flags
             self.variant = self.profile.variant_of(self.flags)
-
-    def catalog(self, cancel: threading.Event | None = None, progress: Progress = lambda name: None) -> Catalog:
-        """Every test, listed again if a program or the configuration has changed."""
-        cancel = cancel or threading.Event()
-        with self._listing:
-            if self._ahead:
-                (thread, stop), self._ahead = self._ahead, None
-                while thread.is_alive():
-                    if cancel.is_set():
-                        stop.set()
-                    thread.join(0.05)
-                if self._catalog:
-                    return self._catalog
-            return self._list_if_changed(cancel, progress)
-
-    def list_ahead(self) -> None:
-        """Starts what the next call of `catalog` will return, so that it overlaps with start-up."""
-
-        def list_quietly() -> None:
-            with contextlib.suppress(OrttuiError, OSError):  # that call meets the error again, and reports it
-                self._list_if_changed(stop, lambda name: None)
-
-        thread, stop = self._ahead = (
-            threading.Thread(target=list_quietly, name="lister", daemon=True),
-            threading.Event(),
-        )
-        thread.start()
-
-    def _list_if_changed(self, cancel: threading.Event, progress: Progress) -> Catalog:
-        catalog = self._catalog
-        if (
-            catalog is None
-            or not catalog.binaries
-            or catalog.errors
-            or self._configuration_stamp() != self._configured
-            or catalog.stamps_now() != {binary.name: binary.stamps for binary in catalog.binaries}
-        ):
-            self._reread_flags()
-            configured = self._configuration_stamp()
-            catalog = self.find_binaries()
-            list_all(catalog.binaries, self.settings, cancel, progress)
-            if not cancel.is_set():
-                self._catalog, self._configured = catalog, configured
         return catalog
 
-    def problems(self, catalog: Catalog, gpus: list[Gpu]) -> list[Problem]:
+    def list_ahead(self, options: RunOptions | None = None) -> None:
+        """Starts what the next call of `catalog` will return, so that it overlaps with start-up."""
+        with contextlib.suppress(OrttuiError):  # that call meets the error again, and reports it
+            self._lister.list_ahead(self.run_options(options or self.settings.run))
+
+    def recheck(self, catalog: Catalog, cancel: threading.Event) -> Recheck:
+        return Recheck(self._lister, catalog, cancel)
+
+    def problems(self, catalog: Catalog, gpus: list[Gpu], involved: Container[str] | None = None) -> list[Problem]:
+        """`involved` holds the binaries of a run, and keeps warnings about the others out."""
         if not self.can_run:
-            return [Problem("no-build", f"{self.project.home} has no build.", NO_BUILD_HELP)]
+            return [Problem("no-build", f"{self.project.home} has no build.", self._no_build_help())]
         problems = machine_problems(self.build, self.profile, gpus) if self.build else []
         problems += baseline_problems(self.project, self.flags, self.variant)
         if catalog.ctest_failure:
             problems.append(Problem("ctest", catalog.ctest_failure, "Configure the build again."))
         if not catalog.binaries:
             problems.append(Problem("no-tests", f"{self.place} has no tests.", "Enable its tests and build them."))
-        return problems + _not_built([binary for binary in catalog.binaries if not binary.built], self.place)
+        if unbuilt := [binary.name for binary in catalog.binaries if not binary.built]:
+            hint = f"Build with: cmake --build {self.place}"
+            problems.append(Problem("not-built", f"Not built: {some_names(unbuilt)}.", hint))
+        return problems + catalog.warnings(involved)
 
     def judge(
         self,
@@ -228,10 +230,3 @@ def _hardware(gpus: list[Gpu]) -> dict[str, str]:
         "gpu_compute_capability": first.compute_capability,
         "gpu_memory_mb": str((first.total_bytes or 0) >> 20),
     }
-
-
-def _not_built(binaries: list[Binary], folder: Path) -> list[Problem]:
-    if not binaries:
-        return []
-    names = ", ".join(binary.name for binary in binaries[:6]) + f" and {len(binaries) - 6} more" * (len(binaries) > 6)
-    return [Problem("not-built", f"Not built: {names}.", f"Build with: cmake --build {folder}")]

@@ -5,6 +5,8 @@ find_package(GTest REQUIRED)
 
 add_executable(zoo zoo.cc)
 target_link_libraries(zoo GTest::gtest)
+add_executable(scripted scripted.cc)
+target_link_libraries(scripted GTest::gtest)
 add_executable(synthetic synthetic.cc)
 target_link_libraries(synthetic GTest::gtest)
 add_library(small_objects OBJECT small.cc)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -149,7 +150,7 @@ TEST(Script, B) { FollowScript(); }
 TEST(OtherScript, C) { FollowScript(); }
 
 int main(int argc, char** argv) {
-  const bool listing = argc > 1 && std::string(argv[1]) == "--gtest_list_tests";
+  const bool listing = std::count(argv, argv + argc, std::string("--gtest_list_tests")) > 0;
   printf("A banner.\nLooks.\n  LikeATest\n");
   if (listing && Mode("crash-listing")) abort();
   if (listing && Mode("hang-listing")) pause();

@@ -127,7 +127,7 @@ def test_each_gpu_gets_one_worker(zoo, fake_gpus):
 def test_a_test_out_of_gpu_memory_is_retried_alone(zoo):
     zoo.script(A="once\nfail CUDA failure 2: out of memory", B="fail CUDA failure 2: out of memory")
     done = zoo.run("Script.*", "-j", 2)
-    assert done.column("verdict") == {"Script.A": "ok", "Script.B": "environment"}
+    assert done.column("verdict") == {"Script.A": "flaky", "Script.B": "environment"}
     assert "run again alone" in done.tests["Script.A"]["message"]
 
 

@@ -1,0 +1,121 @@
+"""Finds a build's test binaries, without running any of them."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from orttui.catalog.binaries import from_program, from_registrations, not_registered, stamped
+from orttui.catalog.catalog import Catalog, some_names
+from orttui.catalog.ctest import Answer, Registration, ask_ctest, dependency_cycle, registrations
+from orttui.catalog.environment import native
+from orttui.catalog.executables import find_gtest_programs
+from orttui.detect.build import Build
+from orttui.detect.locate import Location
+from orttui.detect.presets import TestPreset, presets_of, presets_trouble
+from orttui.detect.profile import Profile
+from orttui.model.binary import Binary, Launch
+from orttui.model.errors import OrttuiError
+from orttui.model.machine import Problem
+from orttui.model.options import RunOptions
+from orttui.system.programs import split_command
+
+
+class Sources(NamedTuple):
+    """All that the binaries follow from, but for the programs' own bytes."""
+
+    preset: TestPreset | None
+    base: dict[str, str]
+    """What the profile and the preset add to the environment."""
+    answer: Answer | None
+    chosen: Answer | None
+    """The answer under the preset's filter."""
+    failure: str
+    programs: list[Path]
+    problems: tuple[Problem, ...]
+
+
+def preset_named(location: Location, name: str) -> TestPreset | None:
+    if name and not location.root:
+        raise OrttuiError(f"The test preset {name!r} cannot be read: the source tree was not found.")
+    return presets_of(location.root).test_preset(name) if name and location.root else None
+
+
+def _preset_problems(location: Location, preset: TestPreset | None) -> tuple[Problem, ...]:
+    if preset and preset.not_followed:
+        return (Problem("preset", f"Of the test preset {preset.name}, {some_names(preset.not_followed)} is ignored."),)
+    if preset or not (location.root and location.build):
+        return ()
+    if trouble := presets_trouble(location.root):
+        return (Problem("preset", trouble, "Its builds and test presets cannot be used."),)
+    presets = presets_of(location.root).test_presets_of(location.build.folder)
+    if names := [one.name for one in presets if one.environment or one.ctest_filter or one.arguments]:
+        message = f"This build's test presets ({some_names(names)}) set variables or filters, which are not applied."
+        return (Problem("preset", message, f"Use --preset {names[0]}, or `preset` in config.toml."),)
+    return ()
+
+
+def read_sources(location: Location, profile: Profile, options: RunOptions, earlier: Sources | None) -> Sources:
+    build, preset = location.build, preset_named(location, options.preset)
+    base = dict(preset.environment) if preset else {}
+    answer, chosen, failure, programs = None, None, "", []
+    if build:
+        base |= profile.test_environment(build.flags, build.binary_folder, {**os.environ, **base})
+        try:
+            answer = chosen = ask_ctest(build, (), base, earlier.answer if earlier else None)
+            if preset and preset.ctest_filter:
+                chosen = ask_ctest(build, preset.ctest_filter, base)
+        except OrttuiError as error:
+            answer, chosen, failure = None, None, str(error)
+    if build and not location.executable:
+        others = frozenset(build.flags.get("CMAKE_CONFIGURATION_TYPES", "").split(";")) - {build.config}
+        programs = find_gtest_programs(build.folder, others)
+    return Sources(preset, base, answer, chosen, failure, programs, _preset_problems(location, preset))
+
+
+def _entries(answer: Answer | None, build: Build | None, sources: Sources) -> list[Registration]:
+    timeout = sources.preset.timeout if sources.preset else None
+    return registrations(answer, build, sources.base, timeout) if answer and build else []
+
+
+def _lone_binary(path: Path, entries: list[Registration], base: dict[str, str]) -> Binary:
+    """One executable, with its CTest properties if its build registers it."""
+    target = path.resolve()
+    same = {name for name in {entry.launch.command[0] for entry in entries} if Path(name).resolve() == target}
+    for binary in from_registrations(entry for entry in entries if entry.launch.command[0] in same):
+        if binary.is_gtest and not (binary.filter or binary.shard):
+            return replace(binary, by_case=False, registrations={binary.name: binary.launch})
+    return from_program(path, base)
+
+
+def _custom_commands(sources: Sources, build: Build, key: str) -> tuple[Launch, ...]:
+    try:
+        commands = [tuple(map(native, split_command(text))) for text in (sources.answer or {}).get(key, ())]
+    except ValueError as error:
+        raise OrttuiError(
+            f"{build.folder / 'CTestCustom.cmake'}: one of its commands cannot be read: {error}"
+        ) from error
+    return tuple(Launch(words, str(build.folder), tuple(sources.base.items())) for words in commands if words)
+
+
+def find_binaries(location: Location, sources: Sources) -> Catalog:
+    """Each binary still has just one row."""
+    build = location.build
+    entries = _entries(sources.answer, build, sources)
+    if location.executable:
+        return Catalog(stamped([_lone_binary(location.executable, entries, sources.base)]))
+    if build is None:
+        return Catalog()
+    chosen = entries if sources.chosen is sources.answer else _entries(sources.chosen, build, sources)
+    binaries = {binary.name: binary for binary in from_registrations(chosen)}
+    uses_ctest = bool(entries or (sources.answer and sources.answer["ignored"]))
+    for path in not_registered(sources.programs, entries):
+        binary = replace(from_program(path, sources.base, binaries), registered=not uses_ctest)
+        binaries[binary.name] = binary
+    return Catalog(
+        stamped(list(binaries.values())),
+        sources.failure or dependency_cycle(chosen),
+        _custom_commands(sources, build, "before"),
+        _custom_commands(sources, build, "after"),
+        sources.problems,
+    )

@@ -1,0 +1,91 @@
+// A program whose tests are the lines of <program>.tests: `Suite.Name step argument; step argument`.
+// A line that starts with `main` gives the steps of main() instead, and one with `last` those after the tests.
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <sstream>
+
+namespace {
+
+bool spoiled = false;
+int runs = 0;
+
+// Prints a chosen few of gtest's lines.
+struct Terse : testing::EmptyTestEventListener {
+  explicit Terse(std::string kind) : kind(std::move(kind)) {}
+  void OnTestIterationStart(const testing::UnitTest& all, int) override {
+    if (kind != "dots") printf("[==========] Running %d tests from 1 test suite.\n", all.test_to_run_count());
+  }
+  void OnTestStart(const testing::TestInfo& test) override {
+    if (kind == "starts") printf("[ RUN      ] %s.%s\n", test.test_suite_name(), test.name());
+  }
+  void OnTestEnd(const testing::TestInfo& test) override { puts(test.result()->Failed() ? "F" : "."); }
+  void OnTestIterationEnd(const testing::UnitTest& all, int) override {
+    if (kind != "dots") printf("[==========] %d tests from 1 test suite ran.\n", all.test_to_run_count());
+  }
+  std::string kind;
+};
+
+void Follow(const std::string& steps) {
+  std::istringstream all(steps);
+  for (std::string step; std::getline(all >> std::ws, step, ';');) {
+    const std::string verb = step.substr(0, step.find(' '));
+    const std::string text = step.substr(std::min(verb.size() + 1, step.size()));
+    if (verb == "fail") ADD_FAILURE() << text;
+    if (verb == "skip") GTEST_SKIP() << text;
+    if (verb == "print") puts(text.c_str()), fflush(stdout);
+    if (verb == "sleep") usleep(std::stoi(text) * 1000);
+    if (verb == "exit") exit(std::stoi(text));
+    if (verb == "crash") raise(SIGKILL);
+    if (verb == "make") std::ofstream(text, std::ios::app) << getpid() << "\n";
+    if (verb == "remove") remove(text.c_str());
+    if (verb == "need") ASSERT_TRUE(std::ifstream(text).good()) << text << " is missing";
+    if (verb == "unless" && std::ifstream(text).good()) return;
+    if (verb == "if" && !std::ifstream(text).good()) return;
+    if (verb == "again" && runs++ == 0) return;
+    if (verb == "env") {
+      const char* value = getenv(text.substr(0, text.find('=')).c_str());
+      EXPECT_EQ(value ? value : "", text.substr(text.find('=') + 1));
+    }
+    if (verb == "argument") EXPECT_TRUE(testing::internal::GetArgvs().size() > 1 && testing::internal::GetArgvs()[1] == text);
+    if (verb == "spoil") spoiled = true;
+    if (verb == "cuda" && spoiled) ADD_FAILURE() << text;
+    if (verb == "output") testing::GTEST_FLAG(output) = text;
+    if (verb == "brief") testing::GTEST_FLAG(brief) = true;
+    if (verb == "printer") {
+      auto& listeners = testing::UnitTest::GetInstance()->listeners();
+      delete listeners.Release(listeners.default_result_printer());
+      listeners.Append(new Terse(text));
+    }
+  }
+}
+
+struct Scripted : testing::Test {
+  explicit Scripted(std::string steps) : steps(std::move(steps)) {}
+  void TestBody() override { Follow(steps); }
+  std::string steps;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::ifstream script(std::string(argv[0]) + ".tests");
+  std::string first, last;
+  for (std::string name, steps; script >> name && std::getline(script, steps);) {
+    const size_t dot = name.find('.');
+    if (dot == std::string::npos) {
+      (name == "main" ? first : last) = steps;
+      continue;
+    }
+    testing::RegisterTest(name.substr(0, dot).c_str(), name.substr(dot + 1).c_str(), nullptr, nullptr, __FILE__, __LINE__,
+                          [=]() -> Scripted* { return new Scripted(steps); });
+  }
+  if (first == " brief") Follow(first);  // gtest picks its printer as it starts
+  testing::InitGoogleTest(&argc, argv);
+  Follow(first);
+  const int status = RUN_ALL_TESTS();
+  if (!testing::GTEST_FLAG(list_tests)) Follow(last);
+  return status;
+}
