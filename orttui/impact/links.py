@@ -1,0 +1,197 @@
+"""How code files depend on each other: by includes, and by the names that one defines and another declares."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from orttui.impact.call_graph import BARE_ARGUMENT, WORD
+from orttui.impact.checkout import HEADERS, SOURCES, Checkout, FileFacts, includes_in, name_of
+from orttui.impact.outline import Form, definitions_in, without_comments
+from orttui.impact.settings import ImpactSettings, matches
+from orttui.source.cpp.scan import STRING
+
+_WHOLE_PROGRAM = re.compile(r"\b(?:w?main\s*\(|AddGlobalTestEnvironment\b|listeners\s*\(|operator\s+(?:new|delete)\b)")
+_QUOTED = re.compile(STRING)
+_NO_LINK = re.compile(rf"{STRING}|\.[A-Za-z_]\w*|->\w+")  # a member is reached through its class
+_LARGEST_OUTLINE = 2 << 20
+
+
+class Symbols(NamedTuple):
+    defines: list[str]
+    """The functions and variables that others can link to, and the classes whose members it defines."""
+    declares: list[str]
+    has_tests: bool
+    is_global: bool
+    """Whether it acts on every test of its program, as `main` does."""
+    suites: list[str]
+    """Words that may name a parameterised suite that it instantiates."""
+    registers: list[str]
+    """The name in each registration, as written."""
+    arguments: list[str]
+    """What it passes to macros, which may register that."""
+    uses: dict[str, str]
+    """The words in each thing that it declares, members counting as their class."""
+
+
+def _symbols_in(text: str, is_header: bool, settings: ImpactSettings) -> Symbols:
+    # A larger file is generated data.
+    found = definitions_in(text[:_LARGEST_OUTLINE])
+    classes = {one.name for one in found if one.form is Form.CLASS}
+    bodies = [one for one in found if one.form in (Form.FUNCTION, Form.VARIABLE) and one.owner not in classes]
+    # What qualifies a name may be a class or a namespace.
+    defines = {f"{one.owner or one.namespace}::{one.name}" for one in bodies if one.is_shared}
+    defines.update(one.owner for one in bodies if one.owner)
+    prototypes = [one for one in found if one.form is Form.PROTOTYPE and one.owner not in classes]
+    declares = {f"{one.owner or one.namespace}::{one.name}" for one in prototypes}
+    calls = [one.text for one in found if one.form in (Form.CALL, Form.MACRO, Form.INSTANTIATION)]
+    uses: dict[str, set[str]] = {}
+    for one in found:
+        words = WORD.findall(_NO_LINK.sub(" ", one.text))
+        # What a macro call declares is named in its arguments.
+        names = [one.owner or one.name] if one.owner or one.form is not Form.CALL else BARE_ARGUMENT.findall(one.text)
+        for name in (names or [""]) if is_header else [""]:
+            uses.setdefault(name, set()).update(words)
+    code = without_comments(text[:_LARGEST_OUTLINE])
+    return Symbols(
+        sorted(defines),
+        sorted(declares | classes),
+        any(one.form is Form.TEST for one in found),
+        bool(_WHOLE_PROGRAM.search(code) and _WHOLE_PROGRAM.search(_QUOTED.sub("", code))),
+        sorted({word for call in calls for word in WORD.findall(call)}),
+        sorted({name for pattern in settings.registers for name in pattern.findall(code)}),
+        sorted({word for call in calls for word in BARE_ARGUMENT.findall(call)}),
+        {name: " ".join(words) for name, words in uses.items()},
+    )
+
+
+Chain = tuple[str, ...]
+"""The files that lead to a file, and then that file."""
+
+
+def _stem(path: str) -> str:
+    return name_of(path).partition(".")[0]
+
+
+class Links:
+    def __init__(self, checkout: Checkout, settings: ImpactSettings, more_code: Iterable[str]) -> None:
+        self._checkout = checkout
+        self._code = [*checkout.code, *more_code]
+        self._includes = FileFacts(checkout, "includes", None, lambda path: includes_in(checkout.text(path)))
+        self._symbols = FileFacts(
+            checkout,
+            "symbols",
+            settings.texts,
+            lambda path: _symbols_in(checkout.text(path), not path.endswith(SOURCES), settings),
+        )
+        self._follow = settings.follow
+        self._ends = tuple(glob for one in settings.serves for glob in one.paths)
+        self._uses: dict[str, list[tuple[str, frozenset[str]]]] = {}
+        self._included: dict[str, list[str]] = {}
+
+    def symbols(self, path: str) -> Symbols:
+        return Symbols(*self._symbols.of(path))
+
+    def _meant_by(self, include: str, includer: str) -> list[str]:
+        found = self._checkout.included(include, includer)
+        if len(found) > 1 and "/" not in include and not matches(includer, self._follow):
+            # Other code has no kernel's folder among its include folders.
+            return [path for path in found if not matches(path, self._follow)] or found
+        return found
+
+    def included_by(self, path: str) -> list[str]:
+        if path not in self._included:
+            self._checkout.check_cancel()
+            found = (one for include in self._includes.of(path) for one in self._meant_by(include, path))
+            self._included[path] = list(dict.fromkeys(found))
+        return self._included[path]
+
+    def all_included_by(self, paths: Iterable[str]) -> list[str]:
+        """With the files themselves."""
+        found = list(dict.fromkeys(paths))
+        seen = set(found)
+        for path in found:
+            fresh = [one for one in self.included_by(path) if one not in seen]
+            seen.update(fresh)
+            found += fresh
+        return found
+
+    @cached_property
+    def includers(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.all_included_by(self._code):
+            for included in self.included_by(path):
+                found.setdefault(included, []).append(path)
+        return found
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self._code:
+            found.setdefault(posixpath.dirname(path), []).append(path)
+        return found
+
+    def own_headers(self, source: str) -> list[str]:
+        beside = self._by_folder.get(posixpath.dirname(source), [])
+        found = dict.fromkeys((*self.included_by(source), *beside) if source.endswith(SOURCES) else ())
+        return [path for path in found if path.endswith(HEADERS) and _stem(path) == _stem(source)]
+
+    def declaring(self, path: str, elsewhere: Iterable[str] = (), only: list[str] | None = None) -> list[str]:
+        """The files that declare what this one defines, among what it includes, in its folder, and `elsewhere`."""
+        defined = {name for name in self.symbols(path).defines if only is None or name.rpartition(":")[2] in only}
+        included = self.all_included_by([path]) if defined else []
+        found = [one for one in included if not defined.isdisjoint(self.symbols(one).declares)]
+        # A class must be seen to define its members, but a function need not be.
+        if functions := {name for name in defined if "::" in name}:
+            others = (*self._by_folder.get(posixpath.dirname(path), ()), *elsewhere)
+            found += [one for one in others if not functions.isdisjoint(self.symbols(one).declares)]
+        return [one for one in dict.fromkeys(found) if one != path]
+
+    def _uses_in(self, path: str) -> list[tuple[str, frozenset[str]]]:
+        if path not in self._uses:
+            self._checkout.check_cancel()
+            self._uses[path] = [(name, frozenset(words.split())) for name, words in self.symbols(path).uses.items()]
+        return self._uses[path]
+
+    def callers(self, path: str, whole: list[str], declaring: list[str]) -> dict[str, Chain]:
+        """The files that can call into this one: they see one of these headers, and use a name that leads here.
+
+        Every name of the `whole` headers counts. So does that of any inline code or class that uses one that counts.
+        """
+        names = {name.rpartition(":")[2] for name in self.symbols(path).defines}
+        names.update(name for header in whole for name in self.symbols(header).uses if name)
+        chains: dict[str, Chain] = {header: (header,) for header in (*whole, *declaring)}
+        chains = {other: (header, other) for header in whole for other in self.declaring(header)} | chains
+        found: dict[str, Chain] = {}
+        size = 0
+        while size != (size := len(names) + len(chains)):
+            for one in (pending := list(chains)):
+                self._checkout.check_cancel()
+                users = [name for name, words in self._uses_in(one) if not names.isdisjoint(words)]
+                onward = [] if matches(one, self._ends) else self.includers.get(one, [])
+                if users:
+                    found.setdefault(one, chains[one])
+                if onward and (fresh := [name for name in users if name and name not in names]):
+                    names.update(fresh)
+                    onward = [*onward, *self.declaring(one, only=fresh)]
+                for other in onward:
+                    if other not in chains:
+                        chains[other] = (*chains[one], other)
+                        pending.append(other)
+        return found
+
+    def direct_includers(self, header: str) -> dict[str, Chain]:
+        """The sources that include it, by themselves or in their own header."""
+        found: dict[str, Chain] = {}
+        for one in self.includers.get(header, ()):
+            found[one] = (header, one)
+            owners = [source for source in self.includers.get(one, ()) if _stem(source) == _stem(one)]
+            found |= {source: (header, one, source) for source in owners}
+        return {path: chain for path, chain in found.items() if path.endswith(SOURCES)}
+
+    def headers_near(self, source: str) -> list[str]:
+        """Those that it includes from its own folder or the one above."""
+        folder = posixpath.dirname(source)
+        near = (folder, posixpath.dirname(folder))
+        return [path for path in self.included_by(source) if posixpath.dirname(path) in near]

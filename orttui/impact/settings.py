@@ -1,0 +1,127 @@
+"""What a profile's impact.toml files say about a project's operators and layout."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from orttui.detect.profile import Profile
+from orttui.system.toml_file import Kinds, TomlFile
+
+ANY_OPERATOR = "*"
+_GLOBS = ("test_files", "follow", "reach_all", "ignore", "operator_tables", "rewriters", "fused_kernels")
+_NAMES = ("testers", "operators", "model_suffixes")
+# Each list of patterns, and the fewest and most groups that one of them may have.
+_PATTERNS = {
+    "runs": (0, 1),
+    "operator_texts": (1, 1),
+    "not_operators": (0, 0),
+    "table_entries": (1, 1),
+    "registers": (1, 1),
+}
+_KEYS: Kinds = dict.fromkeys((*_GLOBS, *_PATTERNS, *_NAMES, "implied", "serves"), list)
+
+
+class Implied(NamedTuple):
+    """Operators that a test runs without naming them."""
+
+    pattern: re.Pattern[str]
+    operators: tuple[str, ...]
+
+
+class Serves(NamedTuple):
+    """Files that run only for these operators or tests."""
+
+    paths: tuple[str, ...]
+    operators: tuple[str, ...]
+    tests: str
+
+
+@dataclass
+class ImpactSettings:
+    test_files: tuple[str, ...] = ()
+    follow: tuple[str, ...] = ()
+    reach_all: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    operator_tables: tuple[str, ...] = ()
+    rewriters: tuple[str, ...] = ()
+    fused_kernels: tuple[str, ...] = ()
+    testers: tuple[str, ...] = ()
+    operators: tuple[str, ...] = ()
+    model_suffixes: tuple[str, ...] = ()
+    runs: tuple[re.Pattern[str], ...] = ()
+    operator_texts: tuple[re.Pattern[str], ...] = ()
+    not_operators: tuple[re.Pattern[str], ...] = ()
+    table_entries: tuple[re.Pattern[str], ...] = ()
+    registers: tuple[re.Pattern[str], ...] = ()
+    implied: list[Implied] = field(default_factory=list)
+    serves: list[Serves] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    """Of the files that were read: what is cached depends on them."""
+
+    @property
+    def knows_operators(self) -> bool:
+        return bool(self.testers or self.runs)
+
+
+@lru_cache(maxsize=64)
+def _any_glob(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(fnmatch.translate(glob) for glob in globs) or "(?!)")
+
+
+def matches(path: str, globs: tuple[str, ...]) -> bool:
+    """`*` also matches `/`."""
+    return _any_glob(globs).match(path) is not None
+
+
+def matching(paths: Iterable[str], globs: tuple[str, ...]) -> list[str]:
+    return list(filter(_any_glob(globs).match, paths))
+
+
+def _pattern(file: TomlFile, text: str, line: int, groups: tuple[int, int]) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise file.error(line, f"{text!r} is not a regular expression: {error}") from error
+    if not groups[0] <= pattern.groups <= groups[1]:
+        wanted = {(0, 0): "no group", (0, 1): "at most one group", (1, 1): "one group, around the name"}[groups]
+        raise file.error(line, f"{text!r} must have {wanted}. Write other groups as (?:...)")
+    if pattern.match(""):
+        raise file.error(line, f"{text!r} matches empty text, and so everywhere")
+    return pattern
+
+
+def _globs(file: TomlFile, table: dict[str, Any], key: str, line: int = 1) -> tuple[str, ...]:
+    """A folder stands for all that it holds."""
+    globs = [text.replace("\\", "/").removeprefix("./").rstrip("/") for text in file.strings(table, key, line)]
+    return tuple(form for glob in globs for form in (glob, f"{glob}/*"))
+
+
+def _extend(settings: ImpactSettings, file: TomlFile) -> None:
+    data = file.data
+    file.check(data, _KEYS)
+    settings.texts.append(file.text)
+    for key in _NAMES:
+        setattr(settings, key, getattr(settings, key) + tuple(filter(None, file.strings(data, key))))
+    for key in _GLOBS:
+        setattr(settings, key, getattr(settings, key) + _globs(file, data, key))
+    for key, groups in _PATTERNS.items():
+        added = tuple(_pattern(file, text, file.line_of(key), groups) for text in file.strings(data, key))
+        setattr(settings, key, getattr(settings, key) + added)
+    for table, line in file.tables("implied"):
+        file.check(table, {"pattern": str, "operators": (str, list)}, line, required=("pattern", "operators"))
+        pattern = _pattern(file, table["pattern"], file.line_of("pattern", line), (0, 0))
+        settings.implied.append(Implied(pattern, file.strings(table, "operators", line)))
+    for table, line in file.tables("serves"):
+        file.check(table, {"paths": (str, list), "operators": (str, list), "tests": str}, line, required=("paths",))
+        operators = file.strings(table, "operators", line)
+        settings.serves.append(Serves(_globs(file, table, "paths", line), operators, table.get("tests", "")))
+
+
+def load_settings(profile: Profile) -> ImpactSettings:
+    settings = ImpactSettings()
+    for path in profile.files("impact.toml"):
+        _extend(settings, TomlFile(path))
+    return settings

@@ -1,0 +1,112 @@
+"""Which test binaries a file is built into."""
+
+import os
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from orttui.detect.build import Build
+from orttui.detect.profile import Profile
+from orttui.impact.build_graph import BuildGraph, graph_of_build
+from orttui.impact.checkout import HEADERS, SOURCES, Checkout, name_of
+
+
+class Built(NamedTuple):
+    binaries: list[str]
+    loadable: list[tuple[str, str, bool]]
+    """Programs and libraries that are no test binary: each one's name, its kind, and whether a test depends on it."""
+
+
+def _graph_of_source(checkout: Checkout, profile: Profile, build: Build | None) -> BuildGraph:
+    return BuildGraph()
+
+
+class Targets:
+    def __init__(
+        self,
+        checkout: Checkout,
+        profile: Profile,
+        build: Build | None,
+        programs: Mapping[str, str],
+        binaries: Collection[str],
+    ) -> None:
+        self._checkout, self._profile, self._build = checkout, profile, build
+        self._programs, self._binaries = programs, binaries
+
+    @cached_property
+    def _generated(self) -> BuildGraph | None:
+        return graph_of_build(self._build, self._checkout) if self._build else None
+
+    @cached_property
+    def _graph(self) -> BuildGraph:
+        """Reading the CMake files themselves takes longer, so it waits until a file's targets are asked for."""
+        return self._generated or _graph_of_source(self._checkout, self._profile, self._build)
+
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        users: dict[str, list[str]] = {}
+        for node, inputs in self._graph.inputs.items():
+            for one in inputs:
+                users.setdefault(one, []).append(node)
+        return users
+
+    def _node_of(self, binary: str) -> str | None:
+        graph, program = self._graph, self._programs.get(binary, "")
+        if os.path.isabs(program) and self._generated:  # noqa: PTH117
+            path = self._checkout.path_of(program)
+            return path if path in graph.inputs else None
+        if self._generated:
+            # An interpreter's test can bear a target's name, so the binary's own name is no guide.
+            return graph.named.get(name_of(program or binary).removesuffix(".exe"))
+        return graph.named.get(binary)
+
+    @cached_property
+    def _tests_at(self) -> dict[str | None, list[str]]:
+        found: dict[str | None, list[str]] = {}
+        for binary in self._binaries:
+            found.setdefault(self._node_of(binary), []).append(binary)
+        return found
+
+    def _made_from(self, nodes: list[str]) -> list[str]:
+        reached, seen = list(nodes), set(nodes)
+        for node in reached:
+            fresh = [user for user in dict.fromkeys(self._users.get(node, ())) if user not in seen]
+            seen.update(fresh)
+            reached += fresh
+        return reached
+
+    def _tests_among(self, nodes: list[str]) -> list[str]:
+        return [binary for node in nodes for binary in self._tests_at.get(node, ())]
+
+    @cached_property
+    def unknown(self) -> list[str]:
+        """Binaries that may hold or run anything, such as scripts."""
+        return self._tests_at.get(None, []) + self._tests_among(self._made_from(self._graph.opaque))
+
+    def configures(self, path: str) -> bool:
+        return self._generated is not None and path in self._generated.lists
+
+    def generated_code(self) -> list[str]:
+        """Sources that the build made or found elsewhere, such as unity files and precompiled headers."""
+        nodes = self._users.keys() - self._checkout.files if self._generated and self._build else ()
+        inside = f"{self._checkout.path_of(self._build.folder / '_')[:-1]}" if self._build else ""
+        return sorted(path for path in nodes if path.endswith(SOURCES + HEADERS) and path.startswith(inside))
+
+    def is_build_input(self, path: str) -> bool:
+        return self._generated is not None and path in self._users
+
+    def leaves_out(self, path: str) -> bool:
+        """Whether this is a configured build that does not compile the file."""
+        return self._generated is not None and path not in self._users
+
+    def built_from(self, path: str) -> Built | None:
+        """None if no target is known to use the file."""
+        if path not in self._users:
+            return None
+        nodes = self._made_from([path])
+        loadable = [
+            (name_of(node), kind, bool(self._tests_among(self._made_from([node]))))
+            for node in nodes
+            if (kind := self._graph.loadable.get(node)) and node not in self._tests_at
+        ]
+        return Built(self._tests_among(nodes), loadable)
