@@ -9,7 +9,7 @@ from orttui.cli.options import ANY_PATH, filter_option, location_options, togeth
 from orttui.cli.output import json_option, print_json, remark, say
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.filter import Filter
-from orttui.model.report import GREEN, RED
+from orttui.model.standing import GREEN, RED
 from orttui.model.text import count
 from orttui.system.files import write_atomic
 from orttui.workspace import baselines

@@ -7,7 +7,7 @@ import click
 from orttui.cli.options import ANY_PATH, location_options, report_options
 from orttui.cli.output import json_option, print_json, remark, say
 from orttui.cli.summary import deliver
-from orttui.model.report import COMPARISON_TITLES, GREEN, RED
+from orttui.model.standing import GREEN, RED
 from orttui.model.tests import Result
 from orttui.model.text import duration, one_line
 from orttui.workspace import reports
@@ -82,9 +82,9 @@ def compare(
             }
         )
     else:
-        for title, changes in zip(COMPARISON_TITLES, comparison, strict=True):
+        for title, changes, worth_naming in comparison.sections():
             say(f"{len(changes):,} {title}", "bold")
-            for change in changes if title in COMPARISON_TITLES[:3] else ():
+            for change in changes if worth_naming else ():
                 say(f"  {change}")
     return RED if comparison.newly_failing else GREEN
 

@@ -7,19 +7,23 @@ from typing import Any
 
 import click
 
-from orttui.cli.options import defines_option, filter_option, location_options, variant_option
+from orttui.cli.options import defines_option, filter_option, location_options, search_options, variant_option
 from orttui.cli.output import json_option, print_json, remark, say
 from orttui.model.filter import Filter
-from orttui.model.report import BAD_INPUT, GREEN, RED
+from orttui.model.search import Search
+from orttui.model.standing import BAD_INPUT, GREEN, RED
 from orttui.model.tests import Expected, TestCase
 from orttui.model.text import count, one_line
+from orttui.workspace.facts import TestFacts, files_of_change
+from orttui.workspace.request import no_match
 from orttui.workspace.variant_view import VariantView, view_of
 from orttui.workspace.workspace import Workspace
 
 
 def _row(view: VariantView, case: TestCase, with_source: bool) -> dict[str, Any]:
-    expected, reason, file, line = view.expectation(case.id)
-    row = case._asdict() | {"expected": expected, "reason": reason, "reason_file": file, "reason_line": line}
+    one = view.expectation(case.id)
+    row = case._asdict() | {"expected": one.expected, "reason": one.reason}
+    row |= {"reason_file": one.file, "reason_line": one.line, "likely": getattr(one, "likely", False)}
     if with_source and (declared := view.declaration(case.id)):
         row |= {"macro": declared.macro, "sources": declared.sources, "timeout": declared.timeout}
     return row
@@ -33,7 +37,8 @@ def _print_rows(rows: list[dict[str, Any]]) -> None:
             lines.append(binary or "(binary not known)")
         why = "" if row["expected"] is Expected.PASS else f"  {one_line(row['reason'], 200)}"
         limit = f"  (timeout {row['timeout']:g} s)" if row.get("timeout") else ""
-        lines.append(f"  {row['expected']:<9}{one_line(row['name'])}{limit}{why}")
+        chosen = f"  ({one_line(row['chosen'], 200)})" if "chosen" in row else ""
+        lines.append(f"  {row['expected']:<9}{one_line(row['name'])}{limit}{why}{chosen}")
     say("\n".join(lines))
 
 
@@ -42,6 +47,7 @@ def _print_rows(rows: list[dict[str, Any]]) -> None:
 @variant_option
 @defines_option
 @filter_option
+@search_options
 @click.option("--absent", is_flag=True, help="Also show what the source has but this build leaves out.")
 @json_option
 def list_tests(
@@ -51,6 +57,10 @@ def list_tests(
     variant: str,
     defines: dict[str, str],
     text: str,
+    find: str,
+    affected: bool,
+    since: str | None,
+    affected_by: tuple[Path, ...],
     absent: bool,
     as_json: bool,
 ) -> int:
@@ -58,14 +68,31 @@ def list_tests(
     workspace = Workspace.open(path, config, profile, variant)
     view = view_of(workspace, variant, defines)
     with_source = bool(absent or variant or view.catalog is None)
-    matches = Filter(text).matches
-    rows = [_row(view, case, with_source) for case in view.cases(with_source=with_source) if matches(case.name)]
+    cases, matches = view.cases(with_source=with_source), Filter(text).matches
+    facts = TestFacts.of_cases(workspace, {case.id: case for case in cases}, view.catalog)
+    facts.declared_labels = lambda test: declared.labels if (declared := view.declaration(test)) else ()
+    found = set(Search.parse(find).select((case.id for case in cases if matches(case.name)), facts.tests_by))
+    reached = None
+    if affected or since or affected_by:
+        reached = facts.affected(
+            files_of_change(workspace, since or "HEAD" if affected or since else None, affected_by)
+        )
+        found = found if reached.everything else found & reached.reasons.keys()
+    rows = []
+    for case in (case for case in cases if case.id in found):
+        rows.append(row := _row(view, case, with_source))
+        if reached:
+            row["chosen"] = reached.reasons.get(case.id) or reached.everything
+        if as_json:
+            row |= {"operators": facts.read_operators().get(case.id, []), "labels": facts.labels_of(case.id)}
     errors = view.catalog.errors if view.catalog else []
     dead = view.source.dead if with_source else []
     warnings = view.warnings + (view.source.warnings if with_source else [])
     warnings += [
         f"{one.file}:{one.line}: dead registration: {one.name} can never register: {one.reason}" for one in dead
     ]
+    if reached and reached.everything:
+        warnings.append(f"All tests are selected: {reached.everything}")
     if as_json:
         print_json(
             {
@@ -89,9 +116,13 @@ def list_tests(
     for error in errors:
         remark(f"orttui: {error}\n{error.output}".strip(), "red")
     if not rows and not errors:
-        remark(
-            f"orttui: the filter {text!r} matches no test." if text else f"orttui: {workspace.place} has no tests.",
-            "red",
-        )
+        if not cases:
+            why = f"{workspace.place} has no tests"
+        elif reached and not reached.reasons and not reached.everything:
+            why = "the change reaches no test"
+        else:
+            names = [case.name for case in cases]
+            why = no_match(find, names, facts) if find else f"the filter {text!r} matches no test"
+        remark(f"orttui: {why}.", "red")
         return BAD_INPUT
     return RED if errors else GREEN

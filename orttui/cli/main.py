@@ -13,7 +13,7 @@ import click
 from orttui import __version__
 from orttui.cli.output import remark
 from orttui.model.errors import OrttuiError, near_matches
-from orttui.model.report import BAD_INPUT, INTERRUPTED
+from orttui.model.standing import BAD_INPUT, INTERRUPTED
 from orttui.system.signals import on_stop_signal
 
 # Each command's module is imported only when it runs.
@@ -23,6 +23,7 @@ _MODULES = {
     "detect": "detect",
     "list": "listing",
     "run": "run",
+    "bisect": "bisect",
     "triage": "triage",
     "expect": "expect",
     "stats": "stats",

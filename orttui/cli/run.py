@@ -1,20 +1,24 @@
 """`orttui run`."""
 
 import math
-import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from orttui.cli.options import ANY_PATH, allow_xpass_option, filter_option, location_options, report_options
+from orttui.cli.options import (
+    ANY_PATH,
+    allow_xpass_option,
+    filter_option,
+    location_options,
+    report_options,
+    search_options,
+)
 from orttui.cli.output import json_option
 from orttui.model.errors import OrttuiError
 from orttui.model.options import RunOptions, Shard
 from orttui.system.programs import split_command
-from orttui.system.signals import on_stop_signal
-from orttui.workspace.request import Request
 from orttui.workspace.workspace import Workspace
 
 
@@ -31,13 +35,22 @@ def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
     )
 
 
+def _void_earlier_reports(*paths: Path | None) -> None:
+    """However this run ends, even killed, an earlier run's green report must not pass for its own."""
+    junit, markdown = (path if path and path.is_file() else None for path in paths)
+    if junit or markdown:
+        from orttui.workspace.reports import write_unfinished
+
+        write_unfinished(junit, markdown)
+
+
 @click.command("run")
 @location_options
 @filter_option
+@search_options
 @click.option("--binary", "binaries", multiple=True, metavar="NAME", help="Only this binary's tests.")
 @click.option("--file", "files", multiple=True, type=ANY_PATH, help="Only the tests declared in this source file.")
 @click.option("--changed", is_flag=True, help="Only the tests in files that git sees as changed.")
-@click.option("--since", metavar="REVISION", help="As --changed, but since this revision.")
 @click.option("--failed", is_flag=True, help="Only tests that are red, or that the last run did not reach.")
 @click.option("--last", is_flag=True, help="The last run's tests, with its seed.")
 @click.option("--skip-expected", "expected_failures", flag_value="skip", help="Leave out expected failures.")
@@ -49,6 +62,7 @@ def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
 @click.option("--repeat", type=click.IntRange(1), help="Run the selection so many times, each with a new seed.")
 @click.option("--until-failure", is_flag=True, help="Repeat until something fails.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Use this seed.")
+@click.option("--shuffle", is_flag=True, help="Run each process's tests in an order that follows from the seed.")
 @click.option("--launcher", metavar="COMMAND", help="Wrap each process, as in 'valgrind --error-exitcode=9'.")
 @click.option("--run-disabled", is_flag=True, help="Run disabled tests too.")
 @click.option("--split-suites", is_flag=True, help="Let one suite run in several processes at once.")
@@ -65,6 +79,9 @@ def run(
     config: str | None,
     profile: str,
     text: str,
+    find: str,
+    affected: bool,
+    affected_by: tuple[Path, ...],
     binaries: tuple[str, ...],
     files: tuple[Path, ...],
     changed: bool,
@@ -81,32 +98,29 @@ def run(
     **given: Any,
 ) -> int:
     """Run tests, and judge each outcome against this variant's expectations."""
+    _void_earlier_reports(junit, markdown)
     workspace = Workspace.open(path, config, profile)
     workspace.require_build()
+    options = _options(workspace.settings.run, given)
+    if not (build_first or watch):
+        workspace.list_ahead(options)
+    # These load while the programs list their tests.
+    from orttui.cli.following import Follower
+    from orttui.workspace.request import Request
+
     request = Request(
-        _options(workspace.settings.run, given),
+        options,
         text,
+        find,
         binaries=binaries,
         files=files,
-        changed_since=since or ("HEAD" if changed else None),
+        changed_since=since or "HEAD" if changed or (since and not affected) else None,
+        affected_since=since or "HEAD" if affected else None,
+        affected_by=affected_by,
         failed=failed,
         last=last,
         expected_failures=expected_failures or "run",
         shard=None if shard is None else Shard.parse(shard),
     )
-    cancel = threading.Event()
-    with on_stop_signal(cancel.set):
-        if not (build_first or watch):
-            workspace.list_ahead()
-        from orttui.cli.running import carry_out  # it loads while the programs list their tests
-
-        return carry_out(
-            workspace,
-            request,
-            cancel,
-            build_first=build_first,
-            watch=watch,
-            as_json=as_json,
-            junit=junit,
-            markdown=markdown,
-        )
+    build_first = build_first or (watch and workspace.settings.build_on_save)
+    return Follower(workspace, as_json, junit, markdown).follow(request, build_first=build_first, watch=watch)

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from orttui.workspace.workspace import Workspace
 
 
-def show(workspace: "Workspace", triage: "TriageRequest | None" = None) -> int:
+def show(workspace: "Workspace", triage: "TriageRequest | None" = None, model: Path | None = None) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        if not triage:
+        if not (triage or model):
             workspace.require_build()
         raise OrttuiError("The screen needs a terminal. Without one, use `orttui run`; see `orttui --help`.")
     # One key can take two frames to show, which at the usual 60 a second is most of its delay.
@@ -28,7 +28,7 @@ def show(workspace: "Workspace", triage: "TriageRequest | None" = None) -> int:
         workspace.list_ahead()
     from orttui.ui.app import OrttuiApp
 
-    return OrttuiApp(workspace, triage).run_to_end()
+    return OrttuiApp(workspace, triage, model).run_to_end()
 
 
 @click.command("open")
@@ -37,6 +37,10 @@ def open_screen(path: Path | None, config: str | None, profile: str) -> int:
     """Open the screen. This is the default command."""
     from orttui.workspace.workspace import Workspace
 
+    if path and path.suffix.lower() == ".onnx":
+        if not path.is_file():
+            raise OrttuiError(f"{path}: there is no such file.")
+        return show(Workspace.open_or_empty(None, config, profile), model=path)
     return show(Workspace.open_or_empty(path, config, profile))
 
 

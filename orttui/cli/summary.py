@@ -4,7 +4,8 @@ from pathlib import Path
 from textwrap import indent
 
 from orttui.cli.output import print_json, remark, say
-from orttui.model.report import GREEN, Report, by_cause, pass_rate, status_of
+from orttui.model.report import Report, by_cause, pass_rate, status_of
+from orttui.model.standing import GREEN
 from orttui.model.tests import Judged
 from orttui.model.text import duration, one_line
 from orttui.workspace import reports

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# Kinds of problem that put a run's green in doubt.
+OUTDATED, BUILD_FAILED = "outdated", "build-failed"
+
 
 @dataclass(frozen=True, slots=True)
 class Gpu:

@@ -4,15 +4,14 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orttui.model.events import RunError
-from orttui.model.machine import Problem
+from orttui.model.machine import BUILD_FAILED, OUTDATED, Problem
 from orttui.model.options import Shard
+from orttui.model.standing import Evidence, RunState, standing_of
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId, Verdict
 from orttui.model.text import count, duration, one_line
-
-GREEN, RED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 def status_of(judged: Judged) -> str:
@@ -21,15 +20,23 @@ def status_of(judged: Judged) -> str:
     return outcome.value if verdict in (Verdict.OK, Verdict.UNEXPECTED) else verdict.value
 
 
+def was_not_reached(judged: Judged) -> bool:
+    return judged.result.outcome is Outcome.NOT_RUN and judged.judgement.verdict is Verdict.UNEXPECTED
+
+
+def passed_only_alone(result: Result) -> bool:
+    return bool(result.flaked and result.turn and result.turn.earlier)
+
+
 def pass_rate(result: Result) -> str:
-    """Empty for a test that was tried once."""
-    if len(result.attempts) < 2:
+    """Empty for a test that was tried once, or whose tries differed in more than luck."""
+    if len(result.attempts) < 2 or passed_only_alone(result):
         return ""
     passed = sum(outcome is Outcome.PASS for outcome, _ in result.attempts)
     seeds = list(
         dict.fromkeys(seed for outcome, seed in result.attempts if outcome not in (Outcome.PASS, Outcome.SKIP))
     )
-    failing = f"; failing seeds: {', '.join(map(str, seeds[:10]))}{'…' * (len(seeds) > 10)}" if seeds else ""
+    failing = f"; failing seeds: {', '.join(map(str, seeds[:10]))}{'…' if seeds[10:] else ''}" if seeds else ""
     return f"passed {passed} of {len(result.attempts)} ({passed * 100 // len(result.attempts)}%){failing}"
 
 
@@ -69,7 +76,10 @@ class Report:
     seed: int | None = None
     shard: Shard | None = None
     seconds: float = 0.0
-    interrupted: bool = False
+    state: RunState = RunState.FINISHED
+    part: str = ""
+    """How much of the build it covers, if not all."""
+    commit: str = ""
     fail_flaky: bool = False
     allow_xpass: bool = False
 
@@ -87,12 +97,30 @@ class Report:
         return self.shard is None and all(judged.result.outcome in UNRUN for judged in self.tests)
 
     @property
+    def interrupted(self) -> bool:
+        return self.state is RunState.CANCELLED
+
+    @property
+    def evidence(self) -> Evidence:
+        red = [judged for judged in self.tests if judged.judgement.red]
+        faults = sum(judgement.verdict is Verdict.ENVIRONMENT for _, judgement in red)
+        not_run = sum(map(was_not_reached, red))
+        return Evidence(
+            self.state,
+            len(red) - faults - not_run,
+            faults,
+            not_run,
+            len(self.errors),
+            self.ran_nothing,
+            self.part,
+            sum(passed_only_alone(result) for result, _ in self.tests if result.flaked),
+            build_failed=any(problem.kind == BUILD_FAILED for problem in self.problems),
+            owed_builds=sum(problem.kind == OUTDATED for problem in self.problems),
+        )
+
+    @property
     def exit_status(self) -> int:
-        if self.interrupted:
-            return INTERRUPTED
-        if self.errors or self.unexpected:
-            return RED
-        return BAD_INPUT if self.ran_nothing else GREEN
+        return standing_of(self.evidence).exit_status
 
     @property
     def counts(self) -> dict[str, int]:
@@ -100,16 +128,8 @@ class Report:
 
     @property
     def verdict_line(self) -> str:
-        not_run = sum(
-            judged.result.outcome is Outcome.NOT_RUN and judged.judgement.verdict is Verdict.UNEXPECTED
-            for judged in self.tests
-        )
-        faults = sum(judged.judgement.verdict is Verdict.ENVIRONMENT for judged in self.tests)
-        parts = [f"{self.unexpected - not_run - faults:,} unexpected"]
-        parts += [f"{faults:,} from the environment"] * bool(faults) + [f"{not_run:,} not run"] * bool(not_run)
-        parts += [count(len(self.errors), "error") + " outside tests"] * bool(self.errors)
-        lead = {GREEN: "All as expected", RED: "FAILED", BAD_INPUT: "No test ran", INTERRUPTED: "Cancelled"}
-        return f"{lead[self.exit_status]}: {', '.join(parts)}"
+        _, verdict, findings = standing_of(self.evidence)
+        return ". ".join([verdict, *(finding.text for finding in findings)])
 
     @property
     def counts_line(self) -> str:
@@ -133,11 +153,17 @@ class RunSummary(NamedTuple):
     counts: dict[str, int]
     verdict: str
     """Empty if it is still running, or was killed."""
+    state: RunState
+    shard: str | None
+    commit: str
+    options: dict[str, Any]
+    seconds: float
+    part: str
 
     def __str__(self) -> str:
         when = time.strftime("%b %d %H:%M", time.localtime(self.started))
         tests = count(sum(self.counts.values()), "test")
-        facts = f"{tests}, seed {self.seed}  {one_line(self.filter, 60)}"
+        facts = f"{tests}, seed {self.seed}  {self.commit[:8]}  {one_line(self.filter, 60)}"
         return f"{self.id:>4}  {when}  {self.verdict or 'Not finished'}  {facts}".rstrip()
 
 
@@ -153,12 +179,18 @@ class Change(NamedTuple):
         return f"{one_line(self.id.name)}: {old} → {new}"
 
 
-COMPARISON_TITLES = ("newly failing", "fixed", "much slower", "ran only before", "ran only after")
-
-
 class Comparison(NamedTuple):
     newly_failing: list[Change]
     fixed: list[Change]
     slower: list[Change]
+    newly_skipped: list[Change]
+    vanished: list[Change]
+    """Those of `only_before` that no program lists any more."""
     only_before: list[Change]
     only_after: list[Change]
+
+    def sections(self) -> list[tuple[str, list[Change], bool]]:
+        """Each with its title, and whether its tests are worth naming."""
+        named = ("newly failing", "fixed", "much slower", "newly skipped", "vanished")
+        titles = (*named, "ran only before", "ran only after")
+        return [(title, changes, title in named) for title, changes in zip(titles, self, strict=True)]

@@ -1,6 +1,6 @@
 """What changed between two sets of results."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from orttui.model.report import Change, Comparison
 from orttui.model.tests import FAILING, UNRUN, Outcome, Result, TestId
@@ -9,8 +9,12 @@ _SLOWER_FACTOR = 2
 _SLOWER_MS = 100
 
 
-def compare(before: Mapping[TestId, Result], after: Mapping[TestId, Result]) -> Comparison:
-    comparison = Comparison([], [], [], [], [])
+def compare(
+    before: Mapping[TestId, Result],
+    after: Mapping[TestId, Result],
+    is_gone: Callable[[TestId], bool] = lambda test: False,
+) -> Comparison:
+    comparison = Comparison([], [], [], [], [], [], [])
     for test in sorted(before.keys() | after.keys()):
         old, new = (
             result if result and result.outcome not in UNRUN else None for result in (before.get(test), after.get(test))
@@ -21,6 +25,10 @@ def compare(before: Mapping[TestId, Result], after: Mapping[TestId, Result]) -> 
         elif not (old and new):
             if old or new:
                 (comparison.only_before if old else comparison.only_after).append(change)
+            if old and test not in after and is_gone(test):
+                comparison.vanished.append(change)
+        elif new.outcome is Outcome.SKIP and old.outcome is not Outcome.SKIP:
+            comparison.newly_skipped.append(change)
         elif new.outcome is Outcome.PASS and old.outcome in FAILING:
             comparison.fixed.append(change)
         elif new.outcome is old.outcome and new.ms >= max(old.ms * _SLOWER_FACTOR, old.ms + _SLOWER_MS):

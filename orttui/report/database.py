@@ -10,21 +10,61 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
-FORMAT_VERSION = 1
 _RESULT_COLUMNS = """
   binary TEXT, name TEXT, run INTEGER, outcome TEXT, ms INTEGER, seed INTEGER, binary_time INTEGER,
   output_file TEXT, output_offset INTEGER, output_length INTEGER, details TEXT"""
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS runs (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, started REAL, pid INTEGER, filter TEXT, seed INTEGER,
-  selection BLOB, scope TEXT, counts TEXT, verdict TEXT, errors TEXT, output_folder TEXT, output_bytes INTEGER);
-CREATE TABLE IF NOT EXISTS results ({_RESULT_COLUMNS}, PRIMARY KEY (run, binary, name)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS latest ({_RESULT_COLUMNS}, took INTEGER, PRIMARY KEY (binary, name)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS filters (text TEXT PRIMARY KEY, used REAL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+# A new file goes through the same steps as an old one. A released step never changes.
+_STEPS = (
+    f"""
+    CREATE TABLE runs (
+      id INTEGER PRIMARY KEY AUTOINCREMENT, started REAL, pid INTEGER, filter TEXT, seed INTEGER,
+      selection BLOB, scope TEXT, counts TEXT, verdict TEXT, errors TEXT, output_folder TEXT, output_bytes INTEGER);
+    CREATE TABLE results ({_RESULT_COLUMNS}, PRIMARY KEY (run, binary, name)) WITHOUT ROWID;
+    CREATE TABLE latest ({_RESULT_COLUMNS}, took INTEGER, PRIMARY KEY (binary, name)) WITHOUT ROWID;
+    CREATE TABLE filters (text TEXT PRIMARY KEY, used REAL)
+    """,
+    # The last statement brings back the results that format 1 had replaced with a cancelled run's.
+    """
+    ALTER TABLE runs ADD COLUMN state TEXT NOT NULL DEFAULT 'running';
+    ALTER TABLE runs ADD COLUMN options TEXT NOT NULL DEFAULT '{}';
+    ALTER TABLE runs ADD COLUMN shard TEXT;
+    ALTER TABLE runs ADD COLUMN git_commit TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD COLUMN seconds REAL NOT NULL DEFAULT 0;
+    ALTER TABLE runs ADD COLUMN part TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD COLUMN problems TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE latest ADD COLUMN gone INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE processes (run INTEGER, number INTEGER, binary TEXT, seed INTEGER, names BLOB,
+      PRIMARY KEY (run, number));
+    CREATE TABLE failed_builds (binary TEXT PRIMARY KEY, binary_time INTEGER);
+    UPDATE runs SET state = CASE WHEN verdict LIKE 'Cancelled%' THEN 'cancelled' ELSE 'finished' END
+      WHERE verdict IS NOT NULL;
+    INSERT OR REPLACE INTO latest
+      SELECT earlier.*, latest.took, 0 FROM latest JOIN results AS earlier
+      ON earlier.binary = latest.binary AND earlier.name = latest.name AND earlier.run IN (SELECT id FROM runs)
+      WHERE latest.outcome = 'not-run' AND latest.details LIKE '%the run was cancelled%'
+      AND earlier.outcome != 'not-run' ORDER BY earlier.run
+    """,
+)
+FORMAT_VERSION = len(_STEPS)
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise OSError(f"it has format version {version}, from a newer orttui")
+    return version
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    """All of it or none. Another orttui may be doing the same."""
+    with contextlib.suppress(sqlite3.OperationalError):
+        connection.execute("PRAGMA journal_mode = WAL")
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for step in _STEPS[_version(connection) :]:
+            for statement in step.split(";"):
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 class Database:
@@ -37,13 +77,8 @@ class Database:
     def _connect(self, target: Path | str) -> sqlite3.Connection:
         connection = sqlite3.connect(target, timeout=30, check_same_thread=False, isolation_level="IMMEDIATE")
         try:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise OSError(f"it has format version {version}, from a newer orttui")
-            if version == 0:
-                with contextlib.suppress(sqlite3.OperationalError):  # another orttui is doing the same
-                    connection.execute("PRAGMA journal_mode = WAL")
-                connection.executescript(_SCHEMA)
+            if _version(connection) < FORMAT_VERSION:
+                _upgrade(connection)
             connection.execute("PRAGMA synchronous = NORMAL")
         except BaseException:
             connection.close()

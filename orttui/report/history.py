@@ -6,13 +6,16 @@ import shutil
 import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from orttui.model.events import RunError
+from orttui.model.events import ProcessEnded, RunError
+from orttui.model.machine import Problem
 from orttui.model.report import Report, RunSummary, Scope
-from orttui.model.tests import Outcome, OutputRef, Result, TestId
+from orttui.model.standing import RunState
+from orttui.model.tests import Ending, Outcome, OutputRef, Result, TestId
 from orttui.report.database import Database
 from orttui.report.result_json import add_details, details_of
 from orttui.system.process import is_running
@@ -21,6 +24,29 @@ _COLUMNS = "binary, name, outcome, ms, seed, binary_time, output_file, output_of
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _FILTERS_KEPT = 100
 _FEW_TESTS = 200
+
+
+def _packed(value: object) -> bytes:
+    return zlib.compress(json.dumps(value).encode(), 1)
+
+
+def replaces_earlier(result: Result) -> bool:
+    """A run that is stopped before a test ends says nothing about it, so its earlier result stands."""
+    return result.ending is not Ending.CANCELLED
+
+
+class Earlier(NamedTuple):
+    """The little that a run needs to know of a test's latest result."""
+
+    outcome: Outcome
+    took_ms: int | None
+
+
+class OpenError(NamedTuple):
+    run: int
+    error: RunError
+    suspects: dict[TestId, int | None]
+    """The tests that ran with it and not since, each with its seed."""
 
 
 class History:
@@ -32,12 +58,24 @@ class History:
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self.database.transact(lambda db: db.execute(query, values).fetchall())
 
-    def begin_run(self, text: str, seed: int, selection: Sequence[TestId], scope: Scope) -> tuple[int, Path]:
+    def begin_run(
+        self, report: Report, text: str, selection: Sequence[TestId], scope: Scope, options: dict[str, Any]
+    ) -> tuple[int, Path]:
         """The new run's number, and the folder for its output."""
         name = f"output/{os.urandom(6).hex()}"
-        packed = zlib.compress(json.dumps(selection).encode(), 1)
-        insert = "INSERT INTO runs (started, pid, filter, seed, selection, scope, output_folder) VALUES (?,?,?,?,?,?,?)"
-        values = (time.time(), os.getpid(), text, seed, packed, json.dumps(scope), name)
+        values = {
+            "started": time.time(),
+            "pid": os.getpid(),
+            "filter": text,
+            "seed": report.seed,
+            "selection": _packed(selection),
+            "scope": json.dumps(scope),
+            "output_folder": name,
+            "options": json.dumps(options),
+            "shard": report.shard and str(report.shard),
+            "part": report.part,
+        }
+        insert = f"INSERT INTO runs ({', '.join(values)}) VALUES (:{', :'.join(values)})"
         run = self.database.transact(lambda db: db.execute(insert, values).lastrowid or 0)
         return run, self.folder / name
 
@@ -55,16 +93,29 @@ class History:
         took = """CASE WHEN ?4 IN ('not-run', 'disabled', 'error')
                   THEN (SELECT took FROM latest WHERE binary = ?2 AND name = ?3) ELSE ?5 END"""
 
+        replacing = [row for row, result in zip(rows, results, strict=True) if replaces_earlier(result)]
+
         def insert(db: sqlite3.Connection) -> None:
             db.executemany(f"INSERT OR REPLACE INTO results (run, {_COLUMNS}) VALUES ({marks})", rows)
-            db.executemany(f"INSERT OR REPLACE INTO latest (run, {_COLUMNS}, took) VALUES ({marks}, {took})", rows)
+            db.executemany(f"INSERT OR REPLACE INTO latest (run, {_COLUMNS}, took) VALUES ({marks}, {took})", replacing)
 
         self.database.transact(insert)
 
+    def add_processes(self, run: int, processes: Sequence[ProcessEnded]) -> None:
+        rows = [(run, number, binary, seed, _packed(names)) for number, binary, seed, names in processes]
+        self.database.transact(lambda db: db.executemany("INSERT OR REPLACE INTO processes VALUES (?,?,?,?,?)", rows))
+
+    def update_run(self, run: int, report: Report) -> None:
+        """What must not be lost if the run is killed."""
+        update = "UPDATE runs SET errors = ?, git_commit = ? WHERE id = ?"
+        self._rows(update, json.dumps(list(report.errors)), report.commit, run)
+
     def end_run(self, run: int, report: Report, output_bytes: int) -> None:
+        self.update_run(run, report)
+        problems = json.dumps(list(map(astuple, report.problems)))
         self._rows(
-            "UPDATE runs SET counts = ?, verdict = ?, errors = ?, output_bytes = ? WHERE id = ?",
-            json.dumps(report.counts), report.verdict_line, json.dumps(report.errors), output_bytes, run,
+            "UPDATE runs SET state=?, counts=?, verdict=?, seconds=?, problems=?, output_bytes=? WHERE id = ?",
+            report.state, json.dumps(report.counts), report.verdict_line, report.seconds, problems, output_bytes, run,
         )  # fmt: skip
 
     def _results(self, rows: list[Any]) -> dict[TestId, Result]:
@@ -80,11 +131,21 @@ class History:
         return results
 
     def latest(self, *, only_trouble: bool = False) -> dict[TestId, Result]:
-        condition = "WHERE outcome NOT IN ('pass', 'skip', 'disabled')" if only_trouble else ""
-        return self._results(self._rows(f"SELECT {_COLUMNS} FROM latest {condition}"))
+        condition = "WHERE outcome NOT IN ('pass', 'skip', 'disabled') OR details LIKE '%\"flaked\"%'"
+        return self._results(self._rows(f"SELECT {_COLUMNS} FROM latest {condition if only_trouble else ''}"))
 
     def results_of(self, run: int) -> dict[TestId, Result]:
         return self._results(self._rows(f"SELECT {_COLUMNS} FROM results WHERE run = ?", run))
+
+    def are_latest(self, run: int, tests: int) -> bool:
+        """Whether all of this run's results are still the latest."""
+        return bool(self._rows("SELECT count(*) FROM latest WHERE run = ?", run)[0][0] == tests)
+
+    def last_failure(self, test: TestId) -> Result | None:
+        failed = "(outcome IN ('fail', 'crash', 'timeout') OR details LIKE '%\"flaked\"%')"
+        where = f"run IN (SELECT id FROM runs) AND binary = ? AND name = ? AND {failed}"
+        rows = self._rows(f"SELECT {_COLUMNS} FROM results WHERE {where} ORDER BY run DESC LIMIT 1", *test)
+        return self._results(rows).get(test)
 
     def selection_of(self, run: int) -> list[TestId]:
         rows = self._rows("SELECT selection FROM runs WHERE id = ? AND selection IS NOT NULL", run)
@@ -100,23 +161,76 @@ class History:
         rows = self._rows("SELECT errors FROM runs WHERE id = ?", run)
         return [RunError(*error) for (text,) in rows for error in json.loads(text or "[]")]
 
-    def runs(self) -> list[RunSummary]:
-        """The newest first."""
-        rows = self._rows(
-            "SELECT id, started, filter, seed, counts, verdict FROM runs WHERE selection IS NOT NULL ORDER BY id DESC"
-        )
-        return [
-            RunSummary(run, started, text, seed, json.loads(counts or "{}"), verdict or "")
-            for run, started, text, seed, counts, verdict in rows
-        ]
+    def problems_of(self, run: int) -> list[Problem]:
+        rows = self._rows("SELECT problems FROM runs WHERE id = ?", run)
+        return [Problem(*problem) for (text,) in rows for problem in json.loads(text)]
 
-    def remembered_ms(self, tests: Collection[TestId]) -> dict[TestId, int]:
-        query = "SELECT binary, name, took FROM latest WHERE took IS NOT NULL"
+    def process_of(self, run: int, number: int) -> ProcessEnded | None:
+        rows = self._rows("SELECT binary, seed, names FROM processes WHERE run = ? AND number = ?", run, number)
+        found = (ProcessEnded(number, binary, seed, json.loads(zlib.decompress(names))) for binary, seed, names in rows)
+        return next(found, None)
+
+    def open_errors(self) -> list[OpenError]:
+        """An error outside tests stands until every test that ran with it has been run again."""
+        found = []
+        suspects = "SELECT name, seed FROM latest WHERE binary = ? AND run = ? AND outcome != 'disabled'"
+        for run, text in self._rows("SELECT id, errors FROM runs WHERE errors != '[]'"):
+            by_binary: dict[str, dict[TestId, int | None]] = {}
+            for error in (RunError(*one) for one in json.loads(text)):
+                if error.binary not in by_binary:
+                    rows = self._rows(suspects, error.binary, run)
+                    by_binary[error.binary] = {TestId(error.binary, name): seed for name, seed in rows}
+                if by_binary[error.binary]:
+                    found.append(OpenError(run, error, by_binary[error.binary]))
+        return found
+
+    def runs(self, most: int = -1) -> list[RunSummary]:
+        """The newest first."""
+        query = """SELECT id, started, filter, seed, counts, verdict, state, shard, git_commit, options, seconds, part,
+                   pid FROM runs WHERE selection IS NOT NULL ORDER BY id DESC LIMIT ?"""
+        runs = []
+        for *row, pid in self._rows(query, most):
+            run = RunSummary(*row)
+            state = RunState.KILLED if run.state == RunState.RUNNING and not is_running(pid) else RunState(run.state)
+            counts, options = json.loads(row[4] or "{}"), json.loads(row[9])
+            runs.append(run._replace(counts=counts, verdict=run.verdict or "", state=state, options=options))
+        return runs
+
+    def earlier(self, tests: Collection[TestId]) -> dict[TestId, Earlier]:
+        query = "SELECT binary, name, outcome, took FROM latest"
         if len(tests) > _FEW_TESTS:
             rows = self._rows(query)
         else:
-            rows = [row for test in tests for row in self._rows(f"{query} AND binary = ? AND name = ?", *test)]
-        return {TestId(binary, name): took for binary, name, took in rows}
+            rows = [row for test in tests for row in self._rows(f"{query} WHERE binary = ? AND name = ?", *test)]
+        return {TestId(binary, name): Earlier(_OUTCOMES[outcome], took) for binary, name, outcome, took in rows}
+
+    def note_vanished(self, is_gone: Callable[[str, str], bool]) -> list[TestId]:
+        """The tests that have gone since this was last asked. Their results stay, in case they come back."""
+        rows = self._rows("SELECT binary, name FROM latest WHERE NOT gone AND outcome NOT IN ('not-run', 'disabled')")
+        gone = [TestId(*row) for row in rows if is_gone(*row)]
+        if gone:
+            update = "UPDATE latest SET gone = 1 WHERE binary = ? AND name = ?"
+            self.database.transact(lambda db: db.executemany(update, gone))
+        return gone
+
+    def gone(self) -> set[TestId]:
+        return {TestId(*row) for row in self._rows("SELECT binary, name FROM latest WHERE gone")}
+
+    def failed_builds(self) -> dict[str, int]:
+        """The programs whose last build by orttui failed, each with its time then."""
+        return dict(self._rows("SELECT binary, binary_time FROM failed_builds"))
+
+    def set_failed_builds(self, times: Mapping[str, int]) -> None:
+        def write(db: sqlite3.Connection) -> None:
+            db.execute("DELETE FROM failed_builds")
+            db.executemany("INSERT INTO failed_builds VALUES (?, ?)", times.items())
+
+        self.database.transact(write)
+
+    def outside_changes(self) -> int:
+        """A number that changes whenever another orttui writes here."""
+        number: int = self._rows("PRAGMA data_version")[0][0]
+        return number
 
     def remember_filter(self, text: str) -> None:
         self._rows("INSERT OR REPLACE INTO filters VALUES (?, ?)", text, time.time())
@@ -132,11 +246,11 @@ class History:
     def prune(self, keep_runs: int, keep_bytes: int) -> None:
         """Spares the newest run, runs in progress, and, while there is room, each test's latest output."""
         rows = self._rows(
-            "SELECT id, pid, verdict, output_folder, output_bytes, selection IS NULL FROM runs ORDER BY id DESC"
+            "SELECT id, pid, verdict, output_folder, output_bytes, selection IS NULL, errors FROM runs ORDER BY id DESC"
         )
         in_use = {run for (run,) in self._rows("SELECT DISTINCT run FROM latest")} if len(rows) > keep_runs else set()
         used = 0
-        for age, (run, pid, verdict, name, size, forgotten) in enumerate(rows):
+        for age, (run, pid, verdict, name, size, forgotten, errors) in enumerate(rows):
             if verdict is None and is_running(pid):
                 continue
             folder = self.folder / name
@@ -144,8 +258,9 @@ class History:
             used += size
             if age >= keep_runs and not forgotten:
                 self._rows("DELETE FROM results WHERE run = ?", run)
+                self._rows("DELETE FROM processes WHERE run = ?", run)
                 self._rows("UPDATE runs SET selection = NULL WHERE id = ?", run)
-            unwanted = age >= keep_runs and (run not in in_use or not size)
+            unwanted = age >= keep_runs and (run not in in_use or not (size or errors != "[]"))
             if unwanted or (age and size and used > keep_bytes):
                 shutil.rmtree(folder, ignore_errors=True)
                 used -= size

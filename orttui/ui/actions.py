@@ -1,14 +1,44 @@
-"""Every action, with its default keys."""
+"""Every action with its default keys. These tables feed the keys, the footer, the help and the palette."""
 
-from orttui.ui.action import Action
+from collections.abc import Iterable
+from typing import NamedTuple
 
-APP_ACTIONS = (
+from textual.binding import Binding, BindingType
+
+
+class Action(NamedTuple):
+    id: str
+    """Calls `action_<id>` of the screen or widget that lists it, and is the name under `[keys]` in the config."""
+    keys: str
+    help: str
+    footer: str = ""
+    """A short label, for the actions that the footer may show."""
+    at_once: bool = False
+    """Handled before the next key, so that text typed ahead goes to the field that it focuses."""
+    task: str = "More"
+    """Its heading in the help."""
+
+
+def for_task(task: str, *actions: Action) -> tuple[Action, ...]:
+    return tuple(action._replace(task=task) for action in actions)
+
+
+def bindings(actions: Iterable[Action]) -> list[BindingType]:
+    return [
+        Binding(one.keys, one.id, one.footer or one.help, show=bool(one.footer), id=one.id, priority=one.at_once)
+        for one in actions
+    ]
+
+
+APP_ACTIONS = for_task(
+    "Anywhere",
     Action("help", "question_mark", "Show the keys", "help"),
     Action("quit", "q", "Quit", "quit"),
     Action("interrupt", "ctrl+c", "Cancel the run, or quit if there is none"),
     Action("command_palette", "ctrl+p", "Search all commands"),
 )
-MOVE_ACTIONS = (
+MOVE_ACTIONS = for_task(
+    "Move",
     Action("down", "down,j", "Down"),
     Action("up", "up,k", "Up"),
     Action("next_page", "pagedown,ctrl+d", "Down a page"),
@@ -16,63 +46,102 @@ MOVE_ACTIONS = (
     Action("first", "home,g", "To the top"),
     Action("last", "end,G", "To the end"),
 )
-TREE_ACTIONS = (
+STATS_ALIASES = {
+    "stats_down": "down",
+    "stats_up": "up",
+    "stats_page_down": "next_page",
+    "stats_page_up": "previous_page",
+    "stats_first": "first",
+    "stats_last": "last",
+}
+"""Names under `[keys]` that change a movement key in the stats panel alone."""
+TREE_ACTIONS = for_task(
+    "Move",
     Action("expand", "right,l", "Open the row"),
     Action("collapse", "left,h", "Close the row, or go to its parent"),
     Action("choose", "enter", "Open or close the row; on a test, go to its output"),
 )
-OUTPUT_ACTIONS = (
-    Action("search", "slash", "In the output: search", "search"),
-    Action("next_match", "n", "In the output: next match", "next"),
-    Action("previous_match", "N", "In the output: previous match"),
-    Action("copy_page", "y", "In the output: copy what is on screen", "copy"),
-    Action("copy_output", "Y", "In the output: copy all of it, or 1 MB from the top row on"),
+OUTPUT_ACTIONS = for_task(
+    "In the output",
+    Action("search", "slash", "Search the output", "search"),
+    Action("next_match", "n", "Next match", "next"),
+    Action("previous_match", "N", "Previous match"),
+    Action("copy_page", "y", "Copy what is on screen", "copy"),
+    Action("copy_output", "Y", "Copy all of it, or 1 MB from the top row on"),
 )
-BOARD_ACTIONS = (
-    Action("filter", "slash", "Type a gtest filter", "filter", at_once=True),
+RESULT_ACTIONS = for_task(
+    "Find tests",
+    Action("filter", "slash", "Find by words, op:, file:, label:, binary:, or a gtest filter", "find", at_once=True),
+    Action("failures_only", "o", "Show only failures, or all again", "failures"),
+    Action("by_cause", "c", "Group by cause, or by suite again", "causes"),
+    Action("sort", "S", "Sort by name, status or time", "sort"),
+) + for_task(
+    "Read a failure",
     Action("next_failure", "n", "Next failure", "next"),
     Action("previous_failure", "N", "Previous failure"),
-    Action("failures_only", "o", "Show only failures, or all again", "failures"),
-    Action("by_cause", "c", "Group by cause, or by suite again"),
-    Action("switch_pane", "tab", "Switch between the tests and the output"),
-    Action("zoom", "z", "Give the output the whole screen, or share it again"),
-    Action("edit", "e", "Open the failure's line in the editor", "edit"),
-    Action("problems", "exclamation_mark", "Show problems and errors in full"),
-    Action("record", "E", "Record the failures as expected"),
+    Action("switch_pane", "tab", "Switch between the tests and the output", "output"),
+    Action("zoom", "z", "Give the output the whole screen, or share it again", "zoom"),
+    Action("edit", "e", "Open the test, its assertion or the throw site in the editor", "edit"),
+    Action("problems", "exclamation_mark", "Show problems and errors in full", "problems"),
+    Action("back", "escape", "Leave the output, clear the search, dismiss the banner, or go back", "back"),
+)
+REPORT_ACTIONS = for_task(
+    "Expectations and reports",
+    Action("record", "E", "Record the failures as expected", "record"),
     Action("prune", "P", "Prune the baseline"),
-    Action("save_report", "ctrl+s", "Save a JUnit, Markdown or JSON report"),
-    Action("back", "escape", "Leave the output, clear the filter, or go back"),
+    Action("save_report", "ctrl+s", "Save a JUnit, Markdown or JSON report", "save"),
 )
 RUN_ACTIONS = (
-    Action("mark", "space", "Mark or unmark the row", "mark"),
-    Action("unmark_all", "u", "Unmark all"),
-    Action("run_selection", "r", "Run the marked tests, or else this row", "run"),
-    Action("run_all", "a", "Run all that the filter matches", "all"),
-    Action("rerun_last", "full_stop", "Rerun the last run, with its seed", "again"),
-    Action("rerun_failed", "f", "Rerun what failed or was never reached", "failed"),
-    Action("cancel", "x", "Cancel the run or the build", "cancel"),
-    Action("build", "b", "Build and run the marks or an unbuilt row, else the last run", "build"),
-    Action("watch", "w", "Watch: rerun when a test program is relinked"),
-    Action("watch_sources", "W", "Watch, and build when a source file is saved"),
-    Action("repeat", "R", "Repeat the selection N times or until it fails"),
-    Action("options", "O", "Run options: jobs, timeout, retries, launcher and more"),
-    Action("select_file", "p", "Mark the tests of a source file"),
-    Action("select_changed", "D", "Mark the tests in files changed in git"),
-    Action("copy_command", "y", "Copy a command that reproduces the test", "copy"),
-    Action("debug", "d", "Open the test in gdb or lldb"),
-    Action("flags", "F", "Show the build's flags and GPUs"),
-    Action("switch_build", "B", "Switch to another build"),
-    Action("matrix", "m", "Show the matrix of suites by variants", "matrix"),
-    Action("export_filter", "X", "Copy a gtest filter that leaves out expected failures"),
-    Action("stats", "s", "Open the node-stats panel", "stats"),
-    Action("triage", "t", "Open a log or report made elsewhere"),
-    Action("history", "H", "Open an earlier run"),
-    Action("compare", "C", "Compare with an earlier run or another build"),
-    Action("slowest", "L", "Show the slowest tests"),
+    *for_task(
+        "Run",
+        Action("run_selection", "r", "Run the marked tests, or else this row", "run"),
+        Action("run_all", "a", "Run all that the search finds", "all"),
+        Action("rerun_last", "full_stop", "Rerun the last run, with its seed", "again"),
+        Action("rerun_failed", "f", "Rerun what failed or was never reached", "failed"),
+        Action("cancel", "x", "Cancel the run or the build", "cancel"),
+        Action("build", "b", "Build and run the marks or an unbuilt row, else the last run", "build"),
+        Action("watch", "w", "Watch: rerun when a test program is relinked", "watch"),
+        Action("watch_sources", "W", "Watch, and build when a source file is saved"),
+        Action("repeat", "R", "Repeat the selection N times or until it fails"),
+        Action("options", "O", "Run options: jobs, timeout, retries, launcher and more", "options"),
+    ),
+    *for_task(
+        "Choose what to run",
+        Action("mark", "space", "Mark or unmark the row", "mark"),
+        Action("unmark_all", "u", "Unmark all", "unmark"),
+        Action("select_affected", "A", "Mark the tests that the changes in git can reach", "affected"),
+        Action("select_affected_by", "V", "Mark the tests that given files, or changes since a revision, can reach"),
+        Action("select_file", "p", "Mark the tests of a source file"),
+        Action("select_changed", "D", "Mark the tests in files changed in git"),
+    ),
+    *for_task(
+        "Read a failure",
+        Action("backtrace", "T", "Get a crash's backtrace from the debugger", "backtrace"),
+        Action("bisect", "i", "Find the earlier tests that break this one", "bisect"),
+        Action("debug", "d", "Open the test in gdb or lldb", "debug"),
+        Action("copy_command", "y", "Copy a command that reproduces the test", "copy"),
+    ),
+    *REPORT_ACTIONS,
+    *for_task(
+        "Expectations and reports",
+        Action("matrix", "m", "Show the matrix of suites by variants", "matrix"),
+        Action("export_filter", "X", "Copy a gtest filter that leaves out expected failures"),
+        Action("triage", "t", "Open a log or report made elsewhere"),
+        Action("history", "H", "Open an earlier run"),
+        Action("compare", "C", "Compare with an earlier run or another build"),
+        Action("slowest", "L", "Show the slowest tests"),
+    ),
+    *for_task(
+        "This build",
+        Action("flags", "F", "Show the build's flags and GPUs"),
+        Action("switch_build", "B", "Switch to another build"),
+        Action("stats", "s", "Open the node-stats panel", "stats"),
+    ),
 )
-MATRIX_ACTIONS = (
-    Action("matrix_differences", "d", "Show only rows that differ, or all again", "differing"),
-    Action("matrix_filter", "slash", "Type a gtest filter", "filter", at_once=True),
+MATRIX_ACTIONS = for_task(
+    "Matrix",
+    Action("matrix_differences", "d", "Show only rows that differ between the columns in view, or all", "differing"),
+    Action("matrix_filter", "slash", "Find by words or a gtest filter", "find", at_once=True),
     Action("matrix_next_variant", "tab,right_square_bracket", "Explain the next variant", "variant"),
     Action("matrix_previous_variant", "shift+tab,left_square_bracket", "Explain the previous variant"),
     Action("matrix_hide", "x", "Hide this variant; with one left, bring all back", "hide"),
@@ -81,7 +150,8 @@ MATRIX_ACTIONS = (
     Action("matrix_warnings", "exclamation_mark", "Show warnings and dead registrations"),
     Action("matrix_back", "escape", "Back to the tests", "back"),
 )
-WELCOME_ACTIONS = (
+WELCOME_ACTIONS = for_task(
+    "With no build",
     Action("open", "o", "Open a build folder or an executable", "open"),
     Action("matrix", "m", "Show the matrix of suites by variants", "matrix"),
     Action("stats", "s", "Open the node-stats panel", "stats"),
@@ -89,7 +159,7 @@ WELCOME_ACTIONS = (
 
 
 def all_actions() -> tuple[Action, ...]:
-    from orttui.ui.stats.actions import STATS_ACTIONS
+    from orttui.ui.stats.actions import STATS_ACTIONS  # that table is made with this module
 
-    screens = BOARD_ACTIONS + RUN_ACTIONS + MATRIX_ACTIONS + WELCOME_ACTIONS + STATS_ACTIONS
+    screens = RESULT_ACTIONS + RUN_ACTIONS + MATRIX_ACTIONS + WELCOME_ACTIONS + STATS_ACTIONS
     return APP_ACTIONS + MOVE_ACTIONS + TREE_ACTIONS + OUTPUT_ACTIONS + screens

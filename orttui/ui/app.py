@@ -3,38 +3,54 @@
 import os
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from textual.app import App, SystemCommand
+from textual.dom import DOMNode
 from textual.keys import format_key
 from textual.screen import Screen
 
 from orttui.model.errors import OrttuiError, near_matches
-from orttui.model.report import INTERRUPTED
+from orttui.model.standing import INTERRUPTED
 from orttui.system.signals import on_stop_signal
 from orttui.ui import actions
-from orttui.ui.action import Action, bindings
-from orttui.ui.board_screen import BoardScreen
+from orttui.ui.actions import Action, bindings
 from orttui.ui.dialogs.text import TextDialog
-from orttui.ui.looks import LEGEND
-from orttui.ui.tests_screen import TestsScreen
+from orttui.ui.jobs import let_jobs_end
+from orttui.ui.looks import LEGEND, Piece
+from orttui.ui.screens.report import triage_screen
+from orttui.ui.screens.tests import TestsScreen
+from orttui.ui.screens.welcome import WelcomeScreen
+from orttui.ui.widgets.build_lines import WIDE_COLUMNS
+from orttui.ui.widgets.results_view import ResultsView
+from orttui.workspace.triage import TriageRequest
 from orttui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from orttui.workspace.triage import TriageRequest
 
 _SECONDS_TO_LEAVE = 3
 
 
+def _actions_on(screen: Screen[object]) -> Iterator[tuple[DOMNode, Action]]:
+    """Each action once, with the focused widget where several have it."""
+    seen = set()
+    for node in filter(None, (screen, screen.focused, *screen.walk_children())):
+        for action in getattr(node, "ACTIONS", ()):
+            if action.id not in seen:
+                seen.add(action.id)
+                yield node, action
+
+
 class OrttuiApp(App[int]):
     TITLE = "orttui"
+    CSS_PATH = "orttui.tcss"
     BINDINGS = bindings(actions.APP_ACTIONS)
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]
 
-    def __init__(self, workspace: Workspace, triage: "TriageRequest | None" = None) -> None:
+    def __init__(self, workspace: Workspace, triage: TriageRequest | None = None, model: Path | None = None) -> None:
         super().__init__()
-        self._workspace, self._triage = workspace, triage
+        self._workspace, self._triage, self._model = workspace, triage, model
+        self._keys = workspace.settings.keys
         self.animation_level = "none"
         self._check_settings()
 
@@ -43,7 +59,9 @@ class OrttuiApp(App[int]):
         if settings.theme and settings.theme not in self.available_themes:
             hint = near_matches(settings.theme, self.available_themes)
             raise OrttuiError(f"{settings.places['theme']}: there is no theme {settings.theme!r}.{hint}")
-        known = {action.id for action in actions.all_actions()} if settings.keys else set()
+        known = (
+            {action.id for action in actions.all_actions()} | actions.STATS_ALIASES.keys() if settings.keys else set()
+        )
         for name, keys in settings.keys.items():
             if name not in known:
                 raise OrttuiError(f"{settings.places[name]}: there is no action {name!r}.{near_matches(name, known)}")
@@ -53,26 +71,29 @@ class OrttuiApp(App[int]):
     def on_mount(self) -> None:
         workspace = self._workspace
         self.theme = workspace.settings.theme or self.theme
-        if workspace.settings.keys:
-            self.set_keymap(workspace.settings.keys)
+        self.screen_change_signal.subscribe(self, self._set_keys, immediate=True)
         if self._triage:
-            from orttui.ui.commands.lookups import triage_screen
-
             self.push_screen(triage_screen(workspace, self._triage))
-        elif workspace.can_run:
-            self.push_screen(TestsScreen(workspace))
-        else:
-            from orttui.ui.welcome_screen import WelcomeScreen
+            return
+        screen = TestsScreen(workspace) if workspace.can_run else WelcomeScreen(workspace)
+        self.push_screen(screen)
+        if self._model:
+            screen.call_later(screen.action_stats, self._model)
 
-            self.push_screen(WelcomeScreen(workspace))
+    def _set_keys(self, screen: Screen[object]) -> None:
+        keys, aliases = self._workspace.settings.keys, getattr(screen, "KEY_ALIASES", {})
+        self._keys = keys | {name: keys[alias] for alias, name in aliases.items() if alias in keys}
+        if keys:
+            self.set_keymap(self._keys)
 
     def _keys_of(self, action: Action) -> str:
-        keys = self._workspace.settings.keys.get(action.id, action.keys)
+        keys = self._keys.get(action.id, action.keys)
         return " ".join(format_key(key.strip()) for key in keys.split(","))
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        for action in getattr(screen, "ACTIONS", ()):
-            yield SystemCommand(action.help, self._keys_of(action), partial(self.run_action, action.id, screen))
+        for node, action in _actions_on(screen):
+            if action not in actions.MOVE_ACTIONS + actions.TREE_ACTIONS:
+                yield SystemCommand(action.help, self._keys_of(action), partial(self.run_action, action.id, node))
         yield SystemCommand("Show the keys", "?", self.action_help)
         yield SystemCommand(
             "Change the theme", "For now; set theme in config.toml to keep it", self.action_change_theme
@@ -80,42 +101,44 @@ class OrttuiApp(App[int]):
         yield SystemCommand("Quit", "q", self.action_quit)
 
     def action_help(self) -> None:
-        listed = [*getattr(self.screen, "ACTIONS", ()), *actions.APP_ACTIONS]
-        lines = []
-        if isinstance(self.screen, BoardScreen):
-            listed += actions.OUTPUT_ACTIONS
-            lines = [(f"{LEGEND}\n", "dim")]
-        if hasattr(self.screen, "rows"):
-            listed += actions.MOVE_ACTIONS + actions.TREE_ACTIONS
-        self.push_screen(TextDialog("Keys", lines + [(f"{self._keys_of(one):<14} {one.help}", "") for one in listed]))
+        tasks: dict[str, list[list[Piece]]] = {}
+        for action in (*(action for _, action in _actions_on(self.screen)), *actions.APP_ACTIONS):
+            tasks.setdefault(action.task, []).append([(f"  {self._keys_of(action):<12} ", "key"), (action.help, "")])
+        lines: list[list[Piece]] = []
+        if self.screen.query(ResultsView):
+            lines += [[(f"{text}   ", tone) for text, tone in line] for line in LEGEND] + [[]]
+        for task in sorted(tasks, key=lambda task: (task != "Find tests", task in ("Move", "Anywhere"))):
+            lines += [[(task, "strong")], *tasks[task], []]
+        self.push_screen(TextDialog("Keys", lines))
 
     def _test_screens(self) -> list[TestsScreen]:
         return [screen for screen in self.screen_stack if isinstance(screen, TestsScreen)]
 
     def action_interrupt(self) -> None:
-        busy = [screen for screen in self._test_screens() if screen.busy and not screen.desk.cancel.is_set()]
+        busy = [one for one in self._test_screens() if one.status.activity and one.status.loaded and not one.cancelling]
         for screen in busy:
-            screen.cancel()
+            screen.action_cancel()
         if not busy:
             self.exit(INTERRUPTED)
 
     def _stop(self) -> None:
         """For a signal. With the terminal gone, Textual may never finish writing to it."""
-        desks = [screen.desk for screen in self._test_screens()]
+        controllers = [screen.controller for screen in self._test_screens()]
 
         def leave() -> None:
             self.call_later(self.exit, INTERRUPTED)
             time.sleep(_SECONDS_TO_LEAVE)
-            while any(desk.session for desk in desks):
-                time.sleep(0.1)
+            for controller in controllers:
+                controller.close()
             if not os.isatty(1):
                 os._exit(INTERRUPTED)
 
-        for desk in desks:
-            desk.close()
+        for controller in controllers:
+            controller.stop()
         threading.Thread(target=leave, daemon=True).start()
 
     def run_to_end(self) -> int:
         with on_stop_signal(self._stop):
             status = self.run()
+        let_jobs_end(1)
         return status or self.return_code or 0

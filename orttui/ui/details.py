@@ -1,77 +1,133 @@
-"""The words above the output: what the row under the cursor is, and why."""
+"""The words beside the tree: what the row under the cursor is, and why."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from heapq import nlargest
 from pathlib import PurePath
 
+from orttui.expect.summary import summarise
 from orttui.model.report import pass_rate, status_of
-from orttui.model.tests import Expected, Judged, Outcome, TestId, Verdict
+from orttui.model.tests import FAILING, UNRUN, Expectation, Expected, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count, duration
-from orttui.ui.looks import Piece, group_look, result_look, tally
-from orttui.ui.widgets.output_text import FAILURE_SEARCH_BYTES
-from orttui.workspace.board import Board, Group, State
+from orttui.ui.looks import Piece, expected_word, result_look, tally
+from orttui.ui.widgets.test_tree import TestTree
+from orttui.workspace.result_tree import Group, ResultTree, State
+
+Line = list[Piece]
+_LISTED = 8
+_FAILURES_GROUPED = 200
 
 
 def place(file: str, line: int) -> str:
     return f"{PurePath(file).name}:{line}" if file else ""
 
 
-def _why(text: str, file: str, line: int, tone: str) -> list[Piece]:
-    return [(f"\n{text}", tone), (f"  {place(file, line)}", "dim")]
+def joined(lines: Iterable[Line]) -> list[Piece]:
+    return [piece for line in lines if line for piece in (("\n", ""), *line)][1:]
 
 
-def _result_pieces(judged: Judged, stale: bool, brief: bool) -> list[Piece]:
+def _fact(name: str, value: str, tone: str = "") -> Line:
+    return [(f"{name} ", "dim"), (value, tone)] if value else []
+
+
+def _side_by_side(*facts: Line) -> Line:
+    return [piece for fact in facts if fact for piece in (("   ", ""), *fact)][1:]
+
+
+def _result_lines(judged: Judged, stale: bool) -> list[Line]:
     result, judgement = judged
-    tone = result_look(judged)[1]
-    facts = [duration(result.ms / 1000)] * (result.outcome not in (Outcome.DISABLED, Outcome.NOT_RUN))
-    facts += [f"seed {result.seed}"] * (result.seed is not None) + [
-        pass_rate(result),
-        "older than its binary" * stale,
-    ]
-    pieces = [(f"\n{status_of(judged)}", tone), ("".join(f" · {fact}" for fact in facts if fact), "dim")]
-    plain = judgement.verdict is Verdict.UNEXPECTED and not judgement.file
-    if judgement.reason and not plain:
-        pieces += _why(judgement.reason, judgement.file, judgement.line, tone)
-    if judgement.hint:
-        pieces.append((f"\n{judgement.hint[:400]}", ""))
-    if result.outcome is Outcome.PASS:
-        pieces += [(f"\n* {notice}", "warn") for notice in result.notices]
-    if result.note:
-        pieces.append((f"\n{result.note[:1500]}", "" if result.outcome is Outcome.SKIP else tone))
-    # In little room, the output itself shows the first failure.
-    in_output = brief and (result.output is None or result.output.length < FAILURE_SEARCH_BYTES)
-    for first in () if in_output else result.failures[:1]:
-        more = f"  (first of {len(result.failures)} failures)" * (len(result.failures) > 1)
-        pieces += [
-            (f"\n{place(first.file, first.line) or 'Failure'}", "bad"),
-            (more, "dim"),
-            (f"\n{first.text[:1500]}", ""),
-        ]
-    return pieces
-
-
-def test_details(board: Board, test: TestId, declared: str, *, brief: bool) -> list[Piece]:
-    pieces = [(test.name, "strong"), (f"  {declared}", "dim")]
-    if judged := board.results.get(test):
-        return pieces + _result_pieces(judged, board.is_stale(test), brief)
-    state, expectation = board.state(test), board.expectation(test)
-    pieces.append((f"\n{'no result yet' if state is State.NONE else state}", "dim"))
-    if expectation.expected is not Expected.PASS:
-        pieces += _why(
-            f"expected {expectation.expected}: {expectation.reason}",
-            expectation.file,
-            expectation.line,
-            "warn",
+    tone, lines = result_look(judged)[1], []
+    seed = "" if result.seed is None else str(result.seed)
+    if (result.flaked or result.outcome) in FAILING:
+        summary = summarise(result)
+        values = _fact("expected", summary.expected), _fact("actual", summary.actual, tone)
+        short = len(summary.expected + summary.actual) < 50
+        lines += [[(summary.cause, tone)], _fact("provider", summary.provider)]
+        lines += [_side_by_side(*values)] if short else values
+        seed, more = summary.seed, f"and {count(summary.others, 'more failure')}" if summary.others else ""
+    else:
+        lines, more = [[(result.note[:1500], "")] if result.note else []], ""
+    facts = [f"seed {seed}" if seed else "", "" if result.outcome in UNRUN else duration(result.ms / 1000), more]
+    facts += [pass_rate(result), "older than its binary" if stale else ""]
+    lines.append([(status_of(judged), tone), ("".join(f" · {fact}" for fact in facts if fact), "dim")])
+    if judgement.reason and (judgement.file or judgement.verdict is not Verdict.UNEXPECTED):
+        lines.append(
+            [(judgement.reason, "" if judgement.red else tone), (f"  {place(judgement.file, judgement.line)}", "dim")]
         )
-    return pieces
+    lines.append([(judgement.hint[:400], "")] if judgement.hint else [])
+    return lines + [[(f"* {notice}", "warn")] for notice in result.notices if result.outcome is Outcome.PASS]
 
 
-def group_details(group: Group) -> list[Piece]:
-    symbol, tone = group_look(group)
-    pieces = [
-        (f"{symbol} ", tone),
-        (group.label, "strong"),
-        (f"\n{count(group.size, 'test')} ", ""),
-        *tally(group),
-    ]
-    if group.expected_failures:
-        pieces.append((f"\n{group.expected_failures} expected to fail in this variant", "warn"))
-    return pieces + [(f"\n{group.note}", "")] * bool(group.note)
+def _expectation_lines(state: State, expectation: Expectation) -> list[Line]:
+    usual = expectation.expected is Expected.PASS
+    now = [(f"{'no result yet' if state is State.NONE else state} · ", "dim")]
+    why = (
+        []
+        if usual
+        else [(f": {expectation.reason}", "warn"), (f"  {place(expectation.file, expectation.line)}", "dim")]
+    )
+    return [[*now, (f"expected: {expected_word(expectation)}", "dim" if usual else "warn"), *why]]
+
+
+def test_details(results: ResultTree, test: TestId, operators: Sequence[str], chosen: str) -> list[Piece]:
+    if judged := results.result(test):
+        lines = _result_lines(judged, results.is_stale(judged))
+    else:
+        lines = _expectation_lines(results.state(test), results.expectation(test))
+    return joined([*lines, _fact("chosen:", chosen, "note"), _fact("operators", ", ".join(operators))])
+
+
+def group_details(tree: TestTree, group: Group) -> list[Piece]:
+    size, counts, stale, failures = tree.totals(group)
+    facts = [f"{failures:,} expected to fail" if failures else "", f"{stale:,} older than the binary" if stale else ""]
+    facts.append(duration(group.ms / 1000) if group.ms and size == group.size else "")
+    first = [(count(size, "test"), ""), *tally(counts), ("".join(f" · {fact}" for fact in facts if fact), "dim")]
+    cause = [] if group.binary else [(group.label.partition(": ")[2], "")]
+    return joined([cause, first, [(group.note, "")] if group.note else []])
+
+
+def _section(title: str, rows: Sequence[tuple[str, str, str]]) -> list[Line]:
+    """Each row has a figure, a text and its tone."""
+    width = max((len(figure) for figure, _, _ in rows), default=0)
+    lines = [[(f"  {figure:>{width}}  ", "dim"), (text, tone)] for figure, text, tone in rows[:_LISTED]]
+    more = [[(f"  and {len(rows) - _LISTED:,} more", "dim")]] if rows[_LISTED:] else []
+    return [[(title, "strong")], *lines, *more, [("", "")]] if rows else []
+
+
+def _counted(values: Iterable[str], tone: str = "") -> list[tuple[str, str, str]]:
+    return [(f"{number:,}", value, tone) for value, number in Counter(filter(None, values)).most_common()]
+
+
+def group_summary(tree: TestTree, group: Group) -> list[Piece]:
+    """A binary may hold 50,000 tests, so only a suite is read test by test."""
+    results, facts = tree.results, tree.facts
+    leaves = [leaf for leaf in group.leaves() if tree.shown_size(leaf)]
+    lines: list[Line] = []
+    for title, state, tone in (("Unexpected", State.RED, "bad"), ("Expected failures", State.XFAIL, "warn")):
+        tests = (test for leaf in leaves if leaf.counts[state] for test in tree.tests_in(leaf))
+        failed = [results.results[test] for test in tests if results.state(test) is state][:_FAILURES_GROUPED]
+        causes = (
+            judgement.reason if state is State.XFAIL else summarise(result).cause or judgement.reason
+            for result, judgement in failed
+        )
+        lines += _section(title, _counted(causes, tone))
+    if group.children and group.binary:
+        slow = nlargest(_LISTED, (leaf for leaf in leaves if leaf.ms), key=lambda leaf: leaf.ms)
+        lines += _section("Slowest suites", [(duration(leaf.ms / 1000), leaf.label, "") for leaf in slow])
+        large = nlargest(_LISTED, leaves, key=tree.shown_size)
+        return joined(
+            lines + _section("Largest suites", [(f"{tree.shown_size(one):,}", one.label, "") for one in large])
+        )
+    shown = list(tree.tests_in(group))
+    timed = [judged.result for judged in filter(None, map(results.result, shown)) if judged.result.ms]
+    slowest = nlargest(3, timed, key=lambda result: result.ms)
+    lines += _section("Slowest", [(duration(one.ms / 1000), tree.label(one.id), "") for one in slowest])
+    predicted = (results.expectation(test) for test in shown if not results.result(test))
+    unusual = (f"{expected_word(one)}: {one.reason}" for one in predicted if one.expected is not Expected.PASS)
+    lines += _section("Expected", _counted(unusual, "warn"))
+    if facts:
+        lines += _section(
+            "Operators", _counted(name for test in shown for name in (facts.operators or {}).get(test, ()))
+        )
+        lines += _section("Files", _counted(PurePath(case.file).name for case in map(facts.case_of, shown) if case))
+    return joined(lines)

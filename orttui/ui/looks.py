@@ -1,14 +1,17 @@
 """A symbol and a tone for each status, so that colour is never the only sign."""
 
+from collections.abc import Mapping
+
 from textual.content import Content
 
 from orttui.model.report import status_of
-from orttui.model.tests import Expected, Judged
+from orttui.model.standing import GREEN, Standing
+from orttui.model.tests import Expectation, Expected, Judged
 from orttui.model.text import printable
-from orttui.workspace.board import Group, State, state_of
+from orttui.workspace.result_tree import State, state_of
 
 Piece = tuple[str, str]
-"""Text and its tone: good, bad, warn, note, dim, strong, or "" for none."""
+"""Text and its tone: one of TONES."""
 
 TONES = {
     "good": "$text-success",
@@ -31,23 +34,25 @@ STATE_LOOKS: dict[State, Piece] = {
     State.SKIPPED: ("○", "dim"),
     State.NONE: ("·", "dim"),
 }
+STALE_LOOK: Piece = ("↺", "dim")
 _RED_SYMBOLS = {"crash": "‼", "timeout": "◷", "environment": "!"}
+# Letters, and never green or red: a prediction must not pass for a result.
 EXPECTED_LOOKS: dict[Expected, Piece] = {
-    Expected.FAIL: ("⊘", "warn"),
-    Expected.CRASH: ("‼", "warn"),
-    Expected.FLAKY: ("~", "warn"),
+    Expected.FAIL: ("f", "warn"),
+    Expected.CRASH: ("c", "warn"),
+    Expected.FLAKY: ("k", "warn"),
     Expected.UNKNOWN: ("?", "note"),
-    Expected.PASS: ("✓", "good"),
-    Expected.ABSENT: ("–", "dim"),
-    Expected.SKIP: ("○", "dim"),
-    Expected.DISABLED: ("○", "dim"),
+    Expected.PASS: ("p", ""),
+    Expected.ABSENT: ("a", "dim"),
+    Expected.SKIP: ("s", "dim"),
+    Expected.DISABLED: ("d", "dim"),
 }
-LEGEND = (
-    "✓ pass   ✗ unexpected   ‼ crash   ◷ timeout   ! environment   ? not run\n"
-    "⊘ expected failure   ~ flaky or xpass   ○ skip   ▶ running   … queued\n"
-    "· no result   ◐ partly run   ↺ older than its binary   ● marked\n"
-    "* a pass with a notice, such as one that never exercised the GPU"
-)
+LEGEND: list[list[Piece]] = [
+    [("✓ pass", "good"), ("✗ unexpected", "bad"), ("‼ crash", "bad"), ("◷ timeout", "bad"), ("! environment", "bad")],
+    [("⊘ expected failure", "warn"), ("~ flaky or xpass", "warn"), ("? not run", "warn"), ("* has a notice", "warn")],
+    [("▶ running", "note"), ("● marked", "note"), ("… queued", "dim"), ("○ skip", "dim"), ("· no result", "dim")],
+    [("◐ partly run", "dim"), ("↺ older than its binary", "dim")],
+]
 
 
 def result_look(judged: Judged) -> Piece:
@@ -55,25 +60,38 @@ def result_look(judged: Judged) -> Piece:
     return _RED_SYMBOLS.get(status_of(judged), symbol), tone
 
 
-def group_look(group: Group) -> Piece:
-    """A tick only when every test has a result and none is red."""
-    counts = group.counts
+def expected_word(expectation: Expectation) -> str:
+    return f"{expectation.expected}?" if getattr(expectation, "likely", False) else expectation.expected.value
+
+
+def group_look(counts: Mapping[State, int], size: int, stale: int) -> Piece:
+    """A tick only when every test has a current result and none is red."""
     for state in (State.RED, State.RUNNING, State.QUEUED, State.UNREACHED):
-        if counts[state]:
+        if counts.get(state):
             return STATE_LOOKS[state]
-    if 0 < counts.total() < group.size:
+    if stale:
+        return STALE_LOOK
+    if 0 < sum(counts.values()) < size:
         return "◐", "dim"
-    return STATE_LOOKS[
-        next(
-            (state for state in (State.PASSED, State.XFAIL, State.ODD, State.SKIPPED) if counts[state]),
-            State.NONE,
-        )
-    ]
+    states = (State.ODD, State.PASSED, State.XFAIL, State.SKIPPED)
+    return STATE_LOOKS[next(filter(counts.get, states), State.NONE)]
 
 
-def tally(group: Group) -> list[Piece]:
+def tally(counts: Mapping[State, int]) -> list[Piece]:
     states = (State.RED, State.UNREACHED, State.ODD, State.XFAIL, State.PASSED, State.SKIPPED)
-    return [(f" {STATE_LOOKS[one][0]}{group.counts[one]}", STATE_LOOKS[one][1]) for one in states if group.counts[one]]
+    return [(f" {STATE_LOOKS[one][0]}{counts[one]}", STATE_LOOKS[one][1]) for one in filter(counts.get, states)]
+
+
+def headline_pieces(standing: Standing, counts: str) -> list[Piece]:
+    """The worst comes first, as a narrow screen cuts the end."""
+    findings = [(f"✗ {text}. ", "bad") if red else (f"↺ {text}. ", "warn") for text, red in standing.findings]
+    if standing.green:
+        return [(f"✓ {standing.verdict}", "good"), (f"  {counts}", "")]
+    if not standing.verdict:
+        return findings
+    if standing.exit_status == GREEN:
+        return [*findings, (f"Last run: {standing.verdict}  {counts}", "dim")]
+    return [(f"✗ {standing.verdict}  ", "bad"), *findings, (counts, "")]
 
 
 def content(*pieces: Piece | str) -> Content:

@@ -1,18 +1,22 @@
-"""Runs `cmake --build` for just the programs that are needed."""
+"""Runs `cmake --build` for just the programs that are needed, and keeps count of those that are owed a build."""
 
 import os
 import re
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
-from orttui.model.binary import Binary
+from orttui.catalog.catalog import Catalog
+from orttui.model.binary import newest
 from orttui.model.errors import OrttuiError
+from orttui.model.machine import BUILD_FAILED, Problem
 from orttui.model.tests import Failure
 from orttui.model.text import decode
-from orttui.run.selection import by_files
 from orttui.system.process import run_tool, usable_cores
+from orttui.workspace.changes import declaring
+from orttui.workspace.events import BuildPrinted, BuildsOwed, Event
 from orttui.workspace.request import Request, select
 from orttui.workspace.workspace import Workspace
 
@@ -28,14 +32,15 @@ _MOST_ERRORS = 100
 class BuildLog:
     """What a build has printed so far."""
 
-    on_output: Callable[[bytes], object]
+    file: BinaryIO
+    emit: Callable[[Event], object]
     step: str = ""
     errors: list[Failure] = field(default_factory=list)
     unknown_target: bool = False
     _unfinished: bytes = b""
 
     def add(self, data: bytes) -> None:
-        self.on_output(data)
+        self.file.write(data)
         *lines, unfinished = (self._unfinished + data).split(b"\n")
         self._unfinished = unfinished[-4096:]
         for line in map(decode, lines):
@@ -45,41 +50,98 @@ class BuildLog:
                 self.errors.append(Failure(error[4] or "CMake error", error[1], int(error[2] or error[3])))
             elif _UNKNOWN_TARGET.search(line):
                 self.unknown_target = True
+        self.emit(BuildPrinted(data, self.step))
 
 
-def _needed(workspace: Workspace, request: Request, saved: frozenset[Path], cancel: threading.Event) -> list[Binary]:
-    catalog = workspace.catalog(cancel)
-    names = {test.binary for test in select(workspace, catalog, request).seeds}
-    declaring = [{test.binary for test in by_files(catalog, [file])} for file in saved]
-    if declaring and all(declaring):  # only test files were saved
-        names = {name for binaries in declaring for name in binaries}
-    return [catalog.by_name[name] for name in names]
-
-
-def build(
-    workspace: Workspace,
-    request: Request,
-    log: BuildLog,
-    cancel: threading.Event,
-    saved: frozenset[Path] = frozenset(),
-) -> bool:
-    """Builds everything if the request selects nothing yet, or a program's target has another name."""
-    target_build = workspace.build
-    cmake = target_build and target_build.tool("cmake")
-    if not (target_build and cmake):
+def _build_command(workspace: Workspace) -> tuple[list[str], Path]:
+    build = workspace.build
+    cmake = build and build.tool("cmake")
+    if not (build and cmake):
         raise OrttuiError(f"{workspace.place}: building needs a CMake build folder, and cmake on the PATH.")
-    command = [cmake, "--build", str(target_build.folder)]
-    command += ["--config", target_build.config] * target_build.multi_config
-    if "Makefiles" in target_build.flags.get("CMAKE_GENERATOR", "") and "CMAKE_BUILD_PARALLEL_LEVEL" not in os.environ:
+    command = [cmake, "--build", str(build.folder), *(["--config", build.config] if build.multi_config else [])]
+    if "Makefiles" in build.flags.get("CMAKE_GENERATOR", "") and "CMAKE_BUILD_PARALLEL_LEVEL" not in os.environ:
         command += ["--parallel", str(usable_cores())]
-    binaries = _needed(workspace, request, saved, cancel)
-    programs = [
-        binary for binary in binaries if not binary.built or Path(binary.path).is_relative_to(target_build.folder)
-    ]
-    names = (Path(binary.path).name if Path(binary.path).is_absolute() else binary.name for binary in programs)
-    if targets := sorted({name.removesuffix(".exe") for name in names}):
-        if run_tool([*command, "--target", *targets], target_build.folder, log.add, cancel):
+    return command, build.folder
+
+
+def programs_for(workspace: Workspace, catalog: Catalog, request: Request, cancel: threading.Event) -> set[str]:
+    """Those of the selection. A pattern or a search may match a test that any built program is about to gain."""
+    _build_command(workspace)
+    selection = select(workspace, catalog, replace(request, shard=None), cancel)
+    programs, request = {test.binary for test in selection.seeds}, selection.request
+    is_listed = request.filter and set(request.filter.split(":")) <= {test.name for test in selection.seeds}
+    if request.tests is not None or is_listed or (request.files and programs):
+        return programs
+    built = (one.name for one in catalog.binaries if one.built and one.registered)
+    return programs | set(request.binaries or built)
+
+
+def build(workspace: Workspace, catalog: Catalog, names: Iterable[str], log: BuildLog, cancel: threading.Event) -> bool:
+    """Builds everything if none of the programs is a target, or a target has another name than its program."""
+    command, folder = _build_command(workspace)
+    binaries = (catalog.by_name[name] for name in names if name in catalog.by_name)
+    programs = [binary for binary in binaries if not binary.built or Path(binary.path).is_relative_to(folder)]
+    files = (Path(binary.path).name if Path(binary.path).is_absolute() else binary.name for binary in programs)
+    if targets := sorted({name.removesuffix(".exe") for name in files}):
+        if run_tool([*command, "--target", *targets], folder, log.add, cancel):
             return True
         if not log.unknown_target or cancel.is_set():
             return False
-    return run_tool(command, target_build.folder, log.add, cancel)
+    return run_tool(command, folder, log.add, cancel)
+
+
+class BuildDebts:
+    """The programs that are not known to hold the sources. Only a build that succeeds clears one."""
+
+    def __init__(self, workspace: Workspace, emit: Callable[[Event], object]) -> None:
+        self._workspace, self._emit = workspace, emit
+        self.programs: set[str] = set()
+        self.failed: set[str] = set()
+        """An empty name stands for a build of everything."""
+        self._recalled: dict[str, int] = {}
+
+    def add(self, programs: Collection[str]) -> None:
+        self.programs.update(programs)
+        self._tell()
+
+    def add_saves(self, catalog: Catalog, saved: Iterable[Path]) -> set[str]:
+        """Returns the programs that declare these files' tests. Any other file may be part of every program."""
+        owners = [declaring(catalog, file) for file in saved]
+        if not all(owners):
+            self.programs.update(binary.name for binary in catalog.binaries if binary.built)
+        return set().union(*owners)
+
+    def settle(self, catalog: Catalog, programs: Collection[str], *, built: bool) -> None:
+        self.failed |= self._recalled.keys()
+        self._recalled = {}
+        if not built:
+            self.failed.update(programs or [""])
+        elif programs:
+            self.programs -= {*programs}
+            self.failed = (self.failed - {*programs}) & catalog.by_name.keys()
+        else:
+            self.programs, self.failed = set(), set()
+        times = _times(catalog)
+        self._workspace.history.set_failed_builds({name: times.get(name, 0) for name in self.failed})
+        self._tell()
+
+    def recall(self, catalog: Catalog) -> None:
+        """A build that failed under another orttui stands until one of its programs is linked again."""
+        stored = self._workspace.history.failed_builds()
+        times = _times(catalog) if stored else {}
+        recalled = stored if all(times.get(name) == time for name, time in stored.items()) else {}
+        if recalled != self._recalled:
+            self._recalled = recalled
+            self._tell()
+
+    def problems(self) -> list[Problem]:
+        names = sorted(filter(None, self.failed | self._recalled.keys()))
+        message = f"The last build of {', '.join(names[:3])}{' and others' if names[3:] else ''} failed."
+        return [Problem(BUILD_FAILED, message, "Build again, with b or --build.")] if names else []
+
+    def _tell(self) -> None:
+        self._emit(BuildsOwed(frozenset(self.programs), bool(self.failed or self._recalled), self.problems()))
+
+
+def _times(catalog: Catalog) -> dict[str, int]:
+    return {name: newest(stamps) for name, stamps in catalog.stamps_now().items()}

@@ -1,16 +1,21 @@
 """Writes reports, and reads them back from the history."""
 
 import json
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from orttui.model.errors import OrttuiError
 from orttui.model.events import RunError
+from orttui.model.options import Shard
 from orttui.model.report import Comparison, Report, RunSummary
-from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId
+from orttui.model.standing import RunState
+from orttui.model.tests import UNRUN, Ending, Judged, Outcome, Result, TestId
 from orttui.report.compare import compare
 from orttui.report.json_report import report_json
 from orttui.system.files import write_atomic
+from orttui.workspace.request import restored_options
 from orttui.workspace.workspace import Workspace
 
 
@@ -30,37 +35,83 @@ def write_markdown(report: Report, path: Path) -> None:
     write_atomic(path, markdown_summary(report))
 
 
+def write_files(report: Report, junit: Path | None, markdown: Path | None) -> None:
+    if junit:
+        write_junit(report, junit)
+    if markdown:
+        write_markdown(report, markdown)
+
+
+def write_unfinished(junit: Path | None, markdown: Path | None) -> None:
+    write_files(
+        Report("", "", errors=[RunError("", "the run has not finished")], state=RunState.KILLED), junit, markdown
+    )
+
+
+def report_path(text: str) -> Path:
+    path = Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 - Path's raises on ~nobody
+    if path.suffix not in (".xml", ".md", ".json"):
+        raise OrttuiError("name it .xml for JUnit, .md for Markdown or .json.")
+    return path
+
+
 def write_by_suffix(report: Report, path: Path) -> None:
     if path.suffix == ".json":
         write_atomic(path, json.dumps(report_json(report)))
-    elif path.suffix in (".xml", ".md"):
-        (write_junit if path.suffix == ".xml" else write_markdown)(report, path)
     else:
-        raise OrttuiError(f"{path}: name it .xml for JUnit, .md for Markdown or .json.")
+        (write_junit if path.suffix == ".xml" else write_markdown)(report, path)
 
 
-def results_of_run(workspace: Workspace, run: int) -> dict[TestId, Result]:
-    """A run that was killed has no result for some of its tests; they read as not run."""
-    history = workspace.history
-    if run not in (one.id for one in history.runs()):
-        raise OrttuiError(f"{workspace.place} has no run {run}. See `orttui history`.")
+def find_run(workspace: Workspace, number: int) -> RunSummary:
+    if run := next((one for one in workspace.history.runs() if one.id == number), None):
+        return run
+    raise OrttuiError(f"{workspace.place} has no run {number}. See `orttui history`.")
+
+
+def results_of_run(workspace: Workspace, run: int, known: Mapping[TestId, Result] = {}) -> dict[TestId, Result]:
+    """Tests that a killed run has no result for read as not run. `known` spares reading the same results again."""
+    history, summary = workspace.history, find_run(workspace, run)
+    selection, finished = history.selection_of(run), summary.state is RunState.FINISHED
+    if finished and known and history.are_latest(run, len(selection)):
+        return {test: known[test] for test in selection if test in known}
     results = history.results_of(run)
     return {
-        test: results.get(test) or Result(test, Outcome.NOT_RUN, note="the run did not reach it")
-        for test in history.selection_of(run)
+        test: results.get(test)
+        or Result(test, Outcome.NOT_RUN, note="the run did not reach it", ending=Ending.CANCELLED)
+        for test in selection
+        if test in results or not finished
     }
 
 
+def run_report(workspace: Workspace, run: RunSummary, known: Mapping[TestId, Result] = {}) -> Report:
+    """An earlier run with its own options, under today's expectations."""
+    history = workspace.history
+    # Format 1 stored no options.
+    options = restored_options(run.options) if run.options else workspace.settings.run
+    judge = workspace.judge(options=options)
+    errors = history.errors_of(run.id)
+    if run.state in (RunState.RUNNING, RunState.KILLED):
+        errors.append(RunError("", "the run has not finished"))
+    return Report(
+        workspace.profile.name,
+        workspace.variant,
+        [Judged(result, judge.judge(result)) for result in results_of_run(workspace, run.id, known).values()],
+        errors,
+        history.problems_of(run.id),
+        run.id,
+        run.seed,
+        Shard.parse(run.shard) if run.shard else None,
+        run.seconds,
+        run.state,
+        run.part,
+        run.commit,
+        options.fail_flaky,
+        options.allow_xpass,
+    )
+
+
 def report_of_run(workspace: Workspace, run: int) -> Report:
-    """An earlier run under today's expectations."""
-    judge = workspace.judge()
-    tests = [Judged(result, judge.judge(result)) for result in results_of_run(workspace, run).values()]
-    return run_report(workspace, next(one for one in workspace.history.runs() if one.id == run), tests)
-
-
-def run_report(workspace: Workspace, run: RunSummary, tests: list[Judged]) -> Report:
-    errors = workspace.history.errors_of(run.id) if run.verdict else [RunError("", "the run has not finished")]
-    return Report(workspace.profile.name, workspace.variant, tests, errors, run=run.id, seed=run.seed)
+    return run_report(workspace, find_run(workspace, run))
 
 
 def compare_runs(workspace: Workspace, before: int | None, after: int | None) -> Comparison:
@@ -70,7 +121,8 @@ def compare_runs(workspace: Workspace, before: int | None, after: int | None) ->
     before = before or next((run for run in runs if after and run < after), None)
     if not (before and after):
         raise OrttuiError(f"{workspace.place}: it takes two runs to compare. See `orttui history`.")
-    return compare(results_of_run(workspace, before), results_of_run(workspace, after))
+    gone = workspace.history.gone()
+    return compare(results_of_run(workspace, before), results_of_run(workspace, after), gone.__contains__)
 
 
 def compare_builds(before: Workspace, after: Workspace) -> Comparison:

@@ -1,17 +1,21 @@
 """What to run: from a user's wishes to a list of tests, each with its seed."""
 
 import os
-import subprocess
-from dataclasses import dataclass, field, replace
+import threading
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.options import RunOptions, Shard, fresh_seed
 from orttui.model.report import Scope
-from orttui.model.tests import EXPECTED_TO_FAIL, Outcome, TestId
-from orttui.model.text import decode, one_line
+from orttui.model.search import Search
+from orttui.model.tests import EXPECTED_TO_FAIL, TestId
 from orttui.run.selection import by_files, by_filter, in_groups, in_shard, whole_groups, with_fixtures
+from orttui.workspace.changes import unlisted_test_files
+from orttui.workspace.facts import TestFacts, files_of_change
 from orttui.workspace.workspace import Workspace
 
 
@@ -21,12 +25,15 @@ class Request:
 
     options: RunOptions = field(default_factory=RunOptions)
     filter: str = ""
+    find: str = ""
     tests: tuple[TestId, ...] | None = None
     groups: tuple[tuple[str, str], ...] = ()
     """Binaries and suites among `tests`, which stand for all that they hold when it runs."""
     binaries: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
     changed_since: str | None = None
+    affected_since: str | None = None
+    affected_by: tuple[Path, ...] = ()
     failed: bool = False
     last: bool = False
     """The last run's tests, with its seed."""
@@ -37,49 +44,52 @@ class Request:
     seed: int | None = None
     """The seed of an earlier run, to use again."""
 
+    @property
+    def only_affected(self) -> bool:
+        return bool(self.affected_since or self.affected_by)
+
 
 @dataclass
 class Selection:
+    request: Request
+    """With `last` and `failed` spelt out."""
     seeds: dict[TestId, int]
     seed: int
-    filter: str
     scope: Scope
+    changed: list[Path] = field(default_factory=list)
+    """The files whose change it is meant to test."""
+    reasons: dict[TestId, str] = field(default_factory=dict)
+    not_narrowed: str = ""
+    """Why a change selected every test."""
 
 
-def changed_files(root: Path, revision: str) -> list[Path]:
-    """Files that differ from the revision, untracked ones too, relative to the root."""
+def stored_options(request: Request) -> dict[str, Any]:
+    return asdict(request.options) | {"find": request.find}
 
-    def git(*arguments: str) -> str:
-        try:
-            done = subprocess.run(["git", "-C", root, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
-        except OSError as error:
-            raise OrttuiError(f"{root}: cannot run git: {error.strerror}") from error
-        if done.returncode:
-            raise OrttuiError(f"{root}: git can't tell what changed: {one_line(decode(done.stderr), 200)}")
-        return os.fsdecode(done.stdout)
 
-    names = git("ls-files", "--others", "--exclude-standard", "-z")
-    names += git("diff", "--name-only", "--relative", "-z", "--end-of-options", revision, "--")
-    return [Path(name) for name in names.split("\0") if name]
+def restored_options(stored: Mapping[str, Any]) -> RunOptions:
+    values = {one.name: stored[one.name] for one in fields(RunOptions) if one.name in stored}
+    plain: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+    return RunOptions(**plain)
 
 
 def _failed(workspace: Workspace, catalog: Catalog, options: RunOptions) -> dict[TestId, int | None]:
-    """Tests that are red now, and what the last run failed to reach or to finish cleanly."""
+    """Tests that are red, that ran with an error outside tests, or that the last run did not reach."""
     history, judge = workspace.history, workspace.judge(options=options)
-    trouble = history.latest(only_trouble=True).values()
-    failed = {one.id: one.seed for one in trouble if catalog.case(one.id) and judge.judge(one).red}
-    for run in history.runs()[:1]:
+    failed = {one.id: one.seed for one in history.latest().values() if judge.judge(one).red}
+    for error in history.open_errors():
+        failed = error.suspects | failed
+    for run in history.runs(1):
         results = history.results_of(run.id)
-        troubled = {error.binary for error in history.errors_of(run.id)}
-        troubled -= {test.binary for test in failed}
+        as_run = workspace.judge(options=replace(options, fail_flaky=bool(run.options.get("fail_flaky"))))
         for test in history.selection_of(run.id):
-            result = results.get(test)
-            unclean = test.binary in troubled and result and result.outcome is not Outcome.DISABLED
-            if result is None or unclean or judge.judge(result).red:
-                failed.setdefault(test, result.seed if result else run.seed)
-    # A binary that stood as one row, unbuilt or unlistable, now stands for all of its tests.
+            if test not in results or as_run.judge(results[test]).red:
+                failed.setdefault(test, results[test].seed if test in results else run.seed)
+    # A binary that stood as one row, unbuilt or unlistable, stands for those of its tests that have not run since.
     for test in [test for test in failed if test.name == test.binary and test.binary in catalog.by_name]:
-        failed |= {TestId(test.binary, name): failed[test] for name in catalog.by_name[test.binary].names}
+        inside = [TestId(test.binary, name) for name in catalog.by_name[test.binary].names]
+        earlier, in_last_run = history.earlier(inside), any(test in history.selection_of(r.id) for r in history.runs(1))
+        failed = {one: failed[test] for one in inside if in_last_run or one not in earlier} | failed
     return failed
 
 
@@ -96,62 +106,107 @@ def of_tests(request: Request, catalog: Catalog, tests: list[TestId]) -> Request
 def _as_last_run(workspace: Workspace, request: Request) -> tuple[Request, dict[TestId, int | None]]:
     """The request that the last run stood for, and each test's seed in it."""
     history = workspace.history
-    for run in history.runs()[:1]:
+    for run in history.runs(1):
         scope, seeds = history.scope_of(run.id), {test: one.seed for test, one in history.results_of(run.id).items()}
-        tests = None if scope.whole_filter else tuple(history.selection_of(run.id))
-        return replace(request, filter=run.filter, tests=tests, groups=tuple(scope.groups), seed=run.seed), seeds
+        base = replace(
+            request,
+            options=replace(request.options, shuffle=request.options.shuffle or bool(run.options.get("shuffle"))),
+            filter=run.filter,
+            find=run.options.get("find", ""),
+            tests=None if scope.whole_filter else tuple(history.selection_of(run.id)),
+            groups=tuple(scope.groups),
+            seed=run.seed,
+        )
+        return base, seeds
     return replace(request, tests=()), {}
 
 
-def _candidates(catalog: Catalog, request: Request) -> list[TestId]:
+def _found(catalog: Catalog, facts: TestFacts, text: str, tests: list[TestId], cancel: threading.Event) -> list[TestId]:
+    search = Search.parse(text)
+    if any(kind == "op" for kind, _ in search.terms):
+        facts.read_operators(cancel)
+    matching = set(search.select(tests, facts.tests_by))
+    return [test for test in tests if test in matching or catalog.by_name[test.binary].error]
+
+
+def _candidates(catalog: Catalog, facts: TestFacts, request: Request, cancel: threading.Event) -> list[TestId]:
     """A binary that can't be listed or isn't built stands in for its tests, so that they are missed loudly."""
     if request.tests is None:
-        return by_filter(catalog, request.filter)
+        tests = by_filter(catalog, request.filter)
+        return _found(catalog, facts, request.find, tests, cancel) if request.find else tests
     involved = {test.binary for test in request.tests}
     broken = [one.name for one in catalog.binaries if one.name in involved and (one.error or not one.built)]
     known = [test for test in request.tests if catalog.case(test)]
     return list(dict.fromkeys([*known, *in_groups(catalog, request.groups), *(TestId(one, one) for one in broken)]))
 
 
-def _narrowed(workspace: Workspace, catalog: Catalog, request: Request, tests: list[TestId]) -> list[TestId]:
+def select(workspace: Workspace, catalog: Catalog, request: Request, cancel: threading.Event) -> Selection:
     for name in request.binaries:
         if name not in catalog.by_name:
             raise OrttuiError(f"{workspace.place} has no test binary {name!r}.{near_matches(name, catalog.by_name)}")
-    if request.binaries:
-        tests = [test for test in tests if test.binary in request.binaries]
-    # What a broken binary holds is unknown, so no criterion below may drop it.
-    unknown = [test for test in tests if catalog.by_name[test.binary].error]
-    unbuilt = [test for test in tests if not catalog.by_name[test.binary].built]
-    if request.filter and (request.last or request.failed):
-        matching = set(by_filter(catalog, request.filter))
-        tests = [test for test in tests if test in matching]
-    if request.files or request.changed_since:
-        changed = changed_files(workspace.project.home, request.changed_since) if request.changed_since else []
-        in_files = by_files(catalog, [*map(workspace.project.relative, request.files), *changed])
-        tests = [test for test in tests if test in in_files]
-    if request.expected_failures != "run":
-        judge, wanted = workspace.judge(), request.expected_failures == "only"
-        tests = [test for test in tests if (judge.expectation(test).expected in EXPECTED_TO_FAIL) == wanted]
-    if request.shard:
-        tests = in_shard(tests, request.shard) + [test for test in unbuilt if test in tests]
-    return list(dict.fromkeys(tests + unknown))
-
-
-def select(workspace: Workspace, catalog: Catalog, request: Request) -> Selection:
     base, earlier = _as_last_run(workspace, request) if request.last else (request, {})
     if request.failed:
         earlier = _failed(workspace, catalog, request.options)
         base = replace(request, tests=tuple(earlier), groups=(), seed=next(iter(earlier.values()), None))
-    candidates = _candidates(catalog, base)
-    tests = _narrowed(workspace, catalog, request, candidates)
     seed = _inherited_seed(workspace, request.options) if request.options.seed is None else request.options.seed
     if seed is None:
         seed = fresh_seed() if base.seed is None else base.seed
     else:
         earlier = {}
+    facts = TestFacts.of_build(workspace, catalog)
+    candidates = _candidates(catalog, facts, base, cancel)
+    selection = Selection(base, {}, seed, Scope(False, []))
+    tests = [test for test in candidates if not request.binaries or test.binary in request.binaries]
+    # What a broken binary holds is unknown, so no criterion below may drop it.
+    unknown = [test for test in tests if catalog.by_name[test.binary].error]
+    unbuilt = [test for test in tests if not catalog.by_name[test.binary].built]
+    if request.last or request.failed:
+        matching = set(_candidates(catalog, facts, Request(filter=request.filter, find=request.find), cancel))
+        tests = [test for test in tests if test in matching]
+    if request.files or request.changed_since:
+        selection.changed = files_of_change(workspace, request.changed_since, ())
+        files = [*map(workspace.project.relative, request.files), *selection.changed]
+        in_files = by_files(catalog, files)
+        if unbuilt and unlisted_test_files(workspace, catalog, files):
+            in_files |= set(unbuilt)
+        tests = [test for test in tests if test in in_files]
+    if request.only_affected:
+        selection.changed = files_of_change(workspace, request.affected_since, request.affected_by)
+        affected = facts.affected(selection.changed, cancel)
+        selection.reasons, selection.not_narrowed = affected.reasons, affected.everything
+        tests = [test for test in tests if affected.everything or test in affected.reasons]
+    if request.expected_failures != "run":
+        judge, wanted = workspace.judge(), request.expected_failures == "only"
+        tests = [test for test in tests if (judge.expectation(test).expected in EXPECTED_TO_FAIL) == wanted]
+    if request.shard:
+        tests = in_shard(tests, request.shard) + [test for test in unbuilt if test in tests]
+    tests = list(dict.fromkeys(tests + unknown))
     whole_filter = base.tests is None and len(tests) == len(candidates)
     # An unlistable binary's one row must not widen a rerun to all of that binary.
     listed = (test for test in tests if not catalog.by_name[test.binary].error)
-    scope = Scope(whole_filter, [] if whole_filter else whole_groups(catalog, listed))
-    seeds = {test: seed if (own := earlier.get(test)) is None else own for test in with_fixtures(catalog, tests)}
-    return Selection(seeds, seed, base.filter, scope)
+    selection.scope = Scope(whole_filter, [] if whole_filter else whole_groups(catalog, listed))
+    selection.seeds = {t: seed if (own := earlier.get(t)) is None else own for t in with_fixtures(catalog, tests)}
+    return selection
+
+
+def no_match(text: str, names: list[str], facts: TestFacts) -> str:
+    near = Search.parse(text).near_names(names, facts.tests_by)
+    return f"{text!r} finds no test" + (f" (did you mean {', '.join(near)}?)" if near else "")
+
+
+def why_empty(workspace: Workspace, catalog: Catalog, request: Request) -> str:
+    if request.failed:
+        return "no test has failed or is left over from the last run"
+    if request.last:
+        return "there is no earlier run of these tests"
+    if request.files or request.changed_since:
+        return "no test is declared in " + (", ".join(map(str, request.files)) or "the changed files")
+    if request.only_affected:
+        return "the change reaches no test that can be selected"
+    if request.find:
+        names = [name for binary in catalog.binaries for name in binary.names]
+        return no_match(request.find, names, TestFacts.of_build(workspace, catalog))
+    if request.filter:
+        hint = "" if "*" in request.filter else f" (a filter must match the whole name; try '*{request.filter}*')"
+        return f"the filter {request.filter!r} matches no test that can be selected{hint}"
+    return "there is nothing to run"

@@ -2,172 +2,236 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from orttui.catalog.catalog import Catalog
 from orttui.expect.judge import Judge
 from orttui.model.errors import OrttuiError
-from orttui.model.events import Event, ProcessEnded, RawEvent, RunError, TestWithdrawn
+from orttui.model.events import ProcessEnded, RawEvent, RunError
 from orttui.model.machine import Problem
+from orttui.model.options import RunOptions
 from orttui.model.report import Report
-from orttui.model.tests import Judged, Result, TestId
-from orttui.report.history import History
+from orttui.model.standing import RunState
+from orttui.model.tests import FAILING, Judged, Outcome, Result, TestId, Verdict
+from orttui.model.text import count, one_line
 from orttui.run.output_store import MEBIBYTE, OutputStore
 from orttui.run.repeat import run_rounds
-from orttui.run.runner import RunContext
+from orttui.run.runner import RunContext, Runner
 from orttui.system.process import usable_cores
-from orttui.workspace.request import Request, select
+from orttui.workspace.changes import untested_changes
+from orttui.workspace.events import Event, RoundStarted, RunStarted
+from orttui.workspace.git import commit_of
+from orttui.workspace.request import Request, select, stored_options, why_empty
 from orttui.workspace.workspace import Workspace
 
 _SAVE_EVERY_SECONDS = 0.5
 # One ORT process can keep this many cores busy by itself.
 _MOST_DEFAULT_JOBS = 8
+_MOST_TRIED_ALONE = 20
+_NAMES_SHOWN = 5
 
 
 class NothingSelectedError(OrttuiError):
     pass
 
 
+def run_context(
+    workspace: Workspace, catalog: Catalog, judge: Judge, options: RunOptions, cancel: threading.Event
+) -> RunContext:
+    """It keeps no output and remembers no times."""
+    gpus = workspace.usable_gpus()
+    default_jobs = max(1, len(gpus)) if workspace.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
+    return RunContext(
+        catalog,
+        options,
+        options.jobs or default_jobs,
+        OutputStore(None),
+        cancel,
+        is_surprise=lambda result: judge.judge(result).red,
+        is_out_of_gpu_memory=lambda result: any(one.retry_alone and one.shows_in(result) for one in judge.rules.faults),
+        seed_variables=workspace.profile.seed_variables,
+        gpus=gpus,
+        notices=judge.notices,
+        splittable=workspace.profile.splittable,
+    )
+
+
+def _naming(tests: Collection[TestId]) -> str:
+    names = ", ".join(one_line(test.name, 100) for test in list(tests)[:_NAMES_SHOWN])
+    return f"{names} and {len(tests) - _NAMES_SHOWN:,} more." if len(tests) > _NAMES_SHOWN else f"{names}."
+
+
 class TestRun:
-    def __init__(self, workspace: Workspace, catalog: Catalog, request: Request, cancel: threading.Event) -> None:
-        """Selects at once, so that the caller knows what is coming before `run`."""
-        self.workspace, self.request, self.cancel = workspace, request, cancel
-        self.catalog = catalog
-        self.judge: Judge = workspace.judge(options=request.options)
-        self.selection = select(workspace, self.catalog, request)
-        self.total = len(self.selection.seeds)
-        if not self.total and not cancel.is_set():
-            self._check_empty()
-        self._gpus = workspace.usable_gpus()
-        default_jobs = max(1, len(self._gpus)) if workspace.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
-        self.workers = request.options.jobs or default_jobs
-        self.report = Report(workspace.profile.name, workspace.variant, seed=self.selection.seed, shard=request.shard)
-        self.report.fail_flaky, self.report.allow_xpass = request.options.fail_flaky, request.options.allow_xpass
-        self.report.problems = workspace.problems(self.catalog, self._gpus)
-        self.round = 1
-        self.unexpected = 0
-        self._remembered = workspace.history.remembered_ms(self.selection.seeds)
-        known = [self._remembered[test] for test in self.selection.seeds if test in self._remembered]
-        self._usual_ms = sum(known) / len(known) if known else 0.0
-        self._all_work = sum(known) + self._usual_ms * (self.total - len(known)) + self.total
-        self._work_done = 0.0
-        self._started = time.monotonic()
-        self._unsaved: list[Result] = []
+    def __init__(
+        self,
+        workspace: Workspace,
+        catalog: Catalog,
+        request: Request,
+        cancel: threading.Event,
+        emit: Callable[[Event], object],
+    ) -> None:
+        """`emit` is called from worker threads, one call at a time."""
+        self._workspace, self._catalog, self._cancel, self._emit = workspace, catalog, cancel, emit
+        self._history, self._judge = workspace.history, workspace.judge(options=request.options)
+        self._selection = select(workspace, catalog, request, cancel)
+        self._request, seeds = self._selection.request, self._selection.seeds
+        self._context = run_context(workspace, catalog, self._judge, self._request.options, cancel)
+        problems = workspace.problems(catalog, list(self._context.gpus))
+        if not seeds and not (request.shard and select(workspace, catalog, replace(request, shard=None), cancel).seeds):
+            trouble = " ".join([*map(str, problems), self._history.database.trouble])
+            raise NothingSelectedError(f"No test selected: {why_empty(workspace, catalog, request)}. {trouble}".strip())
+        total = sum(len(binary.names) for binary in catalog.binaries if binary.registered)
+        chosen = sum(catalog.by_name[test.binary].registered for test in seeds)
+        self._report = Report(
+            workspace.profile.name,
+            workspace.variant,
+            problems=problems,
+            seed=self._selection.seed,
+            shard=request.shard,
+            part=f"{len(seeds):,} of {total + len(seeds) - chosen:,} tests" if chosen < total else "",
+            fail_flaky=request.options.fail_flaky,
+            allow_xpass=request.options.allow_xpass,
+        )
+        self._earlier = self._history.earlier(seeds)
+        self._troubled = self._history.latest(only_trouble=True)
+        self._results: dict[TestId, Judged] = {}
+        self._unsaved: list[Result | ProcessEnded | RunError] = []
+        self._vanished: list[TestId] = []
         self._lock = threading.Lock()
 
-    def _check_empty(self) -> None:
-        request = self.request
-        if request.shard and select(self.workspace, self.catalog, replace(request, shard=None)).seeds:
-            return
-        if request.failed:
-            why = "no test has failed or is left over from the last run"
-        elif request.last:
-            why = "there is no earlier run of these tests"
-        elif request.files or request.changed_since:
-            why = "no test is declared in " + (", ".join(map(str, request.files)) or "the changed files")
-        elif request.filter:
-            why = f"the filter {request.filter!r} matches no test that can be selected"
-            if "*" not in request.filter:
-                why += f" (a filter must match the whole name; try '*{request.filter}*')"
-        else:
-            why = "there is nothing to run"
-        problems = " ".join(map(str, self.workspace.problems(self.catalog, self.workspace.usable_gpus())))
-        raise NothingSelectedError(f"No test selected: {why}. {problems}".strip())
-
-    @property
-    def elapsed(self) -> float:
-        return time.monotonic() - self._started
-
-    @property
-    def seconds_left(self) -> float | None:
-        """From remembered times at first, then from this run's own pace."""
-        left = self._all_work - self._work_done
-        if self._work_done > self._all_work / 20:
-            return self.elapsed * left / self._work_done
-        return left / 1000 / self.workers if self._usual_ms else None
-
-    def _save(self, run: int) -> None:
-        with self._lock:
-            results, self._unsaved = self._unsaved, []
-        if results:
-            self.workspace.history.add_results(run, results)
-
-    def _waves(self) -> list[dict[TestId, int]]:
-        seeds = self.selection.seeds
-        has_fixtures = any(binary.launch.requires for binary in self.catalog.binaries)
-        if not self.request.failures_first or has_fixtures:
-            return [seeds]
-        latest = self.workspace.history.latest(only_trouble=True)
-        first = {test: seeds[test] for test in seeds if test in latest and self.judge.judge(latest[test]).red}
-        return [wave for wave in (first, {test: seeds[test] for test in seeds if test not in first}) if wave]
-
-    def run(self, on_event: Callable[[Event], object]) -> Report:
-        """Blocks. `on_event` is called from worker threads, one call at a time."""
-        workspace, options, report, judge = self.workspace, self.request.options, self.report, self.judge
-        history: History = workspace.history
-        workspace.remember_use()
-        if self.request.filter:
-            history.remember_filter(self.request.filter)
-        run, folder = history.begin_run(
-            self.selection.filter, self.selection.seed, list(self.selection.seeds), self.selection.scope
-        )
+    def run(self, build_problems: list[Problem], just_built: bool) -> Report:
+        workspace, selection, request = self._workspace, self._selection, self._request
+        history, report, options = self._history, self._report, request.options
+        involved = {test.binary: self._catalog.by_name[test.binary] for test in selection.seeds}
+        errors = [error for error in self._catalog.errors if not error.binary or error.binary in involved]
+        if selection.changed and not just_built:
+            outdated, doubts = untested_changes(
+                workspace, self._catalog, selection.changed, list(involved.values()), any_source=request.only_affected
+            )
+            errors, report.problems = errors + outdated, report.problems + doubts
+        if selection.not_narrowed:
+            report.problems.append(Problem("not-narrowed", f"All tests are selected: {selection.not_narrowed}"))
+        report.problems += build_problems
+        if request.filter or request.find:
+            history.remember_filter(request.filter or request.find)
+        tests = list(selection.seeds)
+        run, folder = history.begin_run(report, request.filter, tests, selection.scope, stored_options(request))
         store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
-        report.run, self._started = run, time.monotonic()
-
-        def take(raw: RawEvent) -> None:
-            if isinstance(raw, ProcessEnded | TestWithdrawn):
-                return
-            event = Judged(raw, judge.judge(raw)) if isinstance(raw, Result) else raw
-            with self._lock:
-                if isinstance(event, Judged):
-                    report.tests.append(event)
-                    self.unexpected += event.judgement.red
-                    self._unsaved.append(event.result)
-                    self._work_done += self._remembered.get(event.result.id, self._usual_ms) + 1
-                elif isinstance(event, RunError):
-                    if event in report.errors:
-                        return
-                    report.errors.append(event)
-                on_event(event)
-
-        def save_until_done() -> None:
-            while not done.wait(_SAVE_EVERY_SECONDS):
-                self._save(run)
-
-        setting = RunContext(
-            self.catalog,
-            options,
-            self.workers,
-            store,
-            self.cancel,
-            is_surprise=lambda result: judge.judge(result).red,
-            is_out_of_gpu_memory=lambda result: any(
-                one.retry_alone and one.shows_in(result) for one in judge.rules.faults
-            ),
-            seed_variables=workspace.profile.seed_variables,
-            gpus=self._gpus,
-            notices=judge.notices,
-            remembered_ms=self._remembered,
+        remembered = {test: one.took_ms for test, one in self._earlier.items() if one.took_ms is not None}
+        context = replace(self._context, store=store, remembered_ms=remembered)
+        report.run, started = run, time.monotonic()
+        self._emit(
+            RunStarted(tests, selection.seed, context.workers, remembered, [*report.problems], selection.reasons)
         )
         done = threading.Event()
-        saver = threading.Thread(target=save_until_done, name="saver")
+        saver = threading.Thread(target=self._save_until, args=(run, done), name="saver")
         saver.start()
+        report.state = RunState.KILLED
         try:
-            involved = {"", *(test.binary for test in self.selection.seeds)}
-            for error in self.catalog.errors:
-                if error.binary in involved:
-                    take(error)
+            for error in errors:
+                self._take(error)
             for wave in self._waves():
-                run_rounds(setting, wave, take, lambda number: setattr(self, "round", number))
+                run_rounds(context, wave, self._take, lambda number: self._emit(RoundStarted(number)))
+            self._try_alone(context)
+            report.state = RunState.CANCELLED if self._cancel.is_set() else RunState.FINISHED
         finally:
             done.set()
             saver.join()
             self._save(run)
-        report.seconds, report.interrupted = self.elapsed, self.cancel.is_set()
-        order = {test: index for index, test in enumerate(self.selection.seeds)}
-        report.tests.sort(key=lambda judged: order[judged.result.id])
-        history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
+            report.seconds = time.monotonic() - started
+            report.tests = [self._results[test] for test in selection.seeds if test in self._results]
+            report.problems += self._tests_lost()
+            history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
         return report
+
+    def _waves(self) -> list[Mapping[TestId, int]]:
+        seeds, options = self._selection.seeds, self._request.options
+        has_fixtures = any(binary.launch.requires for binary in self._catalog.binaries)
+        if not self._request.failures_first or has_fixtures or options.repeat > 1 or options.until_failure:
+            return [seeds]
+        troubled = self._troubled
+        first = {test: seeds[test] for test in seeds if test in troubled and self._judge.judge(troubled[test]).red}
+        return [wave for wave in (first, {test: seeds[test] for test in seeds if test not in first}) if wave]
+
+    def _failure_after_others(self, passed: Result) -> Result | None:
+        """This test's unexpected failure in the same program, if it ran after more tests then than now."""
+        earlier = self._troubled.get(passed.id)
+        if not (earlier and earlier.turn and passed.turn and passed.turn.earlier < earlier.turn.earlier):
+            return None
+        alike = earlier.binary_time == passed.binary_time and (earlier.flaked or earlier.seed == passed.seed)
+        failure = replace(earlier, outcome=earlier.flaked or earlier.outcome, flaked=None, attempts=())
+        surprising = failure.outcome in FAILING and self._judge.judge(failure).verdict is Verdict.UNEXPECTED
+        return failure if alike and surprising and passed.outcome is Outcome.PASS and not passed.flaked else None
+
+    def _try_alone(self, context: RunContext) -> None:
+        """A failure that has passed among fewer tests may be one that an earlier test causes."""
+        results = (self._results[test].result for test in self._troubled if test in self._results)
+        doubtful = [result for result in results if self._failure_after_others(result)]
+        for result in doubtful[:_MOST_TRIED_ALONE]:
+            if not (self._cancel.is_set() or self._catalog.by_name[result.id.binary].launch.requires):
+                alone = replace(context, options=replace(context.options, retries=0))
+                Runner(alone, {result.id: self._selection.seeds[result.id]}, self._take).run()
+
+    def _take(self, event: RawEvent) -> None:
+        with self._lock:
+            if isinstance(event, Result):
+                self._take_result(event)
+            elif isinstance(event, ProcessEnded):
+                self._unsaved.append(event)
+            elif not isinstance(event, RunError):
+                self._emit(event)
+            elif event not in self._report.errors:
+                self._report.errors.append(event)
+                self._unsaved.append(event)
+                self._emit(event)
+
+    def _take_result(self, result: Result) -> None:
+        if result.turn and (result.flaked or result.outcome is not Outcome.PASS):
+            result.turn = result.turn._replace(run=self._report.run or 0)
+        elif result.turn and not result.turn.earlier and (failure := self._failure_after_others(result)):
+            result = replace(failure, outcome=Outcome.PASS, flaked=failure.outcome, ms=result.ms)
+        judged = self._results[result.id] = Judged(result, self._judge.judge(result))
+        self._unsaved.append(result)
+        self._emit(judged)
+
+    def _save_until(self, run: int, done: threading.Event) -> None:
+        # These two take time that the tests need not wait for.
+        self._report.commit = commit_of(root) if (root := self._workspace.project.root) else ""
+        self._vanished = self._history.note_vanished(self._is_gone)
+        self._history.update_run(run, self._report)
+        while not done.wait(_SAVE_EVERY_SECONDS):
+            self._save(run)
+
+    def _save(self, run: int) -> None:
+        with self._lock:
+            unsaved, self._unsaved = self._unsaved, []
+        if any(isinstance(one, RunError) for one in unsaved):
+            self._history.update_run(run, self._report)
+        if unsaved:
+            self._history.add_results(run, list({one.id: one for one in unsaved if isinstance(one, Result)}.values()))
+            self._history.add_processes(run, [one for one in unsaved if isinstance(one, ProcessEnded)])
+
+    def _is_gone(self, binary_name: str, name: str) -> bool:
+        binary = self._catalog.by_name.get(binary_name)
+        if binary is None:
+            return not (self._catalog.ctest_failure or self._workspace.location.executable)
+        return name not in binary.index_of and name != binary_name and binary.built and not binary.error
+
+    def _tests_lost(self) -> list[Problem]:
+        """Tests that stop running fail nothing, so they have to be pointed out."""
+        skipped = [
+            test
+            for test, (result, _) in self._results.items()
+            if result.outcome is Outcome.SKIP
+            and test in self._earlier
+            and self._earlier[test].outcome in (Outcome.PASS, *FAILING)
+        ]
+        lost = [("newly-skipped", skipped, "skipped now"), ("vanished", self._vanished, "no longer listed")]
+        return [
+            Problem(kind, f"{count(len(tests), 'test')} that ran before, {what}: {_naming(tests)}")
+            for kind, tests, what in lost
+            if tests
+        ]

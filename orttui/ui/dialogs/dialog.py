@@ -1,11 +1,14 @@
 """The frame that all dialogs share."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input
 
 from orttui.ui.looks import content
 
@@ -14,17 +17,19 @@ T = TypeVar("T")
 
 class Dialog(ModalScreen[T | None]):
     BINDINGS = [Binding("escape", "close", "close")]
-    DEFAULT_CSS = """
-    Dialog { align: center middle; }
-    Dialog > Vertical {
-        width: 96%; max-width: 130; height: auto; max-height: 92%; padding: 0 1;
-        border: round $primary; background: $background; border-title-style: bold;
-    }
-    """
 
     def __init__(self, title: str, keys: str) -> None:
         super().__init__()
         self._heading, self._keys = title, keys
+
+    def open(self, owner: Widget, then: Callable[[T], object]) -> None:
+        """`then` is not called if the dialog is closed with no answer."""
+
+        def answered(answer: T | None) -> None:
+            if answer is not None:
+                then(answer)
+
+        owner.app.push_screen(self, answered)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -33,6 +38,9 @@ class Dialog(ModalScreen[T | None]):
         with Vertical() as frame:
             frame.border_title, frame.border_subtitle = content(self._heading), content(self._keys)
             yield from self.body()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
 
     def action_close(self) -> None:
         self.dismiss(None)

@@ -1,10 +1,12 @@
 """Shows text, and may ask for a yes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static
 
 from orttui.ui.dialogs.dialog import Dialog
@@ -22,9 +24,8 @@ class TextDialog(Dialog[bool]):
         Binding("g", "scroll_by(-100000)", "top"),
         Binding("G", "scroll_by(100000)", "end"),
     ]
-    DEFAULT_CSS = "TextDialog VerticalScroll { height: auto; max-height: 80vh; scrollbar-size-vertical: 1; }"
 
-    def __init__(self, title: str, lines: Sequence[Piece], question: str = "") -> None:
+    def __init__(self, title: str, lines: Sequence[Piece | list[Piece]], question: str = "") -> None:
         super().__init__(title, f"y {question}, esc leave it" if question else "esc close")
         self._asks = bool(question)
         self.lines = list(lines[:_MOST_LINES])
@@ -33,7 +34,8 @@ class TextDialog(Dialog[bool]):
 
     def body(self) -> ComposeResult:
         with VerticalScroll():
-            yield Static(content(*((f"{text}\n", tone) for text, tone in self.lines)).rstrip())
+            lines = (content(*line) if isinstance(line, list) else content(line) for line in self.lines)
+            yield Static(Content("\n").join(lines).rstrip())
 
     def action_accept(self) -> None:
         if self._asks:
@@ -41,3 +43,14 @@ class TextDialog(Dialog[bool]):
 
     def action_scroll_by(self, rows: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=rows, animate=False)
+
+
+def confirm(
+    owner: Widget, title: str, lines: Sequence[Piece | list[Piece]], question: str, then: Callable[[], object]
+) -> None:
+    TextDialog(title, lines, question).open(owner, lambda _: then())
+
+
+def diff_lines(diff: str) -> list[Piece]:
+    """Of a unified diff, less its two file names."""
+    return [(line, {"+": "good", "-": "bad", "@": "dim"}.get(line[:1], "")) for line in diff.splitlines()[2:]]

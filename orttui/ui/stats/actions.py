@@ -1,6 +1,6 @@
 """Every action of the node-stats panel."""
 
-from orttui.ui.action import Action
+from orttui.ui.actions import Action
 
 STATS_ACTIONS: tuple[Action, ...] = (
     Action("stats_leave", "escape", "Go back to the tests", "Back"),

@@ -14,8 +14,8 @@ from orttui.stats.candidates import Candidates, find_candidates, stats_beside
 from orttui.stats.comparison import Comparison, compare
 from orttui.stats.context import StatsContext
 from orttui.stats.values import Check, Generated, LevelFit
-from orttui.stats.watch import Watcher
 from orttui.stats.wording import Line, Tone
+from orttui.system.file_events import FileWatcher, watch_files
 from orttui.ui.stats.jobs import Jobs
 from orttui.ui.stats.reader import reader
 from orttui.ui.stats.state import PanelState
@@ -37,7 +37,7 @@ class LoadingScreen(Screen[None]):
         self.view = StatsView(self.state)
         self.jobs = Jobs(self, self._show_progress, self.show_error)
         self.candidates = Candidates([], [])
-        self._watcher: Watcher | None = None
+        self._watcher: FileWatcher | None = None
         self._reload_timer: Timer | None = None
         self._model_changed = False
         self._wants_opening_limit = True
@@ -93,7 +93,7 @@ class LoadingScreen(Screen[None]):
             self._watcher.stop()
         model = self.state.model
         paths = filter(None, (model, self.state.stats))
-        self._watcher = Watcher(paths, lambda changed: self.post_message(self.FileChanged(model in changed)))
+        self._watcher = watch_files(paths, lambda changed: self.post_message(self.FileChanged(model in changed)))
 
     def on_loading_screen_file_changed(self, message: FileChanged) -> None:
         """Waits for the writer to finish."""

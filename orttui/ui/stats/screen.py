@@ -12,8 +12,8 @@ from orttui.stats.context import StatsContext
 from orttui.stats.options import FIELDS, Options, parse_limit, parse_options
 from orttui.stats.values import Expect, Limits, Verification
 from orttui.stats.wording import Line
-from orttui.ui.action import bindings
-from orttui.ui.dialogs.form import Field, ask
+from orttui.ui.actions import bindings
+from orttui.ui.dialogs.form import Text, ask, ask_one
 from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.stats.node_rows import SORTS
 from orttui.ui.stats.picker import Picker
@@ -58,12 +58,9 @@ class StatsScreen(WritingScreen):
         self._set_options(self.state.options.with_next_mode())
 
     def action_stats_options(self) -> None:
-        def read(values: list[str]) -> Options:
-            return parse_options(dict(zip(FIELDS, values, strict=True)))
-
         typed = self.state.options.typed
-        fields = [Field(label, typed.get(name, ""), hint) for name, (label, hint) in FIELDS.items()]
-        ask(self, "Options for regenerated stats", fields, read, self._set_options)
+        fields = {name: Text(label, typed.get(name, ""), hint) for name, (label, hint) in FIELDS.items()}
+        ask(self, "Options for regenerated stats", fields, parse_options, self._set_options)
 
     def _set_options(self, options: Options) -> None:
         before, self.state.options = self.state.options, options
@@ -144,8 +141,8 @@ class StatsScreen(WritingScreen):
             self._set_limits(replace(self.state.limits, own_kb=limit_kb, own_expect=None))
 
         own = self.state.limits.own_kb
-        field = Field("Limit in KiB", "" if own is None else str(own), "empty: the GPU's free memory")
-        ask(self, "Your limit", [field], lambda values: parse_limit(values[0]), keep)
+        field = Text("Limit in KiB", "" if own is None else str(own), "empty: the GPU's free memory", parse_limit)
+        ask_one(self, "Your limit", field, keep)
 
     def action_stats_smallest(self) -> None:
         if check := self.state.shown:

@@ -8,7 +8,7 @@ from orttui.stats.candidates import default_target
 from orttui.stats.comparison import Comparison
 from orttui.stats.values import Replacement, replacement, save_temporary, setting_value
 from orttui.stats.wording import Line
-from orttui.ui.dialogs.form import Field, ask
+from orttui.ui.dialogs.form import Text, ask_one
 from orttui.ui.stats.loading import LoadingScreen
 from orttui.ui.stats.picker import typed_path
 from orttui.ui.stats.reader import reader
@@ -59,7 +59,7 @@ class WritingScreen(LoadingScreen):
                 self._offer(typed_path(text), lambda: generated.content)
 
         target = self.state.stats or default_target(generated.plan.model)
-        ask(self, f"Write the {generated.mode} stats to", [Field("File", str(target))], "".join, chosen)
+        ask_one(self, f"Write the {generated.mode} stats to", Text("File", str(target)), chosen)
 
     def action_stats_rewrite(self) -> None:
         self._rewrite(carry_over=False)

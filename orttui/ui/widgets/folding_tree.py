@@ -1,32 +1,46 @@
-"""Groups that open down to tests, narrowed by a filter."""
+"""Groups that open down to tests, narrowed by a search."""
 
+import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-from orttui.model.filter import Filter
+from textual.message import Message
+
 from orttui.model.tests import TestId
-from orttui.ui.action import bindings
-from orttui.ui.actions import TREE_ACTIONS
+from orttui.ui.actions import MOVE_ACTIONS, TREE_ACTIONS, bindings
+from orttui.ui.jobs import cancel_jobs, start_job
+from orttui.ui.looks import Piece
 from orttui.ui.widgets.row_list import RowList
-from orttui.workspace.board import Group
+from orttui.ui.widgets.tree_search import TreeSearch
+from orttui.workspace.facts import TestFacts
+from orttui.workspace.result_tree import Group, State
 
 Row = Group | TestId
-# A filter that leaves this few tests shows them all.
+# A search that leaves this few tests shows them all.
 _OPEN_UP_TO = 200
+_TYPING_PAUSE_SECONDS = 0.3
 
 
 class FoldingTree(RowList[Row]):
+    ACTIONS = MOVE_ACTIONS + TREE_ACTIONS
     BINDINGS = bindings(TREE_ACTIONS)
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+    @dataclass
+    class Narrowed(Message):
+        found: Piece
+
+    def __init__(self) -> None:
+        super().__init__("tree", "pane")
         self.groups: list[Group] = []
-        self.filter = Filter("")
+        self.facts: TestFacts | None = None
+        self.search = TreeSearch()
         self.narrow: Callable[[Group, list[str]], list[str]] | None = None
-        self.matching = 0
+        self.nothing_text = "No tests."
         self._shown: dict[Group, list[str]] = {}
         self._sizes: dict[Group, int] = {}
         self._opened: dict[tuple[str, str], bool] = {}
         self._open_by_default = False
+        self._reading: TestFacts | None = None
 
     @staticmethod
     def _key(group: Group) -> tuple[str, str]:
@@ -38,47 +52,99 @@ class FoldingTree(RowList[Row]):
         return group.parent is None and not group.children
 
     def is_open(self, group: Group) -> bool:
-        # Binaries start open and their suites closed; causes start closed and their binaries open.
-        usual = group.label == group.binary
-        return self._opened.get(self._key(group), usual or self._open_by_default)
+        # Binaries start open and their suites closed. A cause starts open if it needs action.
+        pressing = not group.binary and group.counts[State.RED] > 0 and group.size <= _OPEN_UP_TO
+        return self._opened.get(self._key(group), group.label == group.binary or pressing or self._open_by_default)
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.narrow) or not self.search.selects_all
 
     def shown_size(self, group: Group) -> int:
         return self._sizes.get(group, 0)
 
-    def _names(self, leaf: Group) -> list[str]:
+    def names_in(self, leaf: Group) -> list[str]:
         if leaf not in self._shown:
-            names = self.filter.select(leaf.names)
+            names = self.search.names_in(leaf)
             self._shown[leaf] = self.narrow(leaf, names) if names and self.narrow else names
         return self._shown[leaf]
 
-    def refilter(self) -> None:
+    def _is_name(self, text: str) -> bool:
+        labels = (text, text.partition(".")[0], "(no suite)")
+        leaves = (leaf for top in self.groups for leaf in top.leaves())
+        return any(text in leaf.names for leaf in leaves if leaf.label in labels or leaf.label == leaf.binary)
+
+    def find(self, text: str) -> None:
+        """Also after the groups, the facts or `narrow` have changed."""
+        search = self.search = TreeSearch(text, self.facts, self._is_name)
         self._shown, self._sizes = {}, {}
         for top in self.groups:
             total = 0
-            for leaf in top.children or (top,):
-                # Counting is far quicker than listing, and most suites stay closed.
-                size = None if self.narrow else self.filter.count_in(leaf.lines)
-                if size := len(self._names(leaf)) if size is None else size:
+            for leaf in top.leaves():
+                size = None if self.narrow else search.count_in(leaf)
+                if size := len(self.names_in(leaf)) if size is None else size:
                     self._sizes[leaf] = size
                     total += size
             self._sizes[top] = total
-        self.matching = sum(self._sizes[top] for top in self.groups)
-        narrowed = bool(self.narrow) or not self.filter.selects_all
-        self._open_by_default = self.matching <= (_OPEN_UP_TO if narrowed else 30)
-        self._flatten()
+        matching, total = sum(map(self._sizes.__getitem__, self.groups)), sum(top.size for top in self.groups)
+        by_suite = not self.groups or bool(self.groups[0].binary)
+        self._open_by_default = matching <= (_OPEN_UP_TO if self.is_narrowed else 30 if by_suite else 0)
+        self.empty_text = "Nothing matches." if text else self.nothing_text
+        self.flatten()
+        cancel_jobs(self, "near names")
+        if search.awaits_operators:
+            found = ("reading operators…", "note")
+            self.read_operators()
+        elif text or matching != total:
+            kind = "gtest filter: " if search.filter else "words: " if text else ""
+            found = (f"{kind}{matching:,} of {total:,} match", "note" if matching else "warn")
+        else:
+            found = (f"{total:,} tests", "dim")
+        self.post_message(self.Narrowed(found))
+        if text and not (matching or search.filter or search.awaits_operators):
+            start_job(self, "near names", self._near_names, self._suggest)
 
-    def _flatten(self, keep: Row | None = None) -> None:
+    def read_operators(self) -> None:
+        def arrived(_: object) -> None:
+            if self.search.awaits_operators:
+                self.find(self.search.text)
+            self.post_message(self.Moved())
+
+        if self.facts and self.facts.operators is None and self.facts is not self._reading:
+            self._reading = self.facts
+            start_job(self, "operators", self.facts.read_operators, arrived)
+
+    def _near_names(self, cancel: threading.Event) -> list[str]:
+        search, groups, facts = self.search.search, self.groups, self.facts
+        if cancel.wait(_TYPING_PAUSE_SECONDS) or facts is None:
+            return []
+        return search.near_names(
+            (name for top in groups for leaf in top.leaves() for name in leaf.names), facts.tests_by
+        )
+
+    def _suggest(self, near: list[str]) -> None:
+        if near:
+            self.empty_text = f"Nothing matches. Did you mean {', '.join(near)}?"
+            self.redraw()
+
+    def in_order(self, groups: list[Group]) -> list[Group]:
+        return groups
+
+    def tests_in_order(self, leaf: Group) -> list[TestId]:
+        return [TestId(leaf.binary, name) for name in self.names_in(leaf)]
+
+    def flatten(self, keep: Row | None = None) -> None:
         rows: list[Row] = []
         touched = {label for _, label in self._opened}
-        for top in self.groups:
+        for top in self.in_order(self.groups):
             if not self._sizes[top]:
                 continue
             rows.append(TestId(top.binary, top.names[0]) if self.is_single(top) else top)
-            for leaf in filter(self._sizes.__contains__, top.children if self.is_open(top) else ()):
+            for leaf in filter(self._sizes.__contains__, self.in_order(top.children) if self.is_open(top) else ()):
                 rows.append(leaf)
                 may_be_open = self._open_by_default or leaf.label in touched or not top.binary
                 if may_be_open and self.is_open(leaf):
-                    rows += [TestId(leaf.binary, name) for name in self._names(leaf)]
+                    rows += self.tests_in_order(leaf)
         current = self.current
         if isinstance(current, TestId) and current.name == current.binary and current not in rows:
             current = Group(current.binary)  # it has been built, and now has suites
@@ -96,20 +162,20 @@ class FoldingTree(RowList[Row]):
             yield row
             return
         for top in [row] if row else self.groups:
-            for leaf in top.children or (top,):
-                for name in self._names(leaf):
+            for leaf in top.leaves():
+                for name in self.names_in(leaf):
                     yield TestId(leaf.binary, name)
 
     def reveal(self, test: TestId) -> None:
         for leaf in self._sizes:
-            if leaf.binary == test.binary and test.name in self._names(leaf):
+            if leaf.binary == test.binary and test.name in self.names_in(leaf):
                 self._opened |= {self._key(group): True for group in (leaf, leaf.parent) if group}
-                self._flatten(test)
+                self.flatten(test)
                 return
 
     def _set_open(self, group: Group, is_open: bool) -> None:
         self._opened[self._key(group)] = is_open
-        self._flatten(group)
+        self.flatten(group)
 
     def action_expand(self) -> None:
         if isinstance(row := self.current, Group):
@@ -130,11 +196,16 @@ class FoldingTree(RowList[Row]):
     def action_choose(self) -> None:
         if isinstance(row := self.current, Group):
             self._set_open(row, not self.is_open(row))
+        else:
+            super().action_choose()
+
+    def is_on_switch(self, x: int) -> bool:
+        return isinstance(self.current, Group) and x <= len(self.lead(self.current)) + 1
 
     def lead(self, row: Row) -> str:
         """The row's indentation and fold mark."""
         if isinstance(row, Group):
-            return " " * bool(row.parent) + ("▾ " if self.is_open(row) else "▸ ")
+            return (" " if row.parent else "") + ("▾ " if self.is_open(row) else "▸ ")
         return "  " if row.name == row.binary else "    "
 
     def label(self, row: Row) -> str:

@@ -10,9 +10,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from orttui.model.text import printable
-from orttui.ui.action import bindings
-from orttui.ui.actions import MOVE_ACTIONS
-from orttui.ui.looks import Piece
+from orttui.ui.actions import MOVE_ACTIONS, bindings
+from orttui.ui.looks import TONES, Piece, content
 
 
 def fit(text: str, width: int) -> str:
@@ -25,25 +24,14 @@ def fit(text: str, width: int) -> str:
 class Lines(Widget, can_focus=True):
     """It scrolls itself: a ScrollView would lay the screen out again whenever its length changes."""
 
+    ACTIONS = MOVE_ACTIONS
     BINDINGS = bindings(MOVE_ACTIONS)
-    COMPONENT_CLASSES = {
-        f"lines--{tone}" for tone in ("good", "bad", "warn", "note", "dim", "strong", "cursor", "match")
-    }
-    DEFAULT_CSS = """
-    Lines { background: $background; }
-    Lines > .lines--good { color: $text-success; }
-    Lines > .lines--bad { color: $text-error; text-style: bold; }
-    Lines > .lines--warn { color: $text-warning; }
-    Lines > .lines--note { color: $text-primary; }
-    Lines > .lines--dim { color: $foreground 60%; }
-    Lines > .lines--strong { text-style: bold; }
-    Lines > .lines--match { text-style: reverse; }
-    Lines > .lines--cursor { background: $primary 35%; }
-    """
+    COMPONENT_CLASSES = {f"lines--{tone}" for tone in (*filter(None, TONES), "cursor", "match")}
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
         self._tones: dict[tuple[str, bool], Style] = {}
+        self._title = ""
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -63,6 +51,10 @@ class Lines(Widget, can_focus=True):
         segments = [Segment(text, self._style(tone, at_cursor)) for text, tone in pieces if text]
         segments = Segment.adjust_line_length(segments, width - len(edge), self._style("", at_cursor))
         return Strip([*segments, Segment(edge, self._style("dim", at_cursor))] if edge else segments, width)
+
+    def set_title(self, title: str) -> None:
+        if title != self._title:
+            self._title, self.border_title = title, content(title)
 
     def move(self, rows: int) -> None:
         raise NotImplementedError

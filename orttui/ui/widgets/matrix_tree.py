@@ -3,26 +3,26 @@
 from collections import Counter
 
 from orttui.model.tests import Expectation, Expected, TestId
-from orttui.ui.looks import EXPECTED_LOOKS, Piece
+from orttui.ui.looks import EXPECTED_LOOKS, Piece, expected_word
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
 from orttui.ui.widgets.lines import fit
-from orttui.workspace.board import Group
+from orttui.workspace.result_tree import Group
 
-_CELL_WIDTH = 15
-_LEAST_NAME_WIDTH = 32
+_CELL_WIDTH = 16
+_LEAST_NAME_WIDTH = 30
 
 
 class MatrixTree(FoldingTree):
     def __init__(self) -> None:
-        super().__init__(id="tree")
+        super().__init__()
         self.titles: list[str] = []
         self.cells: dict[TestId, tuple[Expectation, ...]] = {}
         self.column = 0
         self._counts: dict[Group, list[Counter[Expected]]] = {}
 
-    def refilter(self) -> None:
+    def find(self, text: str) -> None:
         self._counts = {}
-        super().refilter()
+        super().find(text)
 
     def counts(self, group: Group) -> list[Counter[Expected]]:
         if group not in self._counts:
@@ -36,29 +36,27 @@ class MatrixTree(FoldingTree):
         first = max(0, self.column - fitting + 1)
         return min(70, width - fitting * _CELL_WIDTH), range(first, min(first + fitting, len(self.titles)))
 
+    @property
+    def columns_in_view(self) -> range:
+        return self._layout(self.size.width - 2)[1]
+
     def heading(self) -> list[Piece]:
         name_width, columns = self._layout(self.size.width - 2)
         hidden = len(self.titles) - len(columns)
-        pieces = [(fit("  test" + f" ({hidden} more: tab)" * bool(hidden), name_width + 1), "dim")]
+        pieces = [(fit(f"  {hidden} more variants: tab" if hidden else "", name_width + 1), "dim")]
         for column in columns:
-            chosen = column == self.column
-            pieces.append(
-                (
-                    fit("»" * chosen + self.titles[column], _CELL_WIDTH - 1) + " ",
-                    "strong" if chosen else "dim",
-                )
-            )
+            mark, tone = ("»", "strong") if column == self.column else ("", "dim")
+            pieces.append((fit(mark + self.titles[column], _CELL_WIDTH - 1) + " ", tone))
         return pieces
 
     def _cell(self, row: Row, column: int) -> list[Piece]:
         if isinstance(row, TestId):
-            expected = self.cells[row][column].expected
-            symbol, tone = EXPECTED_LOOKS[expected]
-            return [(fit(f"{symbol} {expected}", _CELL_WIDTH), tone)]
+            cell = self.cells[row][column]
+            return [(fit(expected_word(cell), _CELL_WIDTH), EXPECTED_LOOKS[cell.expected][1])]
         counts, room = self.counts(row)[column], _CELL_WIDTH
         pieces: list[Piece] = []
         for expected, (symbol, tone) in EXPECTED_LOOKS.items():
-            text = f"{symbol}{counts[expected]} "
+            text = f"{counts[expected]}{symbol} "
             if counts[expected] and len(text) >= room:
                 return [*pieces, (fit("… ", room), "dim")]
             if counts[expected]:

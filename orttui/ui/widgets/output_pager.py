@@ -1,51 +1,61 @@
 """Scrolls, searches and copies output of any size. Only the visible rows are ever read."""
 
 import re
+import threading
 from functools import partial
+from itertools import accumulate
 
 from textual.strip import Strip
 
 from orttui.model.tests import OutputRef
-from orttui.model.text import decode
-from orttui.ui.action import bindings
-from orttui.ui.actions import OUTPUT_ACTIONS
-from orttui.ui.background import in_background, tell
-from orttui.ui.dialogs.form import Field, FormDialog
-from orttui.ui.looks import Piece, content
+from orttui.model.text import decode, printable
+from orttui.ui.actions import MOVE_ACTIONS, OUTPUT_ACTIONS, bindings
+from orttui.ui.dialogs.form import Text, ask_one
+from orttui.ui.jobs import start_job, tell
+from orttui.ui.looks import Piece
 from orttui.ui.widgets.lines import Lines
 from orttui.ui.widgets.output_text import OutputRow, OutputText
 
 _MOST_COPIED = 1 << 20
-_FAILURE_LINE = re.compile(r": (Failure$|(fatal )?error: )")
 
 
 class OutputPager(Lines):
+    ACTIONS = MOVE_ACTIONS + OUTPUT_ACTIONS
     BINDINGS = bindings(OUTPUT_ACTIONS)
-    DEFAULT_CSS = """
-    OutputPager { height: 1fr; border-top: solid $panel-lighten-2; border-title-color: $text-muted; padding: 0 1; }
-    OutputPager:focus { border-top: heavy $primary; border-title-color: $text; }
-    """
 
     def __init__(self) -> None:
-        super().__init__(id="output")
+        super().__init__("output", "pane")
         self.text = OutputText(b"")
         self.rows: list[OutputRow] = []
+        self._subject = "Output"
+        self._spans: list[tuple[int, int, str]] = []
         self._top = 0
         self._following = False
         self._needle = ""
         self._match = -1
 
-    def show(self, source: OutputRef | bytes, *, follow: bool = False) -> None:
+    def show(self, subject: str, source: OutputRef | bytes, *, follow: bool = False) -> None:
         """Live output is followed. Finished output opens at its first failure."""
         old = self.text.source
         same_stretch = isinstance(old, OutputRef) and isinstance(source, OutputRef) and old[:2] == source[:2]
-        if source == old and not follow:
+        if source == old and subject == self._subject and not (follow or self._following):
             return
-        self.text = OutputText(source)
-        if not same_stretch or (self._following and not follow):
+        self.text, self._subject, self._spans = OutputText(source), subject, []
+        if not same_stretch or (self._following and not follow and source != old):
             self._following, self._match = follow, -1
             self._top = 0 if follow else self.text.first_failure()
         self._read()
+
+    def show_pieces(self, subject: str, pieces: list[Piece]) -> None:
+        parts = [printable(text).encode() for text, _ in pieces]
+        if (data := b"".join(parts)) != self.text.source or subject != self._subject:
+            ends = list(accumulate(map(len, parts)))
+            self._spans = [
+                (end - len(part), end, tone) for end, part, (_, tone) in zip(ends, parts, pieces, strict=True)
+            ]
+            self.text, self._subject, self._top, self._following, self.rows = OutputText(data), subject, 0, False, []
+            self._read()
+            self.refresh()
 
     def _read(self) -> None:
         width, height, size = self.size.width, max(1, self.size.height), self.text.size
@@ -56,17 +66,13 @@ class OutputPager(Lines):
         if rows != self.rows:
             self.rows = rows
             self.refresh()
-        if not size:
-            title = (
-                "output: pruned"
-                if isinstance(self.text.source, OutputRef) and self.text.source.length > 0
-                else "no output"
-            )
+        if size and rows and (self._top or rows[-1].end < size):
+            self.set_title(f"{self._subject}: {rows[-1].end * 100 // size}% of {size:,} bytes")
+        elif size:
+            self.set_title(self._subject)
         else:
-            whole = not self._top and rows and rows[-1].end >= size
-            title = "output" if whole or not rows else f"output: {rows[-1].end * 100 // size}% of {size:,} bytes"
-        if title != self.border_title:
-            self.border_title = content(title)
+            pruned = isinstance(self.text.source, OutputRef) and self.text.source.length > 0
+            self.set_title(f"{self._subject}: {'pruned' if pruned else 'none'}")
 
     def on_resize(self) -> None:
         self._read()
@@ -88,12 +94,12 @@ class OutputPager(Lines):
         self._read()
 
     def action_search(self) -> None:
-        def search(values: list[str] | None) -> None:
-            if values and values[0]:
-                self._needle, self._match = values[0], self._top - 1
+        def search(needle: str) -> None:
+            if needle:
+                self._needle, self._match = needle, self._top - 1
                 self.action_next_match()
 
-        self.app.push_screen(FormDialog("Search the output", [Field("Text", self._needle)]), search)
+        ask_one(self, "Search the output", Text("Text", self._needle), search)
 
     def action_next_match(self) -> None:
         self._find(backwards=False)
@@ -107,13 +113,8 @@ class OutputPager(Lines):
             return
         text = self.text
 
-        def find() -> int | None:
-            look = partial(
-                text.find,
-                self._needle,
-                backwards=backwards,
-                stop=lambda: self.text is not text or not self.is_running,
-            )
+        def find(cancel: threading.Event) -> int | None:
+            look = partial(text.find, self._needle, backwards=backwards, stop=cancel.is_set)
             found = look(max(0, self._match + (not backwards)))
             return look(text.size if backwards else 0) if found is None else found
 
@@ -125,7 +126,7 @@ class OutputPager(Lines):
                 self._read()
                 self.refresh()
 
-        in_background(self, find, arrive)
+        start_job(self, "search", find, arrive)
 
     def _copy(self, start: int, length: int) -> None:
         data = self.text.read(start, length)
@@ -138,9 +139,16 @@ class OutputPager(Lines):
     def action_copy_output(self) -> None:
         self._copy(0 if self.text.size <= _MOST_COPIED else self._top, _MOST_COPIED)
 
+    def _pieces(self, row: OutputRow) -> list[Piece]:
+        spans = [(max(start, row.start), min(end, row.end), tone) for start, end, tone in self._spans]
+        toned = [(self.text.read(start, end - start), tone) for start, end, tone in spans if start < end]
+        return [(decode(data).rstrip("\n").replace("\t", " "), tone) for data, tone in toned] or [(row.text, row.tone)]
+
     def render_line(self, y: int) -> Strip:
-        line = self.rows[y].text if y < len(self.rows) else ""
-        tone = "bad" if _FAILURE_LINE.search(line) else ""
-        parts = re.split(f"({re.escape(self._needle)})", line, flags=re.IGNORECASE) if self._needle else [line]
-        pieces: list[Piece] = [(part, "match" if index % 2 else tone) for index, part in enumerate(parts)]
+        pieces = self._pieces(self.rows[y]) if y < len(self.rows) else []
+        if self._needle:
+            split = re.compile(f"({re.escape(self._needle)})", re.IGNORECASE).split
+            pieces = [
+                (part, "match" if at % 2 else tone) for text, tone in pieces for at, part in enumerate(split(text))
+            ]
         return self.strip(pieces)

@@ -10,13 +10,38 @@ from orttui.model.text import decode
 
 _LOOK_BACK = 1 << 15
 _SEARCH_BLOCK = 1 << 20
-FAILURE_SEARCH_BYTES = 1 << 20
+_FAILURE_SEARCH_BYTES = 1 << 20
+_LINE_HEAD = 1000
+# glibc's backtrace with no symbol of the program's own, and the same from Abseil and the sanitizers.
+_FRAME = (
+    rb"[ \t]*(?:[^\s(]{1,300}\((?:__libc_\w+|_start)?\+?(?:0x[0-9a-f]+)?\) ?\[0x[0-9a-f]+\]"
+    rb"|(?:@ +|#\d+ +)?0x[0-9a-f]+:? *(?:\(unknown\)|in \?\? \(\)|\([^\s()]{1,300}\+0x[0-9a-f]+\))?) *\r?\n"
+)
+_BARE_FRAME, _BARE_FRAMES = re.compile(_FRAME), re.compile(b"(?:" + _FRAME + b")+")
+_LINE_TONES = [
+    ("bad", re.compile(rb": (?:Failure$|(?:fatal )?error: )|\[[EF]:onnxruntime|ERROR: \w+Sanitizer|received signal")),
+    ("warn", re.compile(rb": warning: |\[W:onnxruntime|WARNING: \w+Sanitizer")),
+    ("dim", re.compile(rb"^(?:Stack ?trace:|\.\.\. Google Test internal|  0x[0-9a-f]+: testing::)")),
+]
 
 
 class OutputRow(NamedTuple):
     start: int
     end: int
     text: str
+    tone: str = ""
+    """That of its whole line."""
+
+
+def _row_end(data: bytes, start: int, width: int) -> int:
+    if end := data.find(b"\n", start, start + width + 1) + 1:
+        return end
+    end = min(start + width, len(data))
+    if end < len(data) and (space := data.rfind(b" ", start + width // 2, end) + 1):
+        return space
+    while start + width - 3 < end < len(data) and data[end] & 0xC0 == 0x80:
+        end -= 1
+    return end
 
 
 class OutputText:
@@ -48,21 +73,35 @@ class OutputText:
         except OSError:
             return b""
 
+    def _end_of_frames(self, start: int) -> tuple[int, int]:
+        """Where the stack frames that begin here end, and how many they are."""
+        data = self.read(start, _LOOK_BACK)
+        length = found.end() if (found := _BARE_FRAMES.match(data)) else 0
+        return start + length, data.count(b"\n", 0, length)
+
     def rows(self, start: int, count: int, width: int) -> list[OutputRow]:
-        """Wraps by bytes, which never overflows: no character is wider than its UTF-8 is long."""
+        """Wraps at words, by bytes, which never overflows: no character is wider than its UTF-8 is long."""
         width = max(width, 8)
-        data = self.read(start, count * (width + 1) + 4)
         rows: list[OutputRow] = []
-        position = 0
-        while position < len(data) and len(rows) < count:
-            end = data.find(b"\n", position, position + width + 1) + 1
-            if not end:
-                end = min(position + width, len(data))
-                while position + width - 3 < end < len(data) and data[end] & 0xC0 == 0x80:
-                    end -= 1
-            text = decode(data[position:end].rstrip(b"\r\n")).replace("\t", " ")
-            rows.append(OutputRow(start + position, start + end, text))
-            position = end
+        while len(rows) < count:
+            floor = max(0, start - _LINE_HEAD)
+            data, position = self.read(floor, start - floor + count * (width + 1) + _LINE_HEAD), start - floor
+            while position < len(data) and len(rows) < count:
+                line_start = data.rfind(b"\n", max(0, position - _LINE_HEAD), position) + 1
+                if position == line_start and _BARE_FRAME.match(data, position):
+                    start, frames = self._end_of_frames(floor + position)
+                    if frames > 1:
+                        text = f"… {frames} stack frames that are only addresses"[:width]
+                        rows.append(OutputRow(floor + position, start, text, "dim"))
+                        break
+                end = _row_end(data, position, width)
+                text = decode(data[position:end].rstrip(b"\r\n")).replace("\t", " ")
+                line = data[line_start : line_start + _LINE_HEAD].partition(b"\n")[0]
+                tone = next((tone for tone, pattern in _LINE_TONES if pattern.search(line)), "")
+                rows.append(OutputRow(floor + position, floor + end, text, tone))
+                position = end
+            else:
+                break
         return rows
 
     def back(self, offset: int, count: int, width: int) -> int:
@@ -70,13 +109,19 @@ class OutputText:
         width = max(width, 8)
         while count > 0 and offset > 0:
             floor = max(0, offset - _LOOK_BACK)
-            newline = self.read(floor, offset - 1 - floor).rfind(b"\n")
-            if newline < 0 and floor:
+            data = self.read(floor, offset - floor + _LINE_HEAD)
+            line_start = data.rfind(b"\n", 0, offset - floor - 1) + 1
+            if not line_start and floor:
                 return max(floor, offset - count * width)  # inside a huge line any offset will do
-            line_start = floor + newline + 1
-            rows = self.rows(line_start, (offset - line_start) // (width - 3) + 1, width)
-            starts = [row.start for row in rows if row.start < offset][-count:] or [line_start]
-            offset, count = starts[0], count - len(starts)
+            while line_start and _BARE_FRAME.match(data, line_start):
+                previous = data.rfind(b"\n", 0, line_start - 1) + 1
+                if not _BARE_FRAME.match(data, previous):
+                    break
+                line_start = previous
+            line_start += floor
+            most = 1 if self._end_of_frames(line_start)[1] > 1 else (offset - line_start) // (width // 2) + 1
+            starts = [row.start for row in self.rows(line_start, most, width) if row.start < offset][-count:]
+            offset, count = min(starts, default=line_start), count - max(1, len(starts))
         return offset
 
     def row_start(self, offset: int, width: int) -> int:
@@ -97,6 +142,6 @@ class OutputText:
 
     def first_failure(self) -> int:
         """Where the first failure starts, if that is near enough to find at once."""
-        data = self.read(0, FAILURE_SEARCH_BYTES)
-        found = re.search(rb": (?:Failure\n|(?:fatal )?error: )", data)
+        data = self.read(0, _FAILURE_SEARCH_BYTES)
+        found = re.search(rb": (?:Failure\n|(?:fatal )?error: )|received signal SIG", data)
         return data.rfind(b"\n", 0, found.start()) + 1 if found else 0

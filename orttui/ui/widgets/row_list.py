@@ -18,8 +18,11 @@ class RowList(Lines, Generic[R]):
     class Moved(Message):
         pass
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+    class Chosen(Message):
+        """By a double click, or by a key where a list has one for it."""
+
+    def __init__(self, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id, classes)
         self.rows: list[R] = []
         self.cursor = self._top = 0
         self.empty_text = ""
@@ -76,11 +79,15 @@ class RowList(Lines, Generic[R]):
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self):
             self.go_to(self._top + offset.y)
-            if event.chain == 2:
+            if self._top + offset.y < len(self.rows) and (self.is_on_switch(offset.x) or event.chain == 2):
                 self.action_choose()
 
+    def is_on_switch(self, x: int) -> bool:
+        """Whether one click in this column of the current row is enough to choose it."""
+        return False
+
     def action_choose(self) -> None:
-        pass
+        self.post_message(self.Chosen())
 
     def _line(self, y: int, width: int, height: int) -> _Line:
         index, total = self._top + y, len(self.rows)

@@ -1,99 +1,146 @@
 """Binaries, suites and tests, with what was expected beside what happened."""
 
+from collections import Counter
+from typing import NamedTuple
+
 from rich.cells import cell_len
-from textual.message import Message
+from textual.reactive import var
 
 from orttui.model.report import status_of
-from orttui.model.tests import Expected, Outcome, TestId, Verdict
+from orttui.model.tests import EXPECTED_TO_FAIL, UNRUN, Expected, Outcome, TestId, Verdict
 from orttui.model.text import duration
-from orttui.ui.looks import STATE_LOOKS, Piece, group_look, result_look, tally
+from orttui.ui.looks import STALE_LOOK, STATE_LOOKS, Piece, expected_word, group_look, result_look, tally
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
 from orttui.ui.widgets.lines import fit
-from orttui.workspace.board import Board, Group, State
+from orttui.workspace.result_tree import Group, ResultTree, State
 
-_EXPECTED_WIDTH = 10
+ORDERS = ("name", "status", "time")
+_EXPECTED_WIDTH = 11
 _ACTUAL_WIDTH = 20
+_RANKS = {state: rank for rank, state in enumerate(State)}
+
+
+class Totals(NamedTuple):
+    """Of the tests in a group that are shown."""
+
+    size: int
+    counts: dict[State, int]
+    stale: int
+    expected_failures: int
 
 
 class TestTree(FoldingTree):
-    class TestChosen(Message):
-        pass
+    order = var(ORDERS[0], init=False)
 
     def __init__(self) -> None:
-        super().__init__(id="tree")
-        self.board = Board({})
+        super().__init__()
+        self.results = ResultTree({})
         self.marks: set[TestId] = set()
-        self.marked_groups: set[Group | None] = set()
-        self.stale: set[Group | None] = set()
         self.notes: dict[str, str] = {}
         """Why a binary has no cases, by its name."""
+        self._marked_groups: set[Group | None] = set()
+        self._totals: dict[Group, tuple[object, Totals]] = {}
 
     def set_marks(self, marks: set[TestId]) -> None:
         self.marks = marks
-        suites = {self.board.suite(test) for test in marks}
-        self.marked_groups = suites | {suite.parent for suite in suites if suite}
+        suites = set(map(self.results.suite, marks))
+        self._marked_groups = suites | {suite.parent for suite in suites if suite}
         self.redraw()
 
-    def action_choose(self) -> None:
-        if isinstance(self.current, TestId):
-            self.post_message(self.TestChosen())
-        else:
-            super().action_choose()
+    def find(self, text: str) -> None:
+        self._totals = {}
+        super().find(text)
 
-    @staticmethod
-    def heading(width: int) -> str:
-        return fit("   test", width - _EXPECTED_WIDTH - _ACTUAL_WIDTH) + fit(" expected", _EXPECTED_WIDTH) + " actual"
+    def watch_order(self) -> None:
+        self.flatten()
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        # The top edge names the columns, which saves a row.
+        title = f"Tests by {self.order} ".ljust(self.size.width - _EXPECTED_WIDTH - _ACTUAL_WIDTH - 3, "─")
+        self.set_title(f"{title} expected ─ actual")
+
+    def in_order(self, groups: list[Group]) -> list[Group]:
+        if self.order == "time":
+            return sorted(groups, key=lambda group: -group.ms)
+        if self.order == "status":
+            return sorted(groups, key=lambda group: [-group.counts[state] for state in State])
+        return groups
+
+    def tests_in_order(self, leaf: Group) -> list[TestId]:
+        tests, results = super().tests_in_order(leaf), self.results
+        if self.order == "time":
+            tests.sort(key=lambda test: -judged.result.ms if (judged := results.results.get(test)) else 0)
+        elif self.order == "status":
+            tests.sort(key=lambda test: _RANKS[results.state(test)])
+        return tests
+
+    def totals(self, group: Group) -> Totals:
+        size = self.shown_size(group)
+        if size == group.size:
+            return Totals(size, group.counts, group.stale, group.expected_failures)
+        version = (group.changes, group.stale)
+        if group not in self._totals or self._totals[group][0] != version:
+            self._totals[group] = version, self._add_up(group) if group.children else self._count(group, size)
+        return self._totals[group][1]
+
+    def _add_up(self, top: Group) -> Totals:
+        parts = [self.totals(leaf) for leaf in top.children if self.shown_size(leaf)]
+        counts: dict[State, int] = {}
+        for part in parts:
+            for state, number in part.counts.items():
+                counts[state] = counts.get(state, 0) + number
+        stale, failures = sum(part.stale for part in parts), sum(part.expected_failures for part in parts)
+        return Totals(self.shown_size(top), counts, stale, failures)
+
+    def _count(self, leaf: Group, size: int) -> Totals:
+        states = [state for state, number in leaf.counts.items() if number]
+        all_alike = not states or leaf.counts[states[0]] == leaf.size
+        if all_alike and leaf.stale in (0, leaf.size) and not leaf.expected_failures:
+            return Totals(size, dict.fromkeys(states, size), size if leaf.stale else 0, 0)
+        tests, results = list(self.tests_in(leaf)), self.results
+        counts: Counter[State] = Counter(state for state in map(results.state, tests) if state is not State.NONE)
+        stale = sum(results.is_stale(results.results.get(test)) for test in tests)
+        return Totals(size, counts, stale, sum(results.expectation(one).expected in EXPECTED_TO_FAIL for one in tests))
 
     def _group_columns(self, group: Group) -> tuple[Piece, str, Piece, list[Piece]]:
-        shown = self.shown_size(group)
-        size = f"{shown}" if shown == group.size else f"{shown}/{group.size}"
-        expected = f"{group.expected_failures} fail" if group.expected_failures else ""
-        look = group_look(group)
-        if group in self.stale and look[1] not in ("bad", "note"):
-            look = ("↺", "dim")
-        return look, size, (expected, "warn"), tally(group)
+        size, counts, stale, failures = self.totals(group)
+        amount = f" {size}" if size == group.size else f" {size}/{group.size}"
+        actual = [(f" {duration(group.ms / 1000)}", "dim")] if self.order == "time" and group.ms else tally(counts)
+        if note := self.notes.get(group.binary) if not (group.parent or actual) else "":
+            actual = [(f" {note}", "dim")]
+        return group_look(counts, size, stale), amount, (f"{failures} fail" if failures else "", "warn"), actual
 
     def _test_columns(self, test: TestId) -> tuple[Piece, str, Piece, list[Piece]]:
-        judged, state = self.board.results.get(test), self.board.state(test)
-        expected = self.board.expectation(test).expected
-        if judged and judged.judgement.verdict is Verdict.XFAIL and expected is Expected.PASS:
-            expected = Expected.FAIL  # a rule by signature speaks only after the run
-        wanted = (expected.value, "dim" if expected in (Expected.PASS, Expected.DISABLED) else "warn")
-        if judged is None or state in (State.RUNNING, State.QUEUED):
-            if state is State.NONE and (note := self.notes.get(test.binary)):
+        judged, state, expectation = self.results.result(test), self.results.state(test), self.results.expectation(test)
+        if judged and judged.judgement.verdict is Verdict.XFAIL and expectation.expected is Expected.PASS:
+            expectation = expectation._replace(expected=Expected.FAIL)  # a rule by signature speaks only after the run
+        usual = expectation.expected in (Expected.PASS, Expected.DISABLED)
+        wanted = (expected_word(expectation), "dim" if usual else "warn")
+        if judged is None:
+            if state is State.NONE and test.name == test.binary and (note := self.notes.get(test.binary)):
                 return ("!", "warn"), "", ("unknown", "dim"), [(f" {note}", "warn")]
-            return (
-                STATE_LOOKS[state],
-                "",
-                wanted,
-                [("" if state is State.NONE else f" {state}", STATE_LOOKS[state][1])],
-            )
+            return STATE_LOOKS[state], "", wanted, [("" if state is State.NONE else f" {state}", STATE_LOOKS[state][1])]
         look, result = result_look(judged), judged.result
+        if self.results.is_stale(judged):
+            return look if state is State.RED else STALE_LOOK, "", wanted, [(f" {status_of(judged)} (old)", "dim")]
         actual = [(f" {status_of(judged)}", look[1])]
-        if self.board.is_stale(test):
-            return (
-                look if state is State.RED else ("↺", "dim"),
-                "",
-                wanted,
-                [(f" {status_of(judged)} (old)", "dim")],
-            )
         if result.notices and result.outcome is Outcome.PASS:
             actual.append(("*", "warn"))
-        if result.outcome not in (Outcome.DISABLED, Outcome.NOT_RUN):
+        if result.outcome not in UNRUN:
             actual.append((f" {duration(result.ms / 1000)}", "dim"))
         return look, "", wanted, actual
 
     def pieces(self, row: Row, width: int) -> list[Piece]:
         if isinstance(row, Group):
             look, size, expected, actual = self._group_columns(row)
-            marked, tone = row in self.marked_groups, "" if row.parent else "strong"
+            marked, tone = row in self._marked_groups, "" if row.parent else "strong"
         else:
             look, size, expected, actual = self._test_columns(row)
             marked, tone = row in self.marks, ""
-        lead, size = self.lead(row), f" {size}" * bool(size)
+        lead = self.lead(row)
         room = width - len(lead) - 3 - _EXPECTED_WIDTH - _ACTUAL_WIDTH
-        is_cause = isinstance(row, Group) and not row.binary
-        if is_cause:  # a reason needs the room more than the columns do
+        if isinstance(row, Group) and not row.binary:  # a cause needs the room more than the columns do
             room, actual = room + _EXPECTED_WIDTH + _ACTUAL_WIDTH, []
         label = fit(self.label(row), room - len(size)).rstrip()
         return [

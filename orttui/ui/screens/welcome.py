@@ -6,12 +6,12 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Static
 
-from orttui.ui.action import bindings
-from orttui.ui.actions import WELCOME_ACTIONS
-from orttui.ui.background import in_background, tell
-from orttui.ui.dialogs.form import Field, FormDialog
+from orttui.ui.actions import WELCOME_ACTIONS, bindings
+from orttui.ui.dialogs.form import Text, ask_one
+from orttui.ui.jobs import start_job, tell
 from orttui.ui.looks import content
-from orttui.ui.tests_screen import TestsScreen
+from orttui.ui.screens.matrix import MatrixScreen
+from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.workspace.workspace import Workspace
 
@@ -33,7 +33,6 @@ Or:
 class WelcomeScreen(Screen[None]):
     ACTIONS = WELCOME_ACTIONS
     BINDINGS = bindings(WELCOME_ACTIONS)
-    DEFAULT_CSS = "WelcomeScreen { align: center middle; } WelcomeScreen > Static { width: 72; }"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -48,26 +47,23 @@ class WelcomeScreen(Screen[None]):
         def opened(workspace: Workspace) -> None:
             self.app.switch_screen(TestsScreen(workspace) if workspace.can_run else WelcomeScreen(workspace))
 
-        def answered(values: list[str] | None) -> None:
-            if values:
-                in_background(self, lambda: Workspace.open(Path(values[0]).expanduser()), opened)
+        def open_at(text: str) -> None:
+            start_job(self, "open", lambda _: Workspace.open(Path(text).expanduser()), opened)
 
-        self.app.push_screen(
-            FormDialog("Open", [Field("Path", "", "a build folder, source tree or executable")]), answered
-        )
+        ask_one(self, "Open", Text("Path", "", "a build folder, source tree or executable"), open_at)
 
     def action_matrix(self) -> None:
-        from orttui.ui.matrix_screen import MatrixScreen
-
         if self.workspace.project.root:
             self.app.push_screen(MatrixScreen(self.workspace))
         else:
             tell(self, "There is no CMake source tree here.")
 
-    def action_stats(self) -> None:
+    def action_stats(self, model: Path | None = None) -> None:
         from orttui.ui.stats.screen import StatsScreen
         from orttui.workspace.stats_context import stats_context
 
         self.app.push_screen(
-            StatsScreen(stats_context(self.workspace), lambda: "There is no build here to run them in.")
+            StatsScreen(
+                stats_context(self.workspace), lambda: tell(self, "There is no build here to run them in.", bad=True)
+            )
         )

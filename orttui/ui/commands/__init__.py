@@ -1,1 +1,0 @@
-"""What the tests screen does beyond browsing and running."""

@@ -1,0 +1,73 @@
+"""Lends the terminal to an editor or a debugger, and takes it back."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from textual.app import SuspendNotSupported
+from textual.widget import Widget
+
+from orttui.expect.summary import ASSERTION, TRACE, summarise
+from orttui.model.errors import OrttuiError
+from orttui.model.tests import Judged, TestId
+from orttui.system.programs import startable
+from orttui.system.signals import lending_the_keyboard
+from orttui.ui.details import place
+from orttui.ui.dialogs.picker import pick
+from orttui.ui.jobs import tell
+from orttui.workspace.external import editor_call, find_source_file
+from orttui.workspace.facts import TestFacts
+from orttui.workspace.workspace import Workspace
+
+Place = tuple[str, str, int]
+"""What it is, its file and its line."""
+
+
+def run_outside(
+    owner: Widget, command: Sequence[str], folder: str | None = None, environment: Mapping[str, str] | None = None
+) -> None:
+    def run() -> str:
+        # An exception here would leave the terminal to the other program for good.
+        try:
+            subprocess.run(startable(command), cwd=folder, env=environment)
+        except OSError as error:
+            return f"{error.filename or command[0]}: {error.strerror}"
+        return ""
+
+    try:
+        with lending_the_keyboard(), owner.app.suspend():
+            failure = run()
+    except SuspendNotSupported:
+        failure = run()
+    if failure:
+        tell(owner, failure, bad=True)
+
+
+def open_editor(owner: Widget, workspace: Workspace, places: Sequence[tuple[str, int]]) -> None:
+    try:
+        run_outside(owner, editor_call(workspace, places))
+    except OrttuiError as error:
+        tell(owner, str(error), bad=True)
+
+
+def failure_places(facts: TestFacts, test: TestId, judged: Judged | None) -> list[Place]:
+    """The test's own line first: where it failed, if that is inside it, else where it is declared."""
+    case = facts.case_of(test)
+    places: list[Place] = list(summarise(judged.result).places) if judged else []
+    own: list[Place] = []
+    if case and case.file:
+        end = min((one.line for one in facts.cases() if one.file == case.file and one.line > case.line), default=2**31)
+        own = [one for one in places if Path(one[1]) == Path(case.file) and case.line <= one[2] < end]
+        own = own[:1] or [("test", case.file, case.line)]
+    others = sorted((one for one in places if one not in own), key=lambda one: one[0] != ASSERTION)
+    return own + [one for one in others if one[0] != TRACE]
+
+
+def offer_places(owner: Widget, workspace: Workspace, places: list[Place]) -> None:
+    """Asks only if more than one of them is on this machine."""
+    here = {one[1:]: one for one in reversed(places) if find_source_file(workspace, one[1])}
+    if len(here) < 2:
+        open_editor(owner, workspace, [one[1:] for one in places])
+    else:
+        choices = [((f"{place(*one[1:]):<36} {one[0]}", ""), [one[1:]]) for one in places if here.get(one[1:]) is one]
+        pick(owner, "Open in the editor", lambda: choices, lambda one: open_editor(owner, workspace, one), "edit")

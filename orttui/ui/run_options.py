@@ -1,0 +1,92 @@
+"""The forms that set how tests run."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from textual.widget import Widget
+
+from orttui.model.options import Shard
+from orttui.system.programs import join_command, split_command
+from orttui.ui.dialogs.form import Choice, Field, Text, Toggle, Values, ask, whole_number
+from orttui.workspace.request import Request
+
+
+def _seconds(text: str) -> float | None:
+    try:
+        seconds = float(text) if text else None
+    except ValueError:
+        seconds = math.nan
+    if seconds is not None and not seconds >= 0:
+        raise ValueError("it must be a number of seconds, 0 or more")
+    return seconds
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(split_command(text))
+
+
+def _variables(text: str) -> dict[str, str]:
+    settings = [word.partition("=") for word in split_command(text)]
+    if not all(name and equals for name, equals, _ in settings):
+        raise ValueError("write each as NAME=VALUE")
+    return {name: value for name, _, value in settings}
+
+
+def ask_options(owner: Widget, request: Request, then: Callable[[Request], object]) -> None:
+    def read(values: Values) -> Request:
+        shard, expected = values.pop("shard"), values.pop("expected_failures")
+        values["retries"] = values["retries"] or 0
+        return replace(request, options=replace(options, **values), shard=shard, expected_failures=expected)
+
+    options = request.options
+    timeout = "" if options.timeout is None else f"{options.timeout:g}"
+    variables = join_command([f"{name}={value}" for name, value in options.environment.items()])
+    fields: dict[str, Field] = {
+        "jobs": whole_number("Jobs", options.jobs, 1, 1024, "one a core, or one a GPU"),
+        "timeout": Text("Timeout (s)", timeout, "CTest's, else 600; 0 for none", _seconds),
+        "retries": whole_number("Retries", options.retries, 0),
+        "seed": whole_number("Seed", options.seed, 0, hint="a new one each run"),
+        "launcher": Text("Launcher", join_command(options.launcher), "such as: valgrind --error-exitcode=9", words),
+        "environment": Text("Environment", variables, "NAME=VALUE NAME=VALUE", _variables),
+        "arguments": Text("Arguments", join_command(options.arguments), "for each gtest program", words),
+        "labels": Text("Labels", join_command(options.labels), "only tests with these CTest labels", words),
+        "preset": Text("Test preset", options.preset, "from CMakePresets.json"),
+        "shard": Text("Shard", str(request.shard or ""), "I/N", lambda text: Shard.parse(text) if text else None),
+        "expected_failures": Choice("Expected failures", request.expected_failures, ("run", "skip", "only")),
+        "shuffle": Toggle("Shuffle", options.shuffle),
+        "run_disabled": Toggle("Run disabled tests", options.run_disabled),
+        "split_suites": Toggle("Split suites", options.split_suites),
+        "allow_xpass": Toggle("Allow xpass", options.allow_xpass),
+        "fail_flaky": Toggle("Flaky fails the run", options.fail_flaky),
+    }
+    ask(owner, "Run options", fields, read, then)
+
+
+def ask_repeat(owner: Widget, request: Request, then: Callable[[Request], object]) -> None:
+    def read(values: Values) -> Request:
+        times = values["times"]
+        until_failure = times != 1 and (values["until_failure"] or times is None)
+        return replace(request, options=replace(request.options, repeat=times or 1, until_failure=until_failure))
+
+    fields: dict[str, Field] = {
+        "times": whole_number("Times", 20, 1, hint="empty: until it fails"),
+        "until_failure": Toggle("Stop at a failure"),
+    }
+    ask(owner, "Repeat the selection", fields, read, then)
+
+
+def describe(request: Request) -> str:
+    """The options that change what a result means, for the status line."""
+    options = request.options
+    parts = [
+        f"via {options.launcher[0]}" if options.launcher else "",
+        f"preset {options.preset}" if options.preset else "",
+        f"label {' '.join(options.labels)}" if options.labels else "",
+        f"shard {request.shard}" if request.shard else "",
+        f"{request.expected_failures} expected failures" if request.expected_failures != "run" else "",
+        "with arguments" if options.arguments else "",
+        "with disabled" if options.run_disabled else "",
+        "shuffled" if options.shuffle else "",
+    ]
+    return ", ".join(filter(None, parts))

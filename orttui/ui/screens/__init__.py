@@ -1,0 +1,1 @@
+"""One class a screen, composed of widgets."""

@@ -1,0 +1,488 @@
+"""A build's tests, live. Keys become requests to the controller; its events come back here to be drawn."""
+
+import asyncio
+import gc
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from textual.app import ComposeResult
+from textual.message import Message
+from textual.screen import Screen
+
+from orttui.catalog.catalog import Catalog
+from orttui.model.binary import Binary
+from orttui.model.errors import OrttuiError
+from orttui.model.standing import RunState
+from orttui.model.tests import FAILING, Judged, Outcome, TestId
+from orttui.model.text import count
+from orttui.ui import lookups, run_options
+from orttui.ui.actions import RUN_ACTIONS, bindings
+from orttui.ui.dialogs.form import Field, Text, Values, ask
+from orttui.ui.dialogs.text import TextDialog, confirm
+from orttui.ui.jobs import start_job, tell
+from orttui.ui.outside import run_outside
+from orttui.ui.screens.matrix import MatrixScreen
+from orttui.ui.widgets.build_lines import BuildHeader, StatusLine
+from orttui.ui.widgets.key_bar import KeyBar
+from orttui.ui.widgets.results_view import ResultsView
+from orttui.ui.writing import offer_change, save_report
+from orttui.workspace import baselines, events
+from orttui.workspace.bisection import Bisection, as_it_failed, bisect
+from orttui.workspace.controller import Controller
+from orttui.workspace.external import backtrace, debugger_call, reproduce_line
+from orttui.workspace.facts import TestFacts
+from orttui.workspace.request import Request, Selection, of_tests, select
+from orttui.workspace.result_tree import State
+from orttui.workspace.status import TestStatus
+from orttui.workspace.variant_view import view_of, why_missing
+from orttui.workspace.workspace import Workspace
+
+T = TypeVar("T")
+_PARTITIONING_TESTS = "SessionStateTest.TestResourceAwarePartitioning*"
+_REDRAW_SECONDS = 0.2
+_SECONDS_TO_CLOSE = 10
+_BACKTRACE_BYTES = 1 << 20
+
+
+class Backtrace(NamedTuple):
+    judged: Judged
+    text: bytes
+
+
+class TestsScreen(Screen[None]):
+    ACTIONS = RUN_ACTIONS
+    BINDINGS = bindings(RUN_ACTIONS)
+    AUTO_FOCUS = "#tree"
+
+    class Woken(Message):
+        def can_replace(self, message: Message) -> bool:
+            return isinstance(message, TestsScreen.Woken)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace, self.status = workspace, TestStatus()
+        self.controller = Controller(workspace, lambda: self.post_message(self.Woken()))
+        self.view, self._keys = ResultsView(workspace), KeyBar()
+        self._header, self._status_line = BuildHeader("header"), StatusLine("status")
+        self._defaults = Request(workspace.settings.run)
+        """What every run here starts from."""
+        self._last_request: Request | None = None
+        self._change: Request | None = None
+        """The change that the marks stand for."""
+        self._watch_mode = ""
+        self.cancelling = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self.view, self._status_line, self._keys)
+
+    def on_mount(self) -> None:
+        self._ticker = self.set_interval(_REDRAW_SECONDS, self._drain)
+        self.controller.load(self._defaults.options)
+
+    async def on_unmount(self) -> None:
+        await asyncio.to_thread(self.controller.close, _SECONDS_TO_CLOSE)
+
+    # From the controller
+
+    def on_tests_screen_woken(self) -> None:
+        self._drain()
+
+    def _drain(self) -> None:
+        status, view = self.status, self.view
+        reds, loaded = status.tree.reds, status.loaded
+        for event in self.controller.drain():
+            status.apply(event)
+            if not isinstance(event, Judged):
+                self._react(event, loaded)
+        if view.failures_only and reds != status.tree.reds:
+            view.regroup()
+        (self._ticker.resume if status.activity else self._ticker.pause)()
+        view.show_troubles(status.errors, status.problems)
+        view.redraw()
+        self._draw_lines()
+
+    def _react(self, event: events.Event, was_loaded: bool) -> None:
+        status, view = self.status, self.view
+        match event:
+            case events.Listed(catalog) | events.Loaded(catalog):
+                facts = view.tests.facts
+                if not (facts and facts.catalog is catalog):
+                    facts = TestFacts.of_build(self.workspace, catalog)
+                view.tests.notes = {one.name: note for one in catalog.binaries if (note := _why_no_cases(one))}
+                view.show_results(status.tree, facts)
+                if isinstance(event, events.Loaded):
+                    view.search.input.earlier = event.searches
+                    view.tests.read_operators()
+                    if not was_loaded:
+                        self._reopen(event)
+            case events.BuildStarted(output):
+                view.build = (output, None)
+            case events.BuildEnded(failed, errors):
+                view.build = (view.build[0], errors) if failed and view.build else None
+            case events.RunStarted():
+                view.build, view.reasons = None, event.reasons or view.reasons
+            case events.RunEnded(report):
+                if report.state is RunState.REFUSED:
+                    tell(self, str(report.errors[0]), bad=True)
+                if view.by_cause or view.failures_only or view.tests.order != "name":
+                    view.regroup()
+                at_rest = self.focused is view.tests and not view.tests.cursor and not view.judged
+                if at_rest and report.state is RunState.FINISHED:
+                    view.go_to_failure()
+            case events.Idle():
+                self.cancelling = False
+            case events.Refused(message):
+                tell(self, message, bad=True)
+            case events.WatchChanged(_, warning) if warning:
+                tell(self, warning)
+            case events.ErrandEnded(Backtrace() as found):
+                view.backtrace = found
+            case events.ErrandEnded(Bisection() as found):
+                self._show_bisection(found)
+
+    def _reopen(self, loaded: events.Loaded) -> None:
+        """Where the last run left off, unless the user has already gone somewhere."""
+        view, tests = self.view, loaded.report.tests if loaded.report else []
+        if self.focused is view.tests and not (view.search.text or view.tests.cursor or self._last_request):
+            view.find(loaded.search)
+            if not view.go_to_failure() and len(tests) == 1:
+                view.tests.reveal(tests[0].result.id)
+        self.controller.rerun_on_change(self._standing_request())
+        gc.freeze()  # or each full collection would walk every test and drop frames
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw_lines)
+
+    def _draw_lines(self) -> None:
+        status, marks = self.status, self.view.tests.marks
+        watching = {"programs": "watching", "sources": "watching sources"}.get(status.watching, "")
+        marked = f"{len(marks):,} {'affected' if self._change else 'marked'}" if marks or self._change else ""
+        modes = ["cancelling" if self.cancelling else "", watching, marked, run_options.describe(self._defaults)]
+        self._header.show_build(self.workspace, status)
+        self._status_line.show_status(status, modes)
+        self.on_row_list_moved()
+
+    def on_row_list_moved(self) -> None:
+        status, judged = self.status, self.view.judged
+        outcome = judged and (judged.result.flaked or judged.result.outcome)
+        applying = {
+            "cancel": status.activity and status.loaded,
+            "backtrace": outcome is Outcome.CRASH,
+            "bisect": outcome in FAILING and judged and judged.result.turn and judged.result.turn.earlier,
+            "run_selection": True,
+            "rerun_failed": status.tree.reds or status.errors,
+            "run_all": True,
+            "unmark_all": self.view.tests.marks,
+            "rerun_last": status.report,
+        }
+        always = ("build", "select_affected", "watch", "mark", "matrix", "stats", "copy_command", "debug", "options")
+        self._keys.offer(self.view.footer_keys(*filter(applying.get, applying), *always))
+
+    on_descendant_focus = on_row_list_moved
+
+    # Running
+
+    def _searched(self) -> Request:
+        search = self.view.tests.search
+        if search.text != self.view.search.text:  # typed ahead of the tree
+            self.view.find(self.view.search.text)
+            search = self.view.tests.search
+        return (
+            replace(self._defaults, filter=search.filter.text)
+            if search.filter
+            else replace(self._defaults, find=search.text)
+        )
+
+    def _row_tests(self) -> list[TestId]:
+        tests = self.view.tests
+        return list(tests.tests_in(tests.current)) if tests.current else []
+
+    def _seed_of(self, tests: list[TestId]) -> int | None:
+        """That of a failure among them, so that running it again reproduces it."""
+        results = self.status.tree
+        return next((results.results[test].result.seed for test in tests if results.state(test) is State.RED), None)
+
+    def _selected(self) -> Request:
+        if self._change:
+            return replace(
+                self._defaults, affected_since=self._change.affected_since, affected_by=self._change.affected_by
+            )
+        tests = sorted(self.view.tests.marks) or self._row_tests()
+        return of_tests(replace(self._searched(), seed=self._seed_of(tests)), self.status.catalog, tests)
+
+    def _standing_request(self) -> Request:
+        """What building and watching rerun: the change, else the last run here, else on record, else the search."""
+        report, searched = self.status.report, self._searched()
+        request = self._selected() if self._change else self._last_request
+        request = request or replace(searched, last=bool(report and not self.view.search.text))
+        return replace(request, failures_first=True, seed=report.seed if report and self._last_request else None)
+
+    def _start(self, request: Request, *, build: bool = False, remember: bool = True) -> None:
+        if self.status.progress:
+            tell(self, "It will run after this run. Cancel this one with x.")
+        if remember:
+            # "What failed" changes with each run, so a rerun takes the same tests instead.
+            self._last_request = replace(request, failed=False, last=True) if request.failed else request
+            self.controller.rerun_on_change(self._standing_request())
+        if text := request.filter or request.find:
+            earlier = self.view.search.input.earlier
+            earlier[:] = dict.fromkeys([text, *earlier])
+        self.view.by_cause = False
+        self.controller.run(request, build_first=build)
+        self._drain()
+
+    def action_run_selection(self) -> None:
+        self._start(self._selected())
+
+    def action_run_all(self) -> None:
+        self._start(self._searched())
+
+    def on_input_submitted(self) -> None:
+        if self.view.search.text:
+            self.action_run_all()
+
+    def action_rerun_last(self) -> None:
+        repeating = (self._last_request or self._defaults).options
+        options = replace(self._defaults.options, repeat=repeating.repeat, until_failure=repeating.until_failure)
+        self._start(replace(self._defaults, options=options, last=True), remember=False)
+
+    def action_rerun_failed(self) -> None:
+        self._start(replace(self._defaults, failed=True))
+
+    def action_cancel(self) -> None:
+        self.cancelling = bool(self.status.activity)
+        self.controller.cancel()
+        self._draw_lines()
+
+    def action_build(self) -> None:
+        row, marks = self.view.tests.current, self.view.tests.marks
+        on_unbuilt = isinstance(row, TestId) and not self.status.catalog.by_name[row.binary].built
+        if on_unbuilt:  # a search for the program's name would hide its tests
+            self.view.find("")
+        self._start(self._selected() if marks or on_unbuilt else self._standing_request(), build=True)
+
+    def _watch(self, mode: str) -> None:
+        mode = self._watch_mode = "" if mode == self._watch_mode else mode
+        self.controller.rerun_on_change(self._standing_request())
+        start_job(self, "watch", lambda _: self.controller.watch(mode), lambda _: None)
+
+    def action_watch(self) -> None:
+        self._watch("programs")
+
+    def action_watch_sources(self) -> None:
+        self._watch("sources")
+
+    def action_repeat(self) -> None:
+        run_options.ask_repeat(self, self._selected(), self._start)
+
+    def action_options(self) -> None:
+        def keep(new: Request) -> None:
+            self._defaults = new
+            if last := self._last_request:
+                self._last_request = replace(
+                    last, options=new.options, shard=new.shard, expected_failures=new.expected_failures
+                )
+            self.controller.rerun_on_change(self._standing_request())
+            self._reload()
+
+        run_options.ask_options(self, self._defaults, keep)
+
+    def _reload(self) -> None:
+        self.controller.load(self._defaults.options)
+
+    # Marks
+
+    def _mark(
+        self, marks: set[TestId], change: Request | None = None, reasons: dict[TestId, str] | None = None
+    ) -> None:
+        self._change, self.view.reasons = change, reasons or {}
+        self.view.tests.set_marks(marks)
+        self.controller.rerun_on_change(self._standing_request())
+        self.view.draw_details()
+        self._draw_lines()
+
+    def action_mark(self) -> None:
+        tests, marks = set(self._row_tests()), self.view.tests.marks
+        self._mark(marks - tests if tests <= marks else marks | tests)
+        self.view.tests.move(1)
+
+    def action_unmark_all(self) -> None:
+        self._mark(set())
+
+    def _mark_selected_by(self, request: Request, what: str) -> None:
+        def mark(selection: Selection) -> None:
+            tests = list(selection.seeds)
+            self._mark(set(tests), request if request.only_affected else None, selection.reasons)
+            message = f"Marked {count(len(tests), 'test')} {what}.{' r runs them.' if tests else ''}"
+            tell(
+                self, f"{message} That is all of them: {selection.not_narrowed}" if selection.not_narrowed else message
+            )
+            if tests and not selection.not_narrowed:
+                self.view.go_to(tests[0])
+
+        catalog = self.status.catalog
+        start_job(self, "marks", lambda cancel: select(self.workspace, catalog, request, cancel), mark)
+
+    def action_select_file(self) -> None:
+        files = {file for binary in self.status.catalog.binaries for file, _ in binary.places}
+        lookups.choose_file(
+            self.view, files, lambda one: self._mark_selected_by(Request(files=(one,)), f"in {one.name}")
+        )
+
+    def action_select_changed(self) -> None:
+        self._mark_selected_by(Request(changed_since="HEAD"), "in the files changed in git")
+
+    def action_select_affected(self) -> None:
+        self._mark_selected_by(Request(affected_since="HEAD"), "that the changes in git can reach")
+
+    def action_select_affected_by(self) -> None:
+        def read(values: Values) -> Request:
+            if not any(values.values()):
+                raise OrttuiError("Give files, a revision, or both.")
+            return Request(affected_by=tuple(map(Path, values["files"])), affected_since=values["since"] or None)
+
+        fields: dict[str, Field] = {
+            "files": Text("Files", "", "from here, or from the source root", run_options.words),
+            "since": Text("Changes since", "", "a git revision, such as main"),
+        }
+        ask(
+            self,
+            "Tests that a change can reach",
+            fields,
+            read,
+            lambda one: self._mark_selected_by(one, "that it can reach"),
+        )
+
+    # One test
+
+    def _hand_over(self, make: Callable[..., T], then: Callable[[T], object]) -> None:
+        if tests := self._row_tests():
+            judged, binary = self.status.tree.results.get(tests[0]), self.status.catalog.by_name[tests[0].binary]
+            seed = self._seed_of(tests) or (judged.result.seed if judged else self._defaults.options.seed)
+            try:
+                names = [test.name for test in tests if test.binary == binary.name]
+                then(make(self.workspace, binary, names, seed, self._defaults.options))
+            except OrttuiError as error:
+                tell(self, str(error), bad=True)
+
+    def _copy(self, text: str, *remarks: str) -> None:
+        self.app.copy_to_clipboard(text)
+        tell(self, "\n".join([f"Copied: {text[:600]}", *remarks[:3]]))
+
+    def action_copy_command(self) -> None:
+        self._hand_over(reproduce_line, self._copy)
+
+    def action_debug(self) -> None:
+        self._hand_over(debugger_call, lambda call: run_outside(self, *call))
+
+    def action_backtrace(self) -> None:
+        judged, workspace, defaults = self.view.judged, self.workspace, self._defaults.options
+        if judged is None or (judged.result.flaked or judged.result.outcome) not in FAILING:
+            tell(self, "Go to a test that crashed first.")
+            return
+
+        def trace(catalog: Catalog, cancel: threading.Event, _: object) -> Backtrace:
+            result, text = judged.result, bytearray()
+            if not catalog.case(result.id):
+                raise OrttuiError(f"{result.id.name} is no longer in this build.")
+            earlier, options = as_it_failed(workspace, catalog, result.id, result, defaults)
+
+            def keep(data: bytes) -> None:
+                text.extend(data)
+                del text[:-_BACKTRACE_BYTES]
+
+            names = [*(earlier if result.flaked else ()), result.id.name]
+            backtrace(workspace, catalog.by_name[result.id.binary], names, result.seed, options, keep, cancel)
+            return Backtrace(judged, bytes(text))
+
+        self.controller.errand("Running it in the debugger", trace)
+
+    def action_bisect(self) -> None:
+        test, workspace, options = self.view.tests.current, self.workspace, self._defaults.options
+        if isinstance(test, TestId):
+            self.controller.errand(
+                "Bisecting", lambda catalog, *rest: bisect(workspace, catalog, [test], None, options, *rest)
+            )
+        else:
+            tell(self, "Go to a test that failed first.")
+
+    def _show_bisection(self, found: Bisection) -> None:
+        lines = [(found.sentence, "strong"), *((f"  {name}", "bad") for name in found.culprits)]
+        if found.command:
+            confirm(
+                self,
+                "Bisect",
+                [*lines, (f"\n{found.command}", "")],
+                "copy the command",
+                lambda: self._copy(found.command),
+            )
+        else:
+            self.app.push_screen(TextDialog("Bisect", lines))
+
+    # Expectations, reports and other screens
+
+    def action_record(self) -> None:
+        tree, tests = self.status.tree, self.view.tests.marks or dict.fromkeys(self.view.tests.tests_in())
+        results = [judged.result for judged in filter(None, map(tree.result, tests)) if not tree.is_stale(judged)]
+        offer_change(self, lambda: baselines.record(self.workspace.judge(), results), self._reload)
+
+    def action_prune(self) -> None:
+        offer_change(self, lambda: baselines.prune_build(self.workspace), self._reload)
+
+    def action_save_report(self) -> None:
+        save_report(self, self.status.report_to_save())
+
+    def action_export_filter(self) -> None:
+        def export(cancel: threading.Event) -> tuple[str, list[str]]:
+            return baselines.negative_filter(view_of(self.workspace, cancel=cancel))
+
+        start_job(self, "export", export, lambda exported: self._copy(exported[0], *exported[1]))
+
+    def action_flags(self) -> None:
+        lookups.show_flags(self.view, self.status.gpus or [])
+
+    def action_switch_build(self) -> None:
+        lookups.switch_build(self.view, lambda workspace: self.app.switch_screen(TestsScreen(workspace)))
+
+    def action_matrix(self) -> None:
+        self.app.push_screen(MatrixScreen(self.workspace, self.view.search.text))
+
+    def action_triage(self) -> None:
+        lookups.ask_for_report(self.view)
+
+    def action_history(self) -> None:
+        lookups.show_history(self.view)
+
+    def action_compare(self) -> None:
+        lookups.show_comparison(self.view)
+
+    def action_slowest(self) -> None:
+        lookups.show_slowest(self.view)
+
+    def _run_partitioning_tests(self) -> None:
+        panel, catalog = self.app.screen, self.status.catalog
+
+        def run_unless(reason: str) -> None:
+            if reason:
+                tell(self, reason, bad=True)
+            elif self.app.screen is panel:
+                self.app.pop_screen()
+                self.view.find(_PARTITIONING_TESTS)
+                self.action_run_all()
+
+        start_job(self, "partitioning", lambda _: why_missing(self.workspace, catalog, _PARTITIONING_TESTS), run_unless)
+
+    def action_stats(self, model: Path | None = None) -> None:
+        from orttui.ui.stats.screen import StatsScreen  # it loads onnx
+        from orttui.workspace.stats_context import stats_context
+
+        self.app.push_screen(StatsScreen(stats_context(self.workspace), self._run_partitioning_tests))
+
+
+def _why_no_cases(binary: Binary) -> str:
+    if not binary.built or binary.error:
+        return "listing failed" if binary.built else "not built"
+    return "runs as one row" if binary.note else "" if binary.registered else "not in CTest"

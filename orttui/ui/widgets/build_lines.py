@@ -1,0 +1,49 @@
+"""The lines above and below a build's tests: what the build is, and how it stands."""
+
+from orttui.model.text import count, duration
+from orttui.ui.looks import Piece, headline_pieces
+from orttui.ui.widgets.lines import fit
+from orttui.ui.widgets.text_line import TextLine
+from orttui.workspace.progress import RunProgress
+from orttui.workspace.status import TestStatus
+from orttui.workspace.workspace import Workspace
+
+WIDE_COLUMNS = 130
+_BAR_WIDTH = 16
+
+
+class BuildHeader(TextLine):
+    def show_build(self, workspace: Workspace, status: TestStatus) -> None:
+        gpus, gpu = status.gpus, "" if status.gpus is None else "no GPU"
+        if gpus:
+            gpu = gpus[0].summary.removeprefix("NVIDIA ") + (f" +{len(gpus) - 1}" if gpus[1:] else "")
+            gpu += f", {gpus[0].versions}" if self.screen.size.width >= WIDE_COLUMNS else ""
+        lead = [(workspace.title, "strong"), (f"  {workspace.variant}", "note"), (f"  {workspace.config}  ", "")]
+        room = self.size.width - 2 - sum(len(text) for text, _ in lead) - len(gpu)
+        self.show(*lead, (fit(" ".join(workspace.key_flags), room), "dim"), f"  {gpu}")
+
+
+def _progress_pieces(progress: RunProgress) -> list[Piece]:
+    filled, left = _BAR_WIDTH * progress.done // max(1, progress.total), progress.seconds_left
+    return [
+        (f"Round {progress.round}  " if progress.round > 1 else "", "note"),
+        ("━" * filled, "note"),
+        ("╌" * (_BAR_WIDTH - filled), "dim"),
+        (f" {progress.done:,}/{progress.total:,}", ""),
+        (f"  {len(progress.red):,} unexpected", "bad" if progress.red else "dim"),
+        (f", {count(len(progress.errors), 'error')}" if progress.errors else "", "bad"),
+        (f"  {duration(progress.elapsed)}", ""),
+        (f", about {duration(left)} left" if left >= 1 else "", "dim"),
+    ]
+
+
+class StatusLine(TextLine):
+    def show_status(self, status: TestStatus, modes: list[str]) -> None:
+        if standing := status.headline():
+            pieces = headline_pieces(standing, status.counts_line)
+            pieces = pieces or [("Ready. r runs this row, a runs all, ? shows the keys.", "dim")]
+        elif status.progress:
+            pieces = _progress_pieces(status.progress)
+        else:
+            pieces = [(f"{status.activity}… {status.build_step}", "note")]
+        self.show(*((f"[{mode}] ", "note") for mode in modes if mode), *pieces)

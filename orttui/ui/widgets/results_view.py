@@ -1,0 +1,279 @@
+"""Browsing results: a search, the tree, and the details and output of its row. A live build and a report share it."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.message import Message
+from textual.reactive import var
+from textual.widgets import Input
+
+from orttui.model.events import RunError
+from orttui.model.machine import Problem
+from orttui.model.tests import Failure, Judged, OutputRef, TestCase, TestId
+from orttui.ui.actions import RESULT_ACTIONS, bindings
+from orttui.ui.details import group_details, group_summary, joined, place, test_details
+from orttui.ui.dialogs.text import TextDialog
+from orttui.ui.jobs import cancel_jobs, start_job, tell
+from orttui.ui.looks import Piece
+from orttui.ui.outside import failure_places, offer_places
+from orttui.ui.widgets.folding_tree import FoldingTree
+from orttui.ui.widgets.output_pager import OutputPager
+from orttui.ui.widgets.search_bar import SEARCH_KEYS, SearchBar
+from orttui.ui.widgets.test_tree import ORDERS, TestTree
+from orttui.ui.widgets.text_line import Banner, Details
+from orttui.workspace.external import find_source_file
+from orttui.workspace.facts import TestFacts
+from orttui.workspace.result_tree import Group, ResultTree, State
+from orttui.workspace.workspace import Workspace
+
+_CURSOR_REST_SECONDS = 0.05
+
+
+class ResultsView(Vertical):
+    ACTIONS = RESULT_ACTIONS
+    BINDINGS = bindings(RESULT_ACTIONS)
+
+    by_cause = var(False, init=False)
+    failures_only = var(False, init=False)
+    zoomed = var(False, init=False, toggle_class="-zoomed")
+
+    class Left(Message):
+        """Escape, with nothing more to step back from."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.banner, self.search, self.tests = Banner(), SearchBar(), TestTree()
+        self.details, self.pager = Details(), OutputPager()
+        self.reasons: Mapping[TestId, str] = {}
+        self.build: tuple[OutputRef, list[Failure] | None] | None = None
+        """A build's log to show in place of the row's output, with its errors once it has failed."""
+        self.backtrace: tuple[Judged, bytes] | None = None
+        self._source_of: TestCase | None = None
+        self._summarised: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self.banner
+        yield self.search
+        yield Container(self.tests, Vertical(self.details, self.pager, id="right"), id="panes")
+
+    @property
+    def results(self) -> ResultTree:
+        return self.tests.results
+
+    @property
+    def judged(self) -> Judged | None:
+        """The result under the cursor."""
+        return self.results.result(row) if isinstance(row := self.tests.current, TestId) else None
+
+    def show_results(self, results: ResultTree, facts: TestFacts) -> None:
+        self.tests.results, self.tests.facts = results, facts
+        self.tests.set_marks(set(filter(facts.case_of, self.tests.marks)))
+        self.regroup()
+
+    def show_troubles(self, errors: list[RunError], problems: list[Problem]) -> None:
+        troubles = [(f"{error}\n{error.output[-3000:]}".strip(), "bad") for error in errors]
+        self.banner.show_troubles(troubles + [(str(problem), "warn") for problem in problems])
+
+    def regroup(self) -> None:
+        tests = self.tests
+        tests.groups = self.results.cause_groups() if self.by_cause else self.results.groups
+        tests.narrow = self._only_red if self.failures_only else None
+        tests.nothing_text = "No failures." if self.by_cause or self.failures_only else "No tests."
+        tests.find(self.search.text)
+
+    def find(self, text: str) -> None:
+        self.search.input.value = text
+        self.tests.find(text)
+
+    def go_to(self, test: TestId) -> None:
+        self.search.input.value, self.by_cause, self.failures_only = "", False, False
+        self.regroup()
+        self.tests.reveal(test)
+
+    def watch_by_cause(self) -> None:
+        self.regroup()
+
+    def watch_failures_only(self) -> None:
+        self.regroup()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.value == self.search.input.value and self.search.text != self.tests.search.text:
+            self.tests.find(self.search.text)
+
+    def on_input_submitted(self) -> None:
+        self.screen.set_focus(self.tests)
+
+    def on_folding_tree_narrowed(self, event: FoldingTree.Narrowed) -> None:
+        self.search.found.show(event.found)
+
+    def on_row_list_moved(self) -> None:
+        self.draw_details()
+
+    def on_row_list_chosen(self) -> None:
+        self.pager.focus()
+
+    def redraw(self) -> None:
+        self.tests.redraw()
+        self.draw_details()
+
+    def draw_details(self) -> None:
+        row = self.tests.current
+        test = self._running_in(row) if isinstance(row, Group) else row
+        source_of, summarised, self._source_of, self._summarised = self._source_of, self._summarised, None, None
+        if self.build:
+            output, errors = self.build
+            lines = [[(f"{place(one.file, one.line)}: ", "bad"), (one.text, "")] for one in (errors or [])[:8]]
+            hint = [("x cancels" if errors is None else "e opens an error, esc closes this", "dim")]
+            self.details.show("Building" if errors is None else "The build failed", joined([*lines, hint]))
+            self.pager.show("Build log", output, follow=errors is None)
+        elif test:
+            self._draw_test(test, source_of)
+        elif isinstance(row, Group):
+            self.details.show(row.label if row.binary else row.label.partition(":")[0], group_details(self.tests, row))
+            facts = self.tests.facts
+            self._summarised = (row, row.changes, self.tests.search, facts and facts.operators is None)
+            if self._summarised != summarised:
+                self.pager.show_pieces("Summary", group_summary(self.tests, row))
+        else:
+            self.details.show("Details", [])
+            self.pager.show("Output", b"")
+        if source_of and not self._source_of:
+            cancel_jobs(self, "source")
+
+    def _running_in(self, group: Group) -> TestId | None:
+        suites = ((test, self.results.suite(test)) for test in self.results.running)
+        return next((test for test, suite in suites if suite and group in (suite, suite.parent)), None)
+
+    def _draw_test(self, test: TestId, source_shown: TestCase | None) -> None:
+        facts, judged = self.tests.facts, self.results.result(test)
+        operators = (facts and facts.operators) or {}
+        pieces = test_details(self.results, test, operators.get(test, ()), self.reasons.get(test, ""))
+        self.details.show(test.name, pieces)
+        case, result = facts.case_of(test) if facts else None, judged.result if judged else None
+        if self.backtrace and self.backtrace[0] is judged:
+            self.pager.show("Backtrace", self.backtrace[1])
+        elif test in self.results.running:
+            self.pager.show("Output", self.results.running[test] or b"", follow=True)
+        elif result and (result.output or result.excerpt or result.failures):
+            kept = result.excerpt or "\n\n".join(map(str, result.failures))
+            self.pager.show("Output", result.output or kept.encode(errors="replace"))
+        elif case and case.file:
+            self._source_of = case
+            if case != source_shown:
+                self._show_source(case)
+        else:
+            self.pager.show("Output", b"")
+
+    def _show_source(self, case: TestCase) -> None:
+        def read(cancel: threading.Event) -> list[Piece]:
+            if cancel.wait(_CURSOR_REST_SECONDS):
+                return []
+            from orttui.ui.source_text import test_source  # its lexer takes long to load
+
+            path = find_source_file(self.workspace, case.file)
+            return test_source(path, case.line) if path else [(f"{case.file} is not on this machine.", "dim")]
+
+        def show(pieces: list[Piece]) -> None:
+            if case == self._source_of:
+                self.pager.show_pieces(f"Source, {PurePath(case.file).name}:{case.line}", pieces)
+
+        self.pager.show_pieces("Source", [(" ", "")])
+        start_job(self, "source", read, show, lambda message: show([(message, "dim")]))
+
+    def footer_keys(self, *own: str) -> list[str]:
+        """The keys that apply now, around the screen's own."""
+        if self.search.input.has_focus:
+            return [*SEARCH_KEYS, "back"]
+        if self.pager.has_focus:
+            return ["search", "next_match", "copy_page", "zoom", "edit", "back"]
+        judged = self.judged
+        failed = ["edit"] if (judged and judged.judgement.red) or (self.build and self.build[1]) else []
+        troubles = ["problems"] if self.banner.display else []
+        reds = ["next_failure", "failures_only"] if self.results.reds else []
+        return list(
+            dict.fromkeys([*failed, *own[:3], "filter", *reds[:1], *troubles, *own[3:], *reds, "by_cause", "sort"])
+        )
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Elsewhere a slash is part of a test's name, or searches the output.
+        return action != "filter" or self.screen.focused is self.tests
+
+    def action_filter(self) -> None:
+        self.screen.set_focus(self.search.input)
+
+    def action_switch_pane(self) -> None:
+        if not self.zoomed:
+            self.screen.set_focus(self.tests if self.screen.focused is self.pager else self.pager)
+
+    def action_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.screen.set_focus(self.pager if self.zoomed else self.tests)
+
+    def action_back(self) -> None:
+        self.zoomed = False
+        if self.screen.focused is not self.tests:
+            self.screen.set_focus(self.tests)
+        elif self.build and self.build[1] is not None:
+            self.build = None
+            self.draw_details()
+        elif self.search.text:
+            self.find("")
+        elif self.banner.display:
+            self.banner.dismiss()
+        else:
+            self.post_message(self.Left())
+
+    def action_sort(self) -> None:
+        self.tests.order = ORDERS[(ORDERS.index(self.tests.order) + 1) % len(ORDERS)]
+
+    def _only_red(self, leaf: Group, names: list[str]) -> list[str]:
+        names = names if leaf.counts[State.RED] else []
+        return [name for name in names if self.results.state(TestId(leaf.binary, name)) is State.RED]
+
+    def action_failures_only(self) -> None:
+        self.failures_only = not self.failures_only
+
+    def action_by_cause(self) -> None:
+        self.by_cause = not self.by_cause
+
+    def _red_tests(self) -> Iterator[tuple[bool, TestId]]:
+        """Each red test in the tree's order, and whether it comes before the cursor."""
+        tests, row, before = self.tests, self.tests.current, True
+        for top in tests.in_order(tests.groups):
+            for leaf in tests.in_order(list(top.leaves())):
+                before = before and row not in (top, leaf)
+                has_cursor = isinstance(row, TestId) and leaf.binary == row.binary and row.name in leaf.names
+                for test in tests.tests_in_order(leaf) if leaf.counts[State.RED] or has_cursor else ():
+                    if test == row:
+                        before = False
+                    elif self.results.state(test) is State.RED:
+                        yield before, test
+
+    def go_to_failure(self, *, backwards: bool = False) -> bool:
+        ordered = [test for _, test in sorted(self._red_tests(), key=lambda pair: pair[0])]
+        if ordered:
+            self.tests.reveal(ordered[-1 if backwards else 0])
+        return bool(ordered)
+
+    def action_next_failure(self) -> None:
+        if not self.go_to_failure():
+            tell(self, "There is no other failure here.")
+
+    def action_previous_failure(self) -> None:
+        if not self.go_to_failure(backwards=True):
+            tell(self, "There is no other failure here.")
+
+    def action_edit(self) -> None:
+        row, facts = self.tests.current, self.tests.facts
+        if self.build and self.build[1]:
+            offer_places(self, self.workspace, [(one.text, one.file, one.line) for one in self.build[1]])
+        elif row and facts and (test := next(self.tests.tests_in(row), None)):
+            offer_places(self, self.workspace, failure_places(facts, test, self.results.result(test)))
+
+    def action_problems(self) -> None:
+        lines = [(f"{text}\n", tone) for text, tone in self.banner.troubles]
+        self.app.push_screen(TextDialog("Problems", lines or [("There are none.", "")]))

@@ -1,0 +1,54 @@
+"""What a typed text selects in a tree: by words and terms, or as a gtest filter."""
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+from orttui.model.filter import Filter, literal
+from orttui.model.search import Search
+from orttui.workspace.facts import TestFacts
+from orttui.workspace.result_tree import Group
+
+_texts: WeakKeyDictionary[Group, tuple[str, str]] = WeakKeyDictionary()
+
+
+def _lines(leaf: Group) -> tuple[str, str]:
+    """Its names, each between newlines: as they are, and in lower case."""
+    if leaf not in _texts:
+        lines = "\n".join(["", *leaf.names, ""])
+        _texts[leaf] = lines, lines.lower()
+    return _texts[leaf]
+
+
+class TreeSearch:
+    def __init__(self, text: str = "", facts: TestFacts | None = None, is_name: Callable[[str], bool] = bool) -> None:
+        self.text, self.search = text, Search.parse(text)
+        exact = bool(text) and is_name(text)
+        self.filter = Filter(literal(text) if exact else text) if exact or self.search.looks_like_a_filter else None
+        wants_operators = not self.filter and any(kind == "op" and value for kind, value in self.search.terms)
+        self.awaits_operators = bool(wants_operators and facts and facts.operators is None)
+        self._allowed: dict[str, set[str]] | None = None
+        if self.awaits_operators:
+            self._allowed = {}
+        elif facts and not self.filter and (allowed := self.search.allowed(facts.tests_by)) is not None:
+            self._allowed = {}
+            for binary, name in allowed:
+                self._allowed.setdefault(binary, set()).add(name)
+
+    @property
+    def selects_all(self) -> bool:
+        return self.filter.selects_all if self.filter else not self.search.words and self._allowed is None
+
+    def count_in(self, leaf: Group) -> int | None:
+        """Far quicker than listing, and most suites stay closed. None if `names_in` has to tell."""
+        if self.selects_all:
+            return leaf.size
+        if self.filter:
+            return self.filter.count_in(_lines(leaf)[0])
+        lowered = _lines(leaf)[1]
+        return None if all(word in lowered for word in self.search.words) else 0
+
+    def names_in(self, leaf: Group) -> list[str]:
+        if self.filter:
+            return self.filter.select(leaf.names)
+        names = self.search.with_words(leaf.names)
+        return names if self._allowed is None else list(filter(self._allowed.get(leaf.binary, ()).__contains__, names))
