@@ -7,8 +7,15 @@ import click
 
 from orttui.cli.options import location_options
 from orttui.cli.output import json_option, print_json, say
+from orttui.model.binary import Binary
 from orttui.workspace.variants import unusual_flags
 from orttui.workspace.workspace import Workspace
+
+
+def _described(binary: Binary) -> str:
+    if not binary.built:
+        return f"{binary.name} (not built)"
+    return binary.name if binary.registered else f"{binary.name} (not registered with CTest)"
 
 
 @click.command("detect")
@@ -40,6 +47,8 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
                         "path": one.path,
                         "built": one.built,
                         "gtest": one.is_gtest and one.built,
+                        "registered": one.registered,
+                        "labels": sorted(one.launch.labels),
                         "folder": one.launch.folder,
                         "arguments": one.launch.command[1:],
                         "timeout": one.launch.timeout,
@@ -58,7 +67,7 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
         "build": [str(workspace.place)] if workspace.can_run else [],
         "flags": [" ".join(workspace.key_flags) or "(no key flag is on)"],
         "GPUs": [f"{gpu.summary}, {gpu.versions}" for gpu in gpus] or ["none"],
-        "binaries": [one.name + ("" if one.built else " (not built)") for one in catalog.binaries],
+        "binaries": list(map(_described, catalog.binaries)),
         "builds": [f"{one['path']} ({one['variant']}, {one['config']})" for one in builds if len(builds) > 1],
     }
     for title, values in rows.items():

@@ -3,13 +3,16 @@
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.errors import OrttuiError
-from orttui.system.file_events import FileWatcher
 from orttui.system.files import Stamp, read_bytes
 from orttui.system.programs import is_being_written, is_executable, libraries_in
 from orttui.workspace.changes import is_source
+
+if TYPE_CHECKING:
+    from orttui.system.file_events import FileWatcher
 
 Stamps = Mapping[str, tuple[Stamp, ...]]
 
@@ -42,7 +45,9 @@ class Relinks:
         return bool(programs) and whole
 
 
-def watch_sources(root: Path, on_save: Callable[[Path], object]) -> FileWatcher:
+def watch_sources(root: Path, on_save: Callable[[Path], object]) -> "FileWatcher":
+    from orttui.system.file_events import FileWatcher  # a run that does not watch starts sooner without it
+
     """`on_save` is called from another thread. Writing the same again, as a test may on each run, is no save."""
     contents: dict[Path, int | None] = {}
 
