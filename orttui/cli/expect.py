@@ -1,35 +1,40 @@
 """`orttui expect`: record, prune, explain and export."""
 
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from orttui.cli.options import ANY_PATH, filter_option, location_options, together, variant_option
+from orttui.cli.options import ANY_PATH, filter_option, location_options, profile_option, together, variant_option
 from orttui.cli.output import json_option, print_json, remark, say
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.filter import Filter
 from orttui.model.standing import GREEN, RED
-from orttui.model.text import count
+from orttui.model.text import count, one_line
 from orttui.system.files import write_atomic
+from orttui.system.programs import is_native
 from orttui.workspace import baselines
 from orttui.workspace.baselines import BaselineChange
 from orttui.workspace.matrix import build_matrix
-from orttui.workspace.triage import TriageRequest, triage, workspace_for
+from orttui.workspace.triage import Triage, TriageRequest, triage, workspace_for
 from orttui.workspace.variant_view import view_of
 from orttui.workspace.workspace import Workspace
 
 _TESTS_EXPLAINED = 50
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _change_options = together(
-    location_options,
+    click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[PATH]"),
+    click.option("--config", "-C", help="The configuration, such as Debug, where there are several."),
+    profile_option,
     click.option(
         "--from",
         "files",
         multiple=True,
         type=ANY_PATH,
-        metavar="FILE",
-        help="Use this report or log, not the last run.",
+        metavar="FILE...",
+        help="Use these reports or logs, not the last run.",
     ),
     click.option("--variant", default="", help="With --from: the variant that made it."),
     click.option("--baseline", type=ANY_PATH, metavar="FILE", help="Change this file, not the project's."),
@@ -73,12 +78,32 @@ def _confirm_and_apply(change: BaselineChange, yes: bool, dry_run: bool, as_json
         )
     declined = change and not write and not dry_run
     state = "nothing to change" if not change else change.summary if write else f"not written ({change.summary})"
-    remark(f"{path}: {state}." + " Give --yes to write it." * bool(declined), "")
+    remark(f"{path}: {state}." + (" Give --yes to write it." if declined else ""), "")
     return RED if declined else GREEN
 
 
-def _own_workspace(path: Path | None, config: str | None, profile: str, variant: str) -> Workspace:
-    workspace = Workspace.open(path, config, profile)
+def _only(paths: Sequence[Path]) -> Path | None:
+    if len(paths) > 1:
+        raise click.UsageError(f"Give one PATH, not {paths[0]} and {paths[1]}. Logs and reports go after --from.")
+    return paths[0] if paths else None
+
+
+def _is_place(path: Path) -> bool:
+    """Whether it is the PATH argument, which may stand among the files after --from."""
+    return path.is_dir() or path.name in ("CMakeLists.txt", "CMakeCache.txt") or (path.is_file() and is_native(path))
+
+
+def _triaged(paths: Sequence[Path], request: TriageRequest) -> Triage:
+    places = list(filter(_is_place, paths))
+    files = [*request.files, *(path for path in paths if path not in places)]
+    found = triage(replace(request, files=files, build=_only(places)))
+    for error in found.report.errors:
+        remark(f"warning: a baseline cannot excuse this: {one_line(str(error), 300)}")
+    return found
+
+
+def _own_workspace(paths: Sequence[Path], config: str | None, profile: str, variant: str) -> Workspace:
+    workspace = Workspace.open(_only(paths), config, profile)
     if variant not in ("", workspace.variant):
         raise OrttuiError(
             f"{workspace.place} is the variant {workspace.variant}, so its runs say nothing of {variant}."
@@ -97,8 +122,9 @@ def _own_workspace(path: Path | None, config: str | None, profile: str, variant:
     help="Also record failures that rules explain, so they show before a run.",
 )
 @click.option("--origin", default="", help="A note on where the run came from.")
+@click.option("--project-version", default="", help="The version that ran; orttui then warns on any other.")
 def record(
-    path: Path | None,
+    paths: tuple[Path, ...],
     config: str | None,
     profile: str,
     files: tuple[Path, ...],
@@ -112,25 +138,26 @@ def record(
     environment: bool,
     everything: bool,
     origin: str,
+    project_version: str,
 ) -> int:
     """Accept the last run's unexpected failures, for its variant only."""
     if files:
-        found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
+        found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline))
         judge, results = found.judge, found.report.results
     else:
-        workspace = _own_workspace(path, config, profile, variant)
+        workspace = _own_workspace(paths, config, profile, variant)
         judge, results = workspace.judge(baseline=baseline), baselines.last_results(workspace)
     matches = Filter(text).matches
     chosen = [result for result in results if matches(result.id.name)]
     change = baselines.record(judge, chosen, with_environment=environment, everything=everything, as_flaky=flaky)
-    change.origin = origin
+    change.origin, change.project_version = origin, project_version
     return _confirm_and_apply(change, yes, dry_run, as_json)
 
 
 @expect.command("prune")
 @_change_options
 def prune(
-    path: Path | None,
+    paths: tuple[Path, ...],
     config: str | None,
     profile: str,
     files: tuple[Path, ...],
@@ -141,12 +168,12 @@ def prune(
     dry_run: bool,
     as_json: bool,
 ) -> int:
-    """Drop entries whose test now passes or is gone; never those that merely did not run."""
+    """Drop entries whose test is shown to pass or to be gone; never those that merely did not run."""
     if files:
-        found = triage(TriageRequest(files, path, variant, profile, baseline=baseline))
-        change = baselines.prune(found.judge, found.report.results, None)
+        found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline))
+        change = baselines.prune(found.judge, found.report.results, found.workspace.find_binaries())
     else:
-        change = baselines.prune_build(_own_workspace(path, config, profile, variant), baseline)
+        change = baselines.prune_build(_own_workspace(paths, config, profile, variant), baseline)
     matches = Filter(text).matches
     change.removed = [entry for entry in change.removed if matches(entry.name)]
     return _confirm_and_apply(change, yes, dry_run, as_json)
@@ -162,7 +189,7 @@ def explain(test: str, path: Path | None, config: str | None, profile: str, vari
     workspace = workspace_for(path, variant, profile, config)
     if variant:
         workspace.profile.flags_of(variant)
-    matrix, matches = build_matrix(workspace), Filter(test).matches
+    matrix, matches = build_matrix(workspace, also=variant), Filter(test).matches
     rows = [
         (
             case,
@@ -181,7 +208,7 @@ def explain(test: str, path: Path | None, config: str | None, profile: str, vari
         print_json({"tests": tests})
         return
     for case, cells in rows[:_TESTS_EXPLAINED]:
-        say(f"{case.name} ({case.binary})" + f"  {case.file}:{case.line}" * bool(case.file), "bold")
+        say(f"{case.name} ({case.binary})" + (f"  {case.file}:{case.line}" if case.file else ""), "bold")
         for name, cell in cells.items():
             say(f"  {name:<{max(map(len, cells)) + 2}}{cell.expected:<9}{cell.explanation}".rstrip())
     if len(rows) > _TESTS_EXPLAINED:
@@ -192,6 +219,7 @@ def explain(test: str, path: Path | None, config: str | None, profile: str, vari
 @location_options
 @variant_option
 @click.option("--binary", default="", metavar="NAME", help="Only this binary's tests.")
+@click.option("--no-likely", is_flag=True, help="Keep in the tests that only a related variant suggests will fail.")
 @click.option("--output", "-o", type=ANY_PATH, metavar="FILE", help="Write it to a file.")
 @json_option
 def export(
@@ -200,12 +228,13 @@ def export(
     profile: str,
     variant: str,
     binary: str,
+    no_likely: bool,
     output: Path | None,
     as_json: bool,
 ) -> None:
     """Print a negative --gtest_filter value that leaves out the variant's expected failures."""
     view = view_of(workspace_for(path, variant, profile, config), variant)
-    text, warnings = baselines.negative_filter(view, binary)
+    text, warnings = baselines.negative_filter(view, binary, with_likely=not no_likely)
     for warning in warnings:
         remark(f"warning: {warning}")
     if output:

@@ -2,71 +2,103 @@
 
 import difflib
 import json
+import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
-from orttui.expect.baseline import Baseline, Entry
+from orttui.expect.baseline import BASELINE_VERSION, Baseline, Entry
 from orttui.expect.judge import Judge
-from orttui.expect.signature import signatures_of
+from orttui.expect.signature import Signature
 from orttui.model.errors import OrttuiError
 from orttui.model.tests import FAILING, Outcome, Result, Verdict
 from orttui.system.files import read_bytes, write_atomic
 from orttui.system.folders import cache_folder, digest
-from orttui.system.toml_file import FORMAT_VERSION
 
-_BLANK = Entry("")
+_ENTRY_KEYS = (
+    *("name", "binary", "outcome", "signal", "exit_status", "sanitizer", "last_words"),
+    *("flaky", "environment", "reason", "signatures"),
+)
 
 
 def _toml(value: object) -> str:
-    if isinstance(value, frozenset):
-        items = [_toml(item) for item in sorted(value)]
+    if isinstance(value, frozenset | tuple):
+        items = [_toml(item) for item in (sorted(value) if isinstance(value, frozenset) else value)]
         return f"[{''.join(items)}]" if len(items) < 2 else "[\n" + "".join(f"  {item},\n" for item in items) + "]"
-    # JSON's strings and booleans are TOML's too, but for DEL.
+    if isinstance(value, float):
+        return repr(value)
+    # JSON's strings, integers and booleans are TOML's too, but for DEL.
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _fields(entry: Entry) -> dict[str, object]:
+def _settings(holder: object, blank: object, keys: Iterable[str]) -> list[str]:
     """Only what differs from the defaults is stored."""
-    keys = ("name", "binary", "outcome", "signal", "flaky", "environment", "reason", "signatures")
-    return {key: getattr(entry, key) for key in keys if getattr(entry, key) != getattr(_BLANK, key)}
+    return [f"{key} = {_toml(getattr(holder, key))}" for key in keys if getattr(holder, key) != getattr(blank, key)]
 
 
-def _comments_in(block: str) -> list[str]:
-    outside_strings = re.sub(r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\'|(#.*)', lambda found: found[1] or "", block)
+def _comments_in(text: str) -> list[str]:
+    outside_strings = re.sub(r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\'|(#.*)', lambda found: found[1] or "", text)
     return re.findall(r"#.*", outside_strings)
 
 
-def _block(entry: Entry, before: str = "") -> str:
-    lines = [
-        *_comments_in(before),
-        "[[test]]",
-        *(f"{key} = {_toml(value)}" for key, value in _fields(entry).items()),
-    ]
+def _entry_text(entry: Entry, before: str = "") -> str:
+    lines = [*_comments_in(before), "[[test]]", *_settings(entry, Entry(""), _ENTRY_KEYS)]
+    for failure in entry.failures:
+        lines += ["[[test.failure]]", *_settings(failure, Signature(), Signature._fields)]
     return "\n".join(lines)
 
 
-def _split(baseline: Baseline) -> tuple[str, dict[Entry, str]]:
-    """The file's head, and each entry's text with the comments directly above it."""
+class _Block(NamedTuple):
+    entry: Entry
+    own: str
+    """With the comments directly above it and inside it."""
+    after: str = ""
+    """The comments between it and the next entry, which belong to neither."""
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
+
+
+def _split(baseline: Baseline) -> tuple[str, list[_Block]]:
+    """The file's head, and its entries."""
     lines = baseline.text.split("\n")
     starts = []
     for entry in baseline.entries:
         start = entry.line - 1
         if not lines[start].lstrip().startswith("[["):
             raise OrttuiError(f"{baseline.path}:{entry.line}: write each test as a [[test]] table")
-        while start and lines[start - 1].lstrip().startswith("#"):
+        while start and _is_comment(lines[start - 1]):
             start -= 1
         starts.append(start)
-    bounds = [0, *starts, len(lines)]
-    head, *blocks = ("\n".join(lines[start:end]).strip() for start, end in pairwise(bounds))
-    return head, dict(zip(baseline.entries, blocks, strict=True))
+    blocks = []
+    for entry, (start, stop) in zip(baseline.entries, pairwise([*starts, len(lines)]), strict=True):
+        end = stop
+        while _is_comment(lines[end - 1]) or not lines[end - 1].strip():
+            end -= 1
+        after = "".join(f"\n{line}" for line in lines[end:stop]).rstrip()
+        blocks.append(_Block(entry, "\n".join(lines[start:end]), after))
+    return "\n".join(lines[: min(starts, default=len(lines))]).strip(), blocks
+
+
+def _with_setting(head: str, key: str, value: object) -> str:
+    setting = re.compile(rf"""(?m)^[ \t]*{key}[ \t]*=[ \t]*(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\d+)""")
+    line = f"{key} = {_toml(value)}"
+    changed, found = setting.subn(lambda _: line, head, count=1)
+    return changed if found else f"{head}\n{line}".lstrip()
+
+
+def _order(entry: Entry) -> tuple[str, str]:
+    return entry.name, entry.binary
 
 
 @dataclass
 class BaselineChange:
     baseline: Baseline
     origin: str = ""
+    project_version: str = ""
     added: list[Entry] = field(default_factory=list)
     updated: dict[Entry, Entry] = field(default_factory=dict)
     removed: list[Entry] = field(default_factory=list)
@@ -80,19 +112,29 @@ class BaselineChange:
     def summary(self) -> str:
         return f"{len(self.added)} added, {len(self.updated)} changed, {len(self.removed)} removed"
 
+    def _head(self, head: str) -> str:
+        recording = self.added or self.updated
+        settings = {"version": BASELINE_VERSION, "variant": self.baseline.variant} if recording else {}
+        for key, value in (settings | {"origin": self.origin, "project_version": self.project_version}).items():
+            if value:
+                head = _with_setting(head, key, value)
+        return head
+
     @property
     def text(self) -> str:
         head, blocks = _split(self.baseline)
-        head = head or f"version = {FORMAT_VERSION}\nvariant = {_toml(self.baseline.variant)}"
-        if self.origin:
-            head = re.sub(r"(?m)^origin\s*=.*\n?", "", head).rstrip() + f"\norigin = {_toml(self.origin)}"
-        for entry in self.removed:
-            del blocks[entry]
-        for old, new in self.updated.items():
-            blocks[new] = _block(new, blocks.pop(old))
-        blocks |= {entry: _block(entry) for entry in self.added}
-        ordered = sorted(blocks, key=lambda entry: (entry.name, entry.binary))
-        return "\n\n".join([head, *(blocks[entry] for entry in ordered)]) + "\n"
+        if not any(block.after for block in blocks):  # else they are headings, and the order is someone's choice
+            blocks.sort(key=lambda block: _order(block.entry))
+        parts, removed = [self._head(head)], set(self.removed)
+        waiting = sorted(self.added, key=_order, reverse=True)
+        for entry, own, after in blocks:
+            while waiting and _order(waiting[-1]) < _order(entry):
+                parts.append(_entry_text(waiting.pop()))
+            if entry in removed:
+                parts.append(after.strip("\n"))
+            else:
+                parts.append((_entry_text(self.updated[entry], own) if entry in self.updated else own) + after)
+        return "\n\n".join(filter(None, [*parts, *map(_entry_text, reversed(waiting))])) + "\n"
 
     @property
     def diff(self) -> str:
@@ -106,7 +148,7 @@ class BaselineChange:
 
         path = self.baseline.path
         try:
-            with FileLock(cache_folder() / "locks" / digest(str(path.resolve())), timeout=30):
+            with FileLock(cache_folder() / "locks" / digest(os.path.realpath(path)), timeout=30):
                 if Baseline(path, self.baseline.variant).text != self.baseline.text:
                     raise OrttuiError(f"{path}: it changed in the meantime, so nothing was written. Try again.")
                 crlf = path.exists() and b"\r\n" in read_bytes(path)
@@ -118,7 +160,7 @@ class BaselineChange:
 def recording(
     judge: Judge, results: Iterable[Result], *, with_environment: bool, everything: bool, as_flaky: bool
 ) -> BaselineChange:
-    """Accepts the unexpected failures; with `everything`, also those that rules already explain."""
+    """Accepts the unexpected failures, and upgrades loose entries. With `everything`, also what rules explain."""
     change = BaselineChange(judge.baseline)
     added: dict[tuple[str, str], Entry] = {}
     for result in results:
@@ -132,21 +174,13 @@ def recording(
             continue
         old = judge.baseline.find(result.id, any_binary=judge.imported)
         flaky = as_flaky or any(tried is Outcome.PASS for tried, _ in result.attempts)
-        if not (judgement.red or (everything and not old) or (flaky and not (old and old.flaky))):
+        if not (judgement.red or (old.signatures if old else everything) or (flaky and not (old and old.flaky))):
             continue
         binary = "" if judge.imported else result.id.binary
         explained = not judgement.red and judgement.file != str(judge.reference.path)
         known = old or Entry(result.id.name, binary, reason=judgement.reason if explained else "")
-        # A flaky test fails in several ways, and no one run shows them all.
-        earlier = known.signatures if known.flaky and known.outcome is outcome else frozenset()
-        entry = replace(
-            known,
-            outcome=outcome,
-            signatures=earlier | signatures_of(result),
-            signal=result.signal,
-            flaky=flaky or known.flaky,
-            environment=is_fault,
-        )
+        environment = is_fault or (known.environment and not judgement.red)
+        entry = replace(known.accepting(result), flaky=flaky or known.flaky, environment=environment)
         if old is None:
             added[entry.name, entry.binary] = entry
         elif entry != old:
@@ -155,11 +189,7 @@ def recording(
     return change
 
 
-def pruning(judge: Judge, results: Iterable[Result], has_vanished: Callable[[Entry], bool]) -> BaselineChange:
-    """Drops entries that now pass or whose test is gone, never those that merely did not run."""
-    passed: dict[Entry, bool] = {}
-    for result in results:
-        if entry := judge.baseline.find(result.id, any_binary=judge.imported):
-            passed[entry] = passed.get(entry, True) and result.outcome is Outcome.PASS and not result.flaked
-    gone = [entry for entry in judge.baseline.entries if (passed.get(entry) and not entry.flaky) or has_vanished(entry)]
-    return BaselineChange(judge.baseline, removed=gone)
+def pruning(baseline: Baseline, is_fixed: Callable[[Entry], bool], is_gone: Callable[[Entry], bool]) -> BaselineChange:
+    """A pass says nothing about a flaky entry."""
+    removed = [entry for entry in baseline.entries if (not entry.flaky and is_fixed(entry)) or is_gone(entry)]
+    return BaselineChange(baseline, removed=removed)

@@ -24,7 +24,7 @@ _SHELL_LINE = re.compile(rf"(?m)^{_SHELL}(?(job)|(?:: \d+| +\(core dumped\).*)?$
 _HANDLER_LINE = re.compile(r"(?m)^\*\*\* (SIG[A-Z]+) received at")
 # In a log, these follow the process's own output.
 _DRIVER_LINE = re.compile(
-    r"(?m)^(?:##\[|\++ \S*[/.]\w|\$ \S|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|FAILED: |ERROR: Job failed"
+    r"(?m)^(?:##\[|\++ \S*[/.]\w|\$ \S|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|ERROR: Job failed"
     r"|(?:Error: )?(?:The p|P)rocess (?:completed|exited) with|Traceback \(most recent call last\))"
 )
 _REPORT_RULE = re.compile(r"(?m)^(?:\w+Sanitizer:DEADLYSIGNAL|={18,})$")

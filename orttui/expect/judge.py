@@ -1,11 +1,17 @@
 """Applies expectations to raw outcomes. Whatever nothing explains is unexpected."""
 
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, replace
 
 from orttui.expect.baseline import Baseline, Entry
-from orttui.expect.rules import Rule, Rules, excusing_rule
+from orttui.expect.crash import crash_of
+from orttui.expect.rules import SEARCH_SECONDS, Rule, Rules, excuse_for, fault_in
+from orttui.expect.summary import summarise_failure
+from orttui.model.assertion import assertion_of
+from orttui.model.machine import Problem
 from orttui.model.names import is_disabled
 from orttui.model.tests import Ending, Expectation, Expected, Judgement, Outcome, Result, TestId, Verdict
+from orttui.model.text import count
 
 OK = Judgement(Verdict.OK)
 _PASSES = Expectation(Expected.PASS)
@@ -15,11 +21,14 @@ _NO_EXPECTATION = {
     Outcome.TIMEOUT: "timed out",
     Outcome.ERROR: "its set-up failed",
 }
+_NEW_WAY = "a known failure that now fails in a new way"
+_GIVEN_UP = f"a signature took more than {SEARCH_SECONDS} s to search, so it is no longer used"
+_SIMPLIFY = "It probably backtracks: remove nested repeats such as (a+)+."
 
 
 @dataclass
 class Judge:
-    """Precedence: the project's baseline, faults of the machine, rules, the reference baseline."""
+    """Precedence: faults of the machine, the project's baseline, rules, the reference baseline."""
 
     rules: Rules
     baseline: Baseline
@@ -32,6 +41,48 @@ class Judge:
     def __post_init__(self) -> None:
         self._predicting = [rule for rule in self.rules.causes if rule.expect]
         self.notices = {rule.reason: rule.text.encode() for rule in self.rules.notices}
+        recorded = self.baseline.entries or self.reference.entries
+        variants = [] if recorded else [rule.variant for rule in self.rules.likely]
+        self.related = [
+            baseline
+            for variant in dict.fromkeys(variants)
+            if variant != self.baseline.variant
+            for baseline in self.rules.baselines_of(variant)
+            if baseline.entries
+        ]
+        """Other variants' baselines, which say what is likely while this one has none."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        """All that predict something."""
+        return [entry for baseline in (self.baseline, self.reference, *self.related) for entry in baseline.entries]
+
+    def problems(self) -> list[Problem]:
+        """Warnings about the expectations themselves. Judging can add to them."""
+        problems = []
+        if loose := sum(bool(entry.signatures) for entry in self.baseline.entries):
+            message = (
+                f"{self.baseline.path} has {count(loose, 'test')} in format version 1, which is looser: "
+                "a larger miss, more failures or another provider still count as known."
+            )
+            problems.append(Problem("loose-baseline", message, "Run them, then upgrade with `orttui expect record`."))
+        for one in (self.baseline, self.reference, *self.related):
+            if one.project_version and one.version_here not in ("", one.project_version):
+                kind = "baseline" if one is self.baseline else "reference baseline"
+                message = (
+                    f"The {kind} for {one.variant} was recorded on version {one.project_version}, "
+                    f"but this source tree is {one.version_here}."
+                )
+                hint = "Its tests may fail in other ways here. Keep your own with `orttui expect record --all`."
+                problems.append(Problem("other-version", message, hint))
+        if self.related:
+            message = (
+                f"No run of {self.baseline.variant} has been recorded. What fails in {self.related[0].variant} "
+                "is shown as likely, and is not excused for that alone."
+            )
+            problems.append(Problem("likely", message, "Record a run with `orttui expect record --all`."))
+        slow = self.rules.given_up
+        return problems + [Problem("slow-rule", f"{rule.file}:{rule.line}: {_GIVEN_UP}.", _SIMPLIFY) for rule in slow]
 
     def _reason(self, baseline: Baseline, entry: Entry) -> str:
         if baseline is self.reference:
@@ -52,22 +103,33 @@ class Judge:
                 return Expectation(rule.expect, rule.reason, rule.file, rule.line)
         return None
 
-    def expectation(self, test: TestId) -> Expectation:
+    def _related_entry(self, test: TestId) -> tuple[Baseline, Entry] | None:
+        found = ((baseline, baseline.find(test, any_binary=self.imported)) for baseline in self.related)
+        return next(((baseline, entry) for baseline, entry in found if entry and not entry.environment), None)
+
+    def _likely(self, test: TestId) -> Expectation | None:
+        if not (self.related and (found := self._related_entry(test))):
+            return None
+        baseline, entry = found
+        reason = f"likely, as in {baseline.variant}" + (f" ({entry.reason})" if entry.reason else "")
+        return Expectation(entry.expected, reason, str(baseline.path), entry.line, likely=True)
+
+    def expectation(self, test: TestId, *, run_disabled: bool = False) -> Expectation:
         """For a test that this variant builds."""
-        if is_disabled(test.name):
+        if is_disabled(test.name) and not run_disabled:
             return Expectation(Expected.DISABLED, "its name has DISABLED_")
-        return self._own_expectation(test) or self._from_entry(self.reference, test) or _PASSES
+        return self._own_expectation(test) or self._from_entry(self.reference, test) or self._likely(test) or _PASSES
 
     def unusual(self, binary: str, names: list[str]) -> dict[TestId, Expectation]:
         """The expectations other than a pass among these tests, found quickly."""
-        recorded = {entry.name for entry in self.baseline.entries + self.reference.entries}
+        recorded = {entry.name for entry in self.entries}
         candidates = [name for name in names if name in recorded or "DISABLED_" in name]
         candidates += [name for rule in self._predicting if rule.tests for name in rule.tests.select(names)]
         found = {test: self.expectation(test) for test in (TestId(binary, name) for name in candidates)}
         return {test: one for test, one in found.items() if one.expected is not Expected.PASS}
 
     def fault_behind(self, result: Result) -> Rule | None:
-        return next((rule for rule in self.rules.faults if rule.shows_in(result)), None)
+        return fault_in(self.rules.faults, result)
 
     def judge(self, result: Result) -> Judgement:
         if result.outcome is Outcome.PASS:
@@ -94,14 +156,33 @@ class Judge:
             line=expectation.line,
         )
 
+    def _only_lacked_memory(self, result: Result) -> bool:
+        crowding = [rule for rule in self.rules.faults if rule.retry_alone]
+        parts = [replace(result, failures=(failure,), excerpt="") for failure in result.failures] or [result]
+        wrong_value = any(assertion_of(failure).is_wrong_value for failure in result.failures)
+        return not wrong_value and all(fault_in(crowding, part) for part in parts)
+
     def _flaky_pass(self, result: Result) -> Judgement:
         known = self._failure(result).verdict is Verdict.FLAKY
-        return Judgement(Verdict.FLAKY, self.fail_flaky and not known, "failed, then passed when retried alone")
+        if (
+            not known
+            and result.flaked is Outcome.CRASH
+            and (report := crash_of(result).report)
+            and not report.is_signal
+        ):
+            return Judgement(Verdict.UNEXPECTED, True, f"{report.tool} reported {report.kind}, though a retry passed")
+        if self._only_lacked_memory(result):
+            return Judgement(Verdict.FLAKY, False, "ran out of GPU memory beside other tests, then passed alone")
+        red = self.fail_flaky and not known
+        if result.turn and (earlier := result.turn.earlier):
+            reason = f"passes alone; failed after {earlier} {'other' if earlier == 1 else 'others'}"
+            hint = f"Find the tests that break it with `orttui bisect {shlex.quote(result.id.name)}`."
+            return Judgement(Verdict.FLAKY, red, reason, hint)
+        return Judgement(Verdict.FLAKY, red, "failed, then passed when retried alone")
 
     def _by_entry(self, baseline: Baseline, entry: Entry, result: Result) -> Judgement:
         if difference := entry.difference(result, from_log=self.imported):
-            reason = "a known failure that now fails in a new way"
-            return Judgement(Verdict.UNEXPECTED, True, reason, difference, str(baseline.path), entry.line)
+            return Judgement(Verdict.UNEXPECTED, True, _NEW_WAY, difference, str(baseline.path), entry.line)
         verdict = Verdict.FLAKY if entry.flaky else Verdict.XFAIL
         return Judgement(verdict, False, self._reason(baseline, entry), "", str(baseline.path), entry.line)
 
@@ -113,9 +194,28 @@ class Judge:
             return Judgement(Verdict.ENVIRONMENT, True, fault.reason, fault.hint, fault.file, fault.line)
         if recorded:
             return recorded
-        if rule := excusing_rule(self.rules.causes, result):
+        rule, unexplained = excuse_for(self.rules.causes, result)
+        if rule and not unexplained:
             verdict = Verdict.FLAKY if rule.expect is Expected.FLAKY else Verdict.XFAIL
             return Judgement(verdict, False, rule.reason, "", rule.file, rule.line)
-        if entry := self.reference.find(result.id, any_binary=self.imported):
-            return self._by_entry(self.reference, entry, result)
-        return Judgement(Verdict.UNEXPECTED, True, _NO_EXPECTATION[result.flaked or result.outcome])
+        entry = self.reference.find(result.id, any_binary=self.imported)
+        by_reference = entry and self._by_entry(self.reference, entry, result)
+        if rule and unexplained and not (by_reference and not by_reference.red):
+            hint = f"new failure: {summarise_failure(unexplained).cause}"
+            return Judgement(Verdict.UNEXPECTED, True, _NEW_WAY, hint, rule.file, rule.line)
+        return by_reference or self._unexplained(result)
+
+    def _unexplained(self, result: Result) -> Judgement:
+        if found := self._related_entry(result.id):
+            baseline, entry = found
+            difference = entry.difference(result, from_log=self.imported)
+            reason = (
+                f"likely to fail, as in {baseline.variant}, but it fails in another way"
+                if difference
+                else f"likely from the variant: it fails just so in {baseline.variant}, but is not recorded here"
+            )
+            hint = difference or "If that is right, accept it with `orttui expect record --all`."
+            return Judgement(Verdict.UNEXPECTED, True, reason, hint, str(baseline.path), entry.line)
+        slow = next((rule for rule in self.rules.given_up if rule.covers(result.id.name)), None)
+        hint = f"{slow.file}:{slow.line}: {_GIVEN_UP}. {_SIMPLIFY}" if slow else ""
+        return Judgement(Verdict.UNEXPECTED, True, _NO_EXPECTATION[result.flaked or result.outcome], hint)

@@ -1,43 +1,70 @@
 """Rules by cause: a condition, optional test patterns, a failure signature and a reason."""
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from orttui.condition.plain import holds, variables_in
-from orttui.model.assertion import TOLERANCE_FAILURE
+from orttui.expect.baseline import Baseline
+from orttui.expect.crash import crash_of
+from orttui.model.assertion import Form, assertion_of, providers_of, traced_providers
 from orttui.model.filter import Filter
 from orttui.model.tests import Expected, Failure, Outcome, Result
+from orttui.model.text import one_line
 from orttui.run.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Kinds, TomlFile
 
+if TYPE_CHECKING:
+    import regex
+
 HARDWARE_VARIABLES = frozenset({"gpu_count", "gpu_name", "gpu_compute_capability", "gpu_memory_mb"})
+SEARCH_SECONDS = 1
+_UNNAMED = "unnamed"
 _PATTERNS = (str, list)
 _RULE_KEYS: Kinds = {
-    "reason": str,
-    "when": str,
-    "tests": _PATTERNS,
-    "signature": _PATTERNS,
-    "also": _PATTERNS,
-    "expect": str,
+    **dict.fromkeys(("reason", "when", "expect"), str),
+    **dict.fromkeys(("tests", "signature", "also", "provider"), _PATTERNS),
 }
 _FAULT_KEYS: Kinds = {"reason": str, "when": str, "signature": _PATTERNS, "hint": str, "retry_alone": bool}
 _NOTICE_KEYS: Kinds = {"reason": str, "when": str, "text": str}
+_LIKELY_KEYS: Kinds = {"when": str, "variant": str}
 _PREDICTIONS = (Expected.FAIL, Expected.CRASH, Expected.SKIP, Expected.FLAKY)
-_COMPARISON = re.compile(
-    r"Expected equality of these values:\n(.*)\n(?:\s+Which is.*\n)?(.*)|Expected: (\(.*\) [<>!=]=? \(.*)"
-)
-_STATUS_OPERAND = re.compile(r"status|expect_?result|error_?code", re.IGNORECASE)
 
 
-def is_wrong_value(failure: Failure) -> bool:
-    """A failed comparison of anything but a status."""
-    comparison = _COMPARISON.match(failure.text)
-    return failure.text.startswith(TOLERANCE_FAILURE) or bool(
-        comparison and not _STATUS_OPERAND.search(" ".join(filter(None, comparison.groups())))
-    )
+class TimedPattern:
+    """A regular expression that is given up, and matches nothing more, once a search takes too long."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.given_up = False
+
+    @cached_property
+    def _compiled(self) -> "regex.Pattern[str]":
+        import regex  # a run with no failure needs none
+
+        try:
+            return regex.compile(self.text)
+        except (regex.error, RecursionError, OverflowError) as error:
+            raise ValueError(str(error)) from error
+
+    def search(self, text: str) -> "regex.Match[str] | None":
+        try:
+            return None if self.given_up else self._compiled.search(text, timeout=SEARCH_SECONDS)
+        except (TimeoutError, MemoryError):
+            self.given_up = True
+            return None
+
+
+def _reported_text(failure: Failure) -> str:
+    """Without what a matcher asked for, which is just what did not happen."""
+    found = assertion_of(failure)
+    return failure.text.replace(found.wanted, "", 1) if found.form is Form.MATCHER else failure.text
+
+
+def _provider_name(name: str) -> str:
+    return name.lower().removesuffix("executionprovider")
 
 
 @dataclass(frozen=True)
@@ -46,14 +73,16 @@ class Rule:
     when: str
     file: str
     line: int
-    signatures: tuple[re.Pattern[str], ...] = ()
-    also: tuple[re.Pattern[str], ...] = ()
+    signatures: tuple[TimedPattern, ...] = ()
+    also: tuple[TimedPattern, ...] = ()
     """Failures that only follow from one that matches a signature."""
     tests: Filter | None = None
+    providers: frozenset[str] = frozenset()
     expect: Expected | None = None
     hint: str = ""
     retry_alone: bool = False
     text: str = ""
+    variant: str = ""
 
     def covers(self, name: str) -> bool:
         return self.tests is None or bool(self.tests.matches(name))
@@ -61,67 +90,127 @@ class Rule:
     def found_in(self, text: str) -> bool:
         return any(signature.search(text) for signature in self.signatures)
 
-    def explains(self, failure: Failure) -> bool:
-        if not self.signatures:
+    def _allows(self, providers: Iterable[str]) -> bool:
+        return not self.providers or not self.providers.isdisjoint(list(map(_provider_name, providers)) or [_UNNAMED])
+
+    def _allows_provider_of(self, failure: Failure, result: Result) -> bool:
+        if not self.providers:
             return True
-        if failure == TOO_MANY_FAILURES or (self.tests is None and is_wrong_value(failure)):
+        if failure.partial:
+            return all(self._allows([name]) for name in traced_providers(result.excerpt))
+        return self._allows(providers_of(failure))
+
+    def explains(self, failure: Failure, result: Result) -> bool:
+        if not self._allows_provider_of(failure, result):
             return False
-        return self.found_in(failure.text)
+        is_wrong_value = assertion_of(failure).is_wrong_value
+        if not self.signatures:
+            return not (is_wrong_value and self.expect is Expected.CRASH)
+        if failure.text == TOO_MANY_FAILURES.text or (self.tests is None and is_wrong_value):
+            return False
+        return self.found_in(_reported_text(failure))
 
     def tolerates(self, failure: Failure) -> bool:
-        return any(pattern.search(failure.text) for pattern in self.also) and not is_wrong_value(failure)
+        named = providers_of(failure)
+        return (
+            any(pattern.search(_reported_text(failure)) for pattern in self.also)
+            and not assertion_of(failure).is_wrong_value
+            and (not named or self._allows(named))
+        )
+
+    def explains_crash(self, result: Result) -> bool:
+        """A sanitizer's finding is excused only by a signature that matches its first line."""
+        if self.expect is not Expected.CRASH or not self._allows(providers_of(Failure(result.excerpt))):
+            return False
+        if (report := crash_of(result).report) and not report.is_signal:
+            return self.found_in(f"{report.tool}: {report.what}")
+        return not self.signatures or any(map(self.found_in, (result.excerpt, *map(_reported_text, result.failures))))
 
     def shows_in(self, result: Result) -> bool:
-        return any(self.found_in(text) for text in (result.excerpt, *(one.text for one in result.failures)))
+        return fault_in([self], result) is not None
 
 
-def excusing_rule(rules: Iterable[Rule], result: Result) -> Rule | None:
-    """The rule for the first failure, if every one of the test's failures fits some rule."""
+def fault_in(faults: Iterable[Rule], result: Result) -> Rule | None:
+    """The first whose signature shows. Its reason gains the signature's group `name`, such as a missing file."""
+    texts = (*map(_reported_text, result.failures), result.excerpt, result.note)
+    text = "\n\n".join(one for one in dict.fromkeys(texts) if one)
+    for rule in faults:
+        for signature in rule.signatures:
+            if found := signature.search(text):
+                name = one_line(found.groupdict().get("name") or "", 200)
+                return replace(rule, reason=f"{rule.reason}: {name}") if name else rule
+    return None
+
+
+class Excuse(NamedTuple):
+    rule: Rule | None
+    """The rule for the crash, or for the first failure that has one."""
+    unexplained: Failure | None = None
+
+
+def excuse_for(rules: Iterable[Rule], result: Result) -> Excuse:
+    """It holds if there is a rule and no failure is unexplained."""
     outcome = result.flaked or result.outcome
-    fitting = [rule for rule in rules if rule.covers(result.id.name) and rule.expect is not Expected.SKIP]
-    if outcome is Outcome.CRASH:
-        named = (rule for rule in fitting if rule.expect is Expected.CRASH)
-        return next((rule for rule in named if not rule.signatures or rule.shows_in(result)), None)
-    if outcome is not Outcome.FAIL:
-        return None
-    fitting = [rule for rule in fitting if rule.expect is not Expected.CRASH]
-    failures = result.failures or (Failure(""),)
-    found = [next((rule for rule in fitting if rule.explains(failure)), None) for failure in failures]
-    used = [rule for rule in found if rule]
-    all_fit = all(
-        rule or any(one.tolerates(failure) for one in used) for rule, failure in zip(found, failures, strict=True)
-    )
-    return used[0] if used and all_fit else None
+    covering = [rule for rule in rules if rule.covers(result.id.name) and rule.expect is not Expected.SKIP]
+    used = [rule for rule in covering if rule.explains_crash(result)][:1] if outcome is Outcome.CRASH else []
+    if outcome is not Outcome.FAIL and not used:
+        return Excuse(None)
+    fitting = used + [rule for rule in covering if rule.expect is not Expected.CRASH]
+    left = []
+    for failure in result.failures or (() if used else (Failure(""),)):
+        if rule := next((rule for rule in fitting if rule.explains(failure, result)), None):
+            used.append(rule)
+        else:
+            left.append(failure)
+    used = list(dict.fromkeys(used))
+    unexplained = next((failure for failure in left if not any(rule.tolerates(failure) for rule in used)), None)
+    return Excuse(used[0] if used else None, unexplained)
 
 
-class Rules(NamedTuple):
+@dataclass(frozen=True)
+class Rules:
     """Each list has the highest precedence first."""
 
     causes: list[Rule]
     faults: list[Rule]
     notices: list[Rule]
+    likely: list[Rule]
+    baselines_of: Callable[[str], list[Baseline]]
+    """Opens what is recorded for a variant that `likely` names."""
+
+    @property
+    def _lists(self) -> tuple[list[Rule], list[Rule], list[Rule], list[Rule]]:
+        return self.causes, self.faults, self.notices, self.likely
 
     @property
     def need_hardware(self) -> bool:
-        return any(rule.when and variables_in(rule.when) & HARDWARE_VARIABLES for rules in self for rule in rules)
+        conditions = (rule.when for rules in self._lists for rule in rules if rule.when)
+        return any(variables_in(condition) & HARDWARE_VARIABLES for condition in conditions)
+
+    @property
+    def given_up(self) -> list[Rule]:
+        rules = (*self.causes, *self.faults)
+        return [rule for rule in rules if any(pattern.given_up for pattern in (*rule.signatures, *rule.also))]
 
     def holding(self, variables: Mapping[str, str]) -> "Rules":
         def applies(rule: Rule) -> bool:
+            if not rule.when:
+                return True
             # Nothing is known of the GPU that ran someone else's log, so nothing is assumed.
             unknown = (variables_in(rule.when) & HARDWARE_VARIABLES) - variables.keys()
             return not unknown and holds(rule.when, variables)
 
-        return Rules(*([rule for rule in rules if not rule.when or applies(rule)] for rules in self))
+        causes, faults, notices, likely = (list(filter(applies, rules)) for rules in self._lists)
+        return Rules(causes, faults, notices, likely, self.baselines_of)
 
 
-def _patterns(file: TomlFile, table: dict[str, Any], key: str, line: int) -> tuple[re.Pattern[str], ...]:
+def _check_patterns(file: TomlFile, key: str, patterns: Iterable[TimedPattern], line: int) -> None:
     try:
-        patterns = tuple(map(re.compile, file.strings(table, key, line)))
-    except re.error as error:
+        matches_all = any(pattern.search("") or (pattern.search("x") and pattern.search("7")) for pattern in patterns)
+    except ValueError as error:
         raise file.error(file.line_of(key, line), f"{key} is not a regular expression: {error}") from error
-    if any(pattern.search("") or (pattern.search("x") and pattern.search("7")) for pattern in patterns):
+    if matches_all:
         raise file.error(file.line_of(key, line), f"this {key} matches any failure. Make it narrower.")
-    return patterns
 
 
 def _rule(file: TomlFile, table: dict[str, Any], line: int) -> Rule:
@@ -138,36 +227,43 @@ def _rule(file: TomlFile, table: dict[str, Any], line: int) -> Rule:
         tests = ""
     if expect and not tests:
         raise file.error(file.line_of("expect", line), "expect needs tests: name the tests that it is about")
-    return Rule(
-        table["reason"],
+    rule = Rule(
+        table.get("reason", ""),
         table.get("when", ""),
         str(file.path),
         line,
-        signatures=_patterns(file, table, "signature", line),
-        also=_patterns(file, table, "also", line),
+        signatures=tuple(map(TimedPattern, file.strings(table, "signature", line))),
+        also=tuple(map(TimedPattern, file.strings(table, "also", line))),
         tests=Filter(tests) if tests else None,
+        providers=frozenset(map(_provider_name, file.strings(table, "provider", line))),
         expect=Expected(expect) if expect else None,
         hint=table.get("hint", ""),
         retry_alone=table.get("retry_alone", False),
         text=table.get("text", ""),
+        variant=table.get("variant", ""),
     )
+    if not (rule.signatures or rule.expect or rule.text or rule.variant):
+        raise file.error(line, "a rule needs a signature, or tests and expect")
+    return rule
 
 
-def load_rules(paths: Iterable[Path]) -> Rules:
-    """`paths` has the lowest precedence first."""
-    rules = Rules([], [], [])
+def load_rules(paths: Iterable[Path], baselines_of: Callable[[str], list[Baseline]], shipped: Path | None) -> Rules:
+    """`paths` has the lowest precedence first. The patterns of files below `shipped` are compiled only when used."""
+    rules = Rules([], [], [], [], baselines_of)
     for file in map(TomlFile, paths):
-        file.check(file.data, dict.fromkeys(("rule", "environment", "notice"), (list, dict)))
+        file.check(file.data, dict.fromkeys(("rule", "environment", "notice", "likely"), (list, dict)))
         for kind, keys, required, into in (
             ("rule", _RULE_KEYS, ("reason",), rules.causes),
             ("environment", _FAULT_KEYS, ("reason", "signature"), rules.faults),
             ("notice", _NOTICE_KEYS, ("reason", "text"), rules.notices),
+            ("likely", _LIKELY_KEYS, ("when", "variant"), rules.likely),
         ):
             read = []
             for table, line in file.tables(kind):
                 file.check(table, keys, line, required)
                 read.append(rule := _rule(file, table, line))
-                if not (rule.signatures or rule.expect or rule.text):
-                    raise file.error(line, "a rule needs a signature, or tests and expect")
+                if not (shipped and file.path.is_relative_to(shipped)):
+                    _check_patterns(file, "signature", rule.signatures, line)
+                    _check_patterns(file, "also", rule.also, line)
             into[:0] = read
     return rules

@@ -1,61 +1,131 @@
-"""What stays the same when a test fails the same way on another day or machine."""
+"""What a baseline keeps of a failure, and whether another failure is the same one."""
 
-import re
+import math
 import zlib
-from functools import lru_cache
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from orttui.model.assertion import TOLERANCE_FAILURE
-from orttui.model.tests import Ending, Outcome, Result
+from orttui.expect.crash import before_death
+from orttui.expect.noise import steady_message, steady_value
+from orttui.model.assertion import Form, assertion_of, names_provider, providers_of, traced_providers, without_numbers
+from orttui.model.tests import Failure, Outcome, Result
+from orttui.model.text import count, one_line
 
-LAST_OUTPUT = "last output: "
-_LONGEST = 240
-_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_NOISE = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*Z?", "<time>"),
-        # ORT_ENFORCE names its function, which each compiler spells differently.
-        (
-            r"(?<![^\s\"'])\S+\.(?:cc|cpp|cu|h):\d+ [^\n]{0,600}?"
-            r"onnxruntime::[\w:~]+\([^\n]{0,400}?\)(?: const)? (?=\S)",
-            "",
-        ),
-        (r"(?<![\w.+~-])[\w.+~-]*(?:[A-Za-z]:)?(?:[/\\]+[\w.+~@-]+){2,}(?::\d+)*(?:\(\d+\))?", "<path>"),
-        (r"(?<![\w.+~-])[\w.+~-]*[/\\]+[\w+~@-]+\.[A-Za-z]\w*(?::\d+)*(?:\(\d+\))?", "<path>"),
-        (r"(?<![\w.-])[\w.-]+\.(?:cc|cpp|cxx|cu|cuh|c|h|hpp|py)(?::\d+|\(\d+\))", "<path>"),
-        (r"\b0x[0-9a-fA-F]{5,}\b|\b0000[0-9A-F]{12}\b", "<address>"),
-        (r"\b(\d{2,}|[89])-byte object <[0-9A-F .-]+>", r"\1-byte object"),
-        (r"(?i)\b(\w*seed|line|pid|tid|thread|hostname)(\W{1,3}|\s+(?:is|was|of)\s+)\d[\w-]*", r"\1\2<n>"),
-        (r"==\d+==", "==<n>=="),
-        (r"\b\d+(?:\.\d+)? ?(ms|us|ns|s|seconds)\b", r"<n> \1"),
-        (r"\s+", " "),
-    )
-]
+MISS_FACTOR = 10
+_KEPT_START, _KEPT_END = 400, 150
+_ORT_SEED_TRACE = "ORT test random seed"
 
 
-@lru_cache(maxsize=4096)
-def normalise(text: str) -> str:
-    if text.startswith(TOLERANCE_FAILURE):
-        text = re.sub(_NUMBER, "<n>", text)  # these come from random inputs
-    for pattern, replacement in _NOISE:
-        text = pattern.sub(replacement, text)
-    text = text.strip()
-    if len(text) <= _LONGEST:
+class Signature(NamedTuple):
+    check: str = ""
+    values: str = ""
+    """Empty for a tolerance check, whose values follow from random inputs."""
+    message: str = ""
+    provider: str = ""
+    traces: tuple[str, ...] = ()
+    times: int = 1
+    miss: float = 0.0
+    """The largest of a tolerance check."""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        unbounded = "" if math.isfinite(self.miss) else str(self.miss)
+        return self.check, self.values, self.message, self.provider, self.traces, unbounded
+
+    def __str__(self) -> str:
+        compared = f"{self.check} ({self.values})" if self.values else self.check
+        return one_line(": ".join(filter(None, (compared, self.message))), 300)
+
+
+def shortened(text: str) -> str:
+    if len(text) <= _KEPT_START + _KEPT_END:
         return text
     # The checksum keeps the part left out from changing unnoticed.
-    return f"{text[:50]} … {text[-170:]} #{zlib.crc32(text.encode(errors='replace')):08x}"
+    return f"{text[:_KEPT_START]} … {text[-_KEPT_END:]} #{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
-def last_lines(result: Result, most: int) -> list[str]:
-    lines = [line for line in result.excerpt.split("\n") if line.strip()]
-    return [LAST_OUTPUT + normalise(line) for line in lines[-most:]]
+def signature_of(failure: Failure, outcome: Outcome) -> Signature:
+    if outcome is Outcome.CRASH:
+        failure = failure._replace(text=before_death(failure.text).strip(), rest=before_death(failure.rest).strip())
+    found = assertion_of(failure)
+    message = steady_message(found.message)
+    if found.form is Form.TOLERANCE:
+        values, message = "", without_numbers(message)
+    elif found.form is Form.BOOLEAN:
+        values = steady_message(found.operands[0].value)  # a predicate explains itself in words
+    else:
+        values = " vs ".join(steady_value(operand.value) for operand in found.operands)
+    check = " ".join(found.check.split())
+    if found.form is Form.MATCHER:
+        check += f": {steady_value(found.wanted)}"
+    providers = traced_providers("\n".join(trace.text for trace in failure.traces)) or providers_of(failure)
+    traces = tuple(
+        shortened(steady_message(trace.text))
+        for trace in failure.traces
+        if not (names_provider(trace) or trace.text.startswith(_ORT_SEED_TRACE))
+    )
+    return Signature(
+        shortened(check),
+        shortened(values),
+        shortened(message),
+        ", ".join(providers),
+        traces,
+        failure.times,
+        float(f"{found.miss:.3g}"),
+    )
 
 
-def signatures_of(result: Result) -> set[str]:
-    signatures = {normalise(failure.text) for failure in result.failures}
+def combined(signatures: Iterable[Signature], *, one_run: bool) -> tuple[Signature, ...]:
+    """Failures of one run add up. Of several runs, the highest count is kept."""
+    by_identity: dict[object, Signature] = {}
+    for signature in signatures:
+        if known := by_identity.get(signature.identity):
+            times = known.times + signature.times if one_run else max(known.times, signature.times)
+            by_identity[signature.identity] = known._replace(times=times, miss=max(known.miss, signature.miss))
+        else:
+            by_identity[signature.identity] = signature
+    return tuple(by_identity.values())
+
+
+def signatures_of(result: Result) -> tuple[Signature, ...]:
     outcome = result.flaked or result.outcome
-    if outcome is Outcome.CRASH and not signatures:
-        signatures = set(last_lines(result, 1))
-    if result.ending is Ending.EXITED:
-        signatures.add(normalise(result.note.partition("\n")[0]))
-    return signatures
+    return combined((signature_of(failure, outcome) for failure in result.failures), one_run=True)
+
+
+def _completed(now: Signature, known: Iterable[Signature]) -> Signature:
+    """A partial failure lacks its traces and all after its first paragraph, so those are taken as recorded."""
+    for one in known:
+        if (one.check, one.values) == (now.check, now.values) and one.message.startswith(now.message[:_KEPT_START]):
+            return now._replace(message=one.message, provider=one.provider, traces=one.traces, times=1)
+    return now
+
+
+def _what_is_new(now: Signature, known: Iterable[Signature]) -> str:
+    for one in known:
+        if (one.check, one.values, one.message) != (now.check, now.values, now.message):
+            continue
+        if one.provider != now.provider:
+            return f"recorded on {one.provider or 'no named provider'}, now on {now.provider or 'none'}: {now}"
+        if one.traces != now.traces:
+            return f"new failure, under the trace {one_line('; '.join(now.traces), 200) or '(none)'}: {now}"
+        return f"recorded with a miss of {one.miss:g}, now {now.miss:g}: {now}"
+    return f"new failure: {now}"
+
+
+def first_difference(known: tuple[Signature, ...], result: Result) -> str:
+    """Empty if each of its failures is known, and is no more frequent and not much larger."""
+    by_identity = {one.identity: one for one in known}
+    partial = any(failure.partial for failure in result.failures)
+    recorded_on = {name for one in known for name in one.provider.split(", ")}
+    if partial and (others := set(traced_providers(result.excerpt)) - recorded_on):
+        return f"not recorded on {min(others)}"
+    for signature in signatures_of(result):
+        now = _completed(signature, known) if partial else signature
+        recorded = by_identity.get(now.identity)
+        if recorded is None:
+            return _what_is_new(now, known)
+        if now.miss > recorded.miss * MISS_FACTOR:
+            return f"recorded with a miss of {recorded.miss:g}, now {now.miss:g}: {now}"
+        if now.times > recorded.times:
+            return f"recorded {count(recorded.times, 'time')}, now {now.times:,}: {now}"
+    return "its recorded message is gone" if known and not result.failures else ""

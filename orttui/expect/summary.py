@@ -19,18 +19,18 @@ _WRAPPING = [
     for pattern, replacement in (
         (r"(?s)(?:\n|\\n)Stacktrace:.*", ""),
         (r"^\d{4}-\d\d-\d\d [\d:.]+ \[[^]]*\] ", ""),
-        (r"\w+ failed but expected success: |Exception during initialization: |Resolve failed with status: ", ""),
+        (r"\b\w+ failed but expected success: |Exception during initialization: |Resolve failed with status: ", ""),
         (r"\[ONNXRuntimeError\] : \d+ : \w+ : ", ""),
         (r"Non-zero status code returned while running (\S+) node\. Name:'[^']*' Status Message: ", r"\1: "),
         (r"^(\w+: )?.{1,300}? was false\. +(?=\S)", r"\1"),
-        (r" ; GPU=.*? ; expr=(.*?);.*", r", in \1"),
+        (r" ; GPU=.{0,900}? ; expr=(.*?);.*", r", in \1"),
         (r"(?<![^\s\"'(])(?:[A-Za-z]:)?(?:[/\\][\w.+~@-]+){2,}[/\\](?=[\w+-]+\.\w[\w.]*(?![\w./\\]))", ""),
     )
 ]
 _EXPECTED_NAME = re.compile(r"(?i)expect|want|golden|\bref|baseline|correct")
 _ACTUAL_NAME = re.compile(r"(?i)actual|\bgot|result|output")
 _CONSTANT = re.compile(r"(?:\w+::)*(?:k[A-Z]\w*|[A-Z][A-Z0-9_]+)")
-_BYTES = re.compile(r"(\d+)-byte object <([0-9A-F .-]+)>")
+_BYTES = re.compile(r"\b(\d+)-byte object <([0-9A-F .-]+)>")
 _INDEX = re.compile(r"i: ?(\d+)")
 
 
@@ -172,6 +172,6 @@ def summarise(result: Result) -> Summary:
     else:
         cause = f"{note}: {first.cause}" if outcome is Outcome.ERROR and note else first.cause
         summary = first._replace(cause=cause, others=failures - 1)
-    if not summary.provider and any(failure.partial for failure in result.failures):
-        summary = summary._replace(provider=", ".join(traced_providers(result.excerpt)))
+    if any(failure.partial for failure in result.failures):
+        summary = summary._replace(provider=", ".join(traced_providers(result.excerpt)) or summary.provider)
     return summary._replace(seed=summary.seed or ("" if result.seed is None else str(result.seed)))

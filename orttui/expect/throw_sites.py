@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 _PLACE = re.compile(r"(?<![^\s\"'])([^\s\"']{1,500}\.(?:cc|cpp|cxx|cu|cuh|c|h|hpp|mm)):(\d{1,9}) ")
 _BRACKET_OR_SPACE = re.compile(r"operator(?:\(\)|\[\]|[<>=-]+)|->|[(<\[\])> \n]")
 _TYPE = re.compile(r"[\w:]+(?:<.*>[\w:]*)?[*&]*")
 _SURELY_A_TYPE = re.compile(r"void|bool|int|auto|float|double|char|\w+_t|.*(?:::.*|[*&>]|Status)")
-_CALLED = re.compile(r"[*&]*(?:[\w:~{}]|\(anonymous namespace\)|<.*>)+[^\s\w(.]{0,3}\(.*")
+_CALLED = re.compile(r"[*&]*(?:[\w:~{}]|\(anonymous namespace\))+(?:<.*>[\w:~{}]*)?[^\s\w(.]{0,3}\(.*")
 _QUALIFIER = re.compile(r"(?:const|volatile|mutable|noexcept|&&?)(?:::.*)?|\[(?:with )?.* = .*\]")
 _BARE_NAME = re.compile(r"\w+(?:<.*>)?::\S+|[A-Z]\w*[a-z][A-Z]\w*|Compute|operator\(\)")
 _LONGEST_SIGNATURE = 3000
@@ -38,7 +39,7 @@ def _words(text: str, start: int) -> Iterator[tuple[str, int]]:
 
 
 def _function_end(text: str, start: int) -> int:
-    words = list(_words(text, start))
+    words = list(islice(_words(text, start), 2 * _MOST_TYPE_WORDS))
     for index, (word, end) in enumerate(words[:_MOST_TYPE_WORDS]):
         if "(" in word and _CALLED.fullmatch(word):
             named = "::" in word.partition("(")[0] or (index and _SURELY_A_TYPE.fullmatch(words[index - 1][0]))

@@ -69,7 +69,9 @@ _EQUALITY = re.compile(
     r"(?: *Which is: (.*(?:(?:\n(?!  \S| *Which is: ).*)+(?=\n  \S))?)\n)? *(.*)"
     r"(?:\n *Which is: (.*))?(?:\nIgnoring case)?(?:\nWith diff:(?:\n[-+@ ].*)*)?"
 )
-_RELATION = re.compile(r"Expected: \((.*?)\) ([<>!=]=?) \((.*?)\)(?: \(ignoring case\))?, actual: (.*?) vs (.*)")
+_RELATION = re.compile(
+    r"Expected: \((?>(.*?)\) ([<>!=]=?) \()(?>(.*?)\)(?: \(ignoring case\))?, actual: )(.*?) vs (.*)"
+)
 _TOLERANCE = re.compile(
     TOLERANCE_FAILURE + r" .* is (\S+), (?:which exceeds .*, )?where\n(.*) evaluates to (\S+),\n"
     r"(.*) evaluates to (\S+?)(?:, and\n|\.\nThe abs_error parameter )(.*?) evaluates to (\S+?)(?:\.| which .*)(?=\n|$)"

@@ -151,6 +151,8 @@ class Expectation(NamedTuple):
     reason: str = ""
     file: str = ""
     line: int = 0
+    likely: bool = False
+    """Only a related variant suggests it. It excuses nothing, and a pass is no surprise."""
 
     @property
     def explanation(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from orttui.model.assertion import TOLERANCE_FAILURE, Form, assertion_of, names_provider, without_numbers
@@ -22,6 +23,7 @@ _FRAMES = re.compile(r"(?m)^Stacktrace:\n(?:(?=[^\n]*?(?:0x[0-9a-fA-F]{4}|\(\d+\
 _TRACES = re.compile(r"\n?Google Test trace:\n")
 _TRACES_END = re.compile(rf"\n(?:Stack trace:\n|\n(?![^\n]+?(?::\d+|\(\d+\)): )|{_LOG_LINE})")
 _TRACE = re.compile(r"(?m)^([^\n]{1,1000}?)(?::(\d{1,9})|\((\d{1,9})\)): ")
+_PLAIN_BYTES = b"\t\n" + bytes(range(0x20, 0x7F))  # these need no cleaning, which is slow
 _TEXT_BYTES = 16_384
 _MESSAGE_BYTES = 1 << 18
 _EXCERPT_BYTES = 8192
@@ -39,41 +41,53 @@ class _Head(NamedTuple):
     line: int
 
 
+@lru_cache(maxsize=64)
+def _place(data: bytes) -> re.Match[str] | None:
+    return _PLACE.fullmatch(decode(data))
+
+
 def _heads(data: bytes) -> Iterator[_Head]:
     for match in _HEAD.finditer(data):
         earliest = max(0, match.start() - _LONGEST_PLACE)
         start = max(data.rfind(b"\n", earliest, match.start()) + 1, earliest)
-        place = _PLACE.fullmatch(decode(data[start : match.start()]))
+        place = _place(data[start : match.start()])
         # Only MSVC's form is `file(line): error:`; GCC's `file:line: error:` is not gtest speaking.
         if place and not (match[2] and place[2]):
             yield _Head(start, match.end(), match[1] == b"Skipped", place[1] or "", int(place[2] or place[3] or 0))
+
+
+@lru_cache(maxsize=64)
+def _listed_traces(text: str) -> tuple[Trace, ...]:
+    places = list(_TRACE.finditer(text))
+    stops = [*(place.start() for place in places[1:]), len(text)]
+    return tuple(
+        Trace(text[place.end() : stop].strip(), place[1], int(place[2] or place[3]))
+        for place, stop in zip(places, stops, strict=False)
+    )
 
 
 def _traces(body: str, start: int) -> tuple[tuple[Trace, ...], int]:
     """The traces at `start`, and where they end."""
     if not (title := _TRACES.match(body, start)):
         return (), start
-    closed = _TRACES_END.search(body, title.end() - 1)
-    end = closed.start() if closed else len(body)
-    places = list(_TRACE.finditer(body, title.end(), min(end, title.end() + _TEXT_BYTES)))
-    if places and not closed:
-        end = body.index("\n", places[-1].end())  # the test's own prints may follow
-    stops = [*(place.start() for place in places[1:]), end]
-    return tuple(
-        Trace(body[place.end() : stop].strip()[:_TEXT_BYTES], place[1], int(place[2] or place[3]))
-        for place, stop in zip(places, stops, strict=False)
-    ), end
+    if closed := _TRACES_END.search(body, title.end() - 1):
+        end = closed.start()
+    else:  # the test's own prints may follow
+        last = max((place.end() for place in _TRACE.finditer(body, title.end())), default=title.end() - 1)
+        end = body.index("\n", last)
+    return _listed_traces(body[title.end() : min(end, title.end() + _TEXT_BYTES)]), end
 
 
 def _read_message(head: _Head, data: bytes) -> tuple[Failure, str]:
     """The failure, and the output after the part that is surely its own."""
-    body = f"\n{decode(data)}" + ("" if data.endswith(b"\n") else "\n")
+    text = decode(data) if data.translate(None, _PLAIN_BYTES) else data.decode()
+    body = f"\n{text}" + ("" if data.endswith(b"\n") else "\n")
     sure = _SURE_END.search(body)
     logged = None if sure else _LOGGED.search(body)
     end = sure.end() if sure else logged.start() if logged else len(body)
     paragraph = _TEXT_END.search(body)
     split = min(paragraph.start() if paragraph else end, end, _TEXT_BYTES + 1)
-    rest = _FRAMES.sub("", body[split:end]).strip()
+    rest = _FRAMES.sub("", body[split:end]).strip() if split < end else ""
     if len(rest) > 2 * _EXCERPT_BYTES:
         rest = f"{rest[:_EXCERPT_BYTES]}\n...\n{rest[-_EXCERPT_BYTES:]}"
     traces, after = _traces(body, end) if sure else ((), split)
@@ -172,7 +186,8 @@ class Capture:
 
     def _close(self) -> None:
         if head := self._open:
-            failure, _ = _read_message(head, self._message)
+            message, stack_title, _ = self._message.partition(b"\nStack trace:\n")
+            failure, _ = _read_message(head, message + stack_title)
             self._open, self._message = None, b""
             if head.skipped:
                 self.skip_reason = self.skip_reason or failure.text

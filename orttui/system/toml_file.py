@@ -23,7 +23,7 @@ _KIND_NAMES: dict[type, str] = {
 
 
 class TomlFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, newest: int = FORMAT_VERSION) -> None:
         self.path = path
         self.text = read_text(path, errors="strict").replace("\r\n", "\n")
         self._lines = self.text.split("\n")
@@ -36,11 +36,10 @@ class TomlFile:
             raise self.error(line, f"not valid TOML: {cause}") from error
         version = self.data.pop("version", FORMAT_VERSION)
         self.check({"version": version}, {"version": int})
-        if version != FORMAT_VERSION:
-            raise self.error(
-                self.line_of("version"),
-                f"format version {version!r}, but this orttui reads {FORMAT_VERSION}. Upgrade orttui.",
-            )
+        if not 1 <= version <= newest:
+            readable = "1" if newest == 1 else f"1 to {newest}"
+            cause = f"format version {version!r}, but this orttui reads {readable}. Upgrade orttui."
+            raise self.error(self.line_of("version"), cause)
 
     def error(self, line: int, cause: str) -> OrttuiError:
         return OrttuiError(f"{self.path}:{line}: {cause}")

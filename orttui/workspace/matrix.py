@@ -4,7 +4,8 @@ import threading
 from dataclasses import dataclass
 from itertools import compress
 
-from orttui.model.errors import OrttuiError
+from orttui.catalog.lister import Progress
+from orttui.model.errors import CancelledError
 from orttui.model.flags import Flags
 from orttui.model.names import declared_names
 from orttui.model.tests import Expectation, TestCase, TestId
@@ -29,10 +30,13 @@ class Matrix:
         )
 
 
-def variant_views(workspace: Workspace, cancel: threading.Event | None = None) -> list[VariantView]:
+def variant_views(
+    workspace: Workspace, cancel: threading.Event | None = None, progress: Progress | None = None, also: str = ""
+) -> list[VariantView]:
     """This build's variant first, then those that are built or have a baseline, then the rest from the plainest on."""
     names = [workspace.variant, *(variant.name for variant in reversed(workspace.profile.variants))]
-    own, *others = (view_of(workspace, name, cancel=cancel) for name in dict.fromkeys(names))
+    names += [*(name for _, name in workspace.nearby()), *filter(None, [also])]
+    own, *others = (view_of(workspace, name, None, cancel, progress) for name in dict.fromkeys(names))
     others.sort(
         key=lambda view: (view.catalog is None, not (view.judge.baseline.entries or view.judge.reference.entries))
     )
@@ -40,12 +44,16 @@ def variant_views(workspace: Workspace, cancel: threading.Event | None = None) -
 
 
 def build_matrix(
-    workspace: Workspace, cancel: threading.Event | None = None, custom: tuple[str, Flags] | None = None
+    workspace: Workspace,
+    cancel: threading.Event | None = None,
+    custom: tuple[str, Flags] | None = None,
+    progress: Progress | None = None,
+    also: str = "",
 ) -> Matrix:
-    """`custom` is a variant with more flags, to show first."""
-    views = variant_views(workspace, cancel)
+    """`custom` is a variant with more flags, to show first. `also` names one that must have a column."""
+    views = variant_views(workspace, cancel, progress, also)
     if custom:
-        views.insert(0, view_of(workspace, *custom))
+        views.insert(0, view_of(workspace, *custom, cancel, progress))
         views[0].variant += "+flags"
     cases: dict[TestId, TestCase] = {}
     for view in views:
@@ -55,7 +63,7 @@ def build_matrix(
     listed = {name for test in cases for name in declared_names(test.name)}
     for view in views:
         if cancel and cancel.is_set():
-            raise OrttuiError("Cancelled.")
+            raise CancelledError
         for case in view.source_only_cases():
             if case.name not in listed:
                 cases.setdefault(case.id, case)

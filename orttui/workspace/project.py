@@ -10,6 +10,8 @@ from orttui.detect.locate import Location
 from orttui.detect.profile import GENERIC, PROJECT_FOLDER, SHIPPED, Profile, load_profiles
 from orttui.detect.settings import Settings, load_settings
 from orttui.model.errors import OrttuiError, near_matches
+from orttui.model.text import one_line
+from orttui.system.files import read_text
 from orttui.system.folders import config_folder
 
 if TYPE_CHECKING:
@@ -32,6 +34,12 @@ class Project:
         full = file.resolve()
         return full.relative_to(self.home) if full.exists() and full.is_relative_to(self.home) else file
 
+    @property
+    def version(self) -> str:
+        """As ORT's source tree states it; else empty."""
+        file = self.home / "VERSION_NUMBER"
+        return one_line(read_text(file), 40) if file.is_file() else ""
+
     def rules(self) -> "Rules":
         from orttui.expect.rules import load_rules
 
@@ -41,12 +49,12 @@ class Project:
             *self.profile.files("rules.toml"),
             *filter(Path.exists, own),
         ]
-        return load_rules(dict.fromkeys(paths))
+        return load_rules(dict.fromkeys(paths), lambda other: [self.baseline(other), self.reference(other)], SHIPPED)
 
     def baseline(self, variant: str, path: Path | None = None) -> "Baseline":
         from orttui.expect.baseline import Baseline
 
-        return Baseline(path or self.home / PROJECT_FOLDER / "baselines" / f"{variant}.toml", variant)
+        return Baseline(path or self.home / PROJECT_FOLDER / "baselines" / f"{variant}.toml", variant, self.version)
 
     def reference(self, variant: str) -> "Baseline":
         name = f"{variant}.baseline.toml"
@@ -88,10 +96,10 @@ def open_project(location: Location, profile_name: str = "", variant: str = "") 
     settings, profiles = load_settings(home), load_profiles(home)
     name = profile_name or settings.profile or _recognise(location, profiles)
     if not name and variant and not location.build:
-        owners = {one.name: profile.name for profile in reversed(profiles.values()) for one in profile.variants}
-        if variant not in owners:
-            raise OrttuiError(f"No profile has a variant {variant!r}.{near_matches(variant, owners)}")
-        name = owners[variant]
+        name = next((profile.name for profile in profiles.values() if profile.has_variant(variant)), None)
+        if not name:
+            known = [one.name for profile in profiles.values() for one in (*profile.variants, *profile.features)]
+            raise OrttuiError(f"No profile has a variant {variant!r}.{near_matches(variant, known)}")
     if name and name not in profiles:
         raise OrttuiError(f"There is no profile {name!r}.{near_matches(name, profiles)}")
     return Project(location.root, home, profiles[name or GENERIC], settings, location.lists_file)

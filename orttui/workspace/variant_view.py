@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from orttui.catalog.catalog import Catalog
-from orttui.model.errors import OrttuiError, near_matches
+from orttui.catalog.lister import Progress
+from orttui.model.errors import CancelledError, OrttuiError, near_matches
 from orttui.model.filter import Filter
 from orttui.model.flags import Flags
 from orttui.model.names import declared_names
@@ -20,21 +21,30 @@ _SURELY_A_TYPO = 0.9
 class VariantView:
     """A built binary's listing wins; the source answers for the rest."""
 
-    def __init__(self, workspace: Workspace, variant: str, flags: Flags, catalog: Catalog | None) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        variant: str,
+        flags: Flags,
+        catalog: Catalog | None,
+        cancel: threading.Event | None = None,
+        progress: Progress | None = None,
+    ) -> None:
         self.workspace = workspace
         self.variant = variant
         self.flags = flags
         self.catalog = catalog
         self.judge = workspace.judge(variant, flags)
         self.warnings: list[str] = []
+        self._cancel, self._progress = cancel, progress
 
     @cached_property
     def source(self) -> SourceListing:
         try:
             tree = self.workspace.project.source
-            return tree.listing(self.flags) if tree else SourceListing()
+            return tree.listing(self.flags, self._cancel, self._progress) if tree else SourceListing()
         except OrttuiError as error:
-            if not self.workspace.can_run:
+            if isinstance(error, CancelledError) or not self.workspace.can_run:
                 raise
             return SourceListing(warnings=[str(error)])
 
@@ -47,7 +57,7 @@ class VariantView:
 
     @cached_property
     def _recorded_instances(self) -> dict[str, str]:
-        entries = (*self.judge.reference.entries, *self.judge.baseline.entries)
+        entries = reversed(self.judge.entries)
         return {declared_names(entry.name)[0]: entry.name for entry in entries if "/" in entry.name}
 
     @cached_property
@@ -81,7 +91,7 @@ class VariantView:
             return Expectation(Expected.UNKNOWN, "it is not built here, and the source doesn't show its conditions")
         if declared.kind in (Kind.PARAM, Kind.TYPED) and (instance := self._recorded_instances.get(test.name)):
             expectation = self.judge.expectation(TestId(test.binary, instance))
-            return expectation._replace(reason=f"{instance}: {expectation.reason}")
+            return expectation._replace(reason=f"{expectation.reason}; for {instance}")
         if declared.reason:
             return Expectation(Expected.PASS, declared.reason, declared.reason_file, declared.reason_line)
         return Expectation(Expected.PASS, "no condition, rule or baseline says otherwise", declared.file, declared.line)
@@ -91,9 +101,10 @@ class VariantView:
         if binary and binary.built and test.name in binary.index_of:
             if binary.error:
                 return Expectation(Expected.UNKNOWN, binary.error)
-            if binary.launch_of(test.name).disabled:
+            launch = binary.launch_of(test.name)
+            if launch.disabled:
                 return Expectation(Expected.DISABLED, "it is disabled")
-            return self.judge.expectation(test)
+            return self.judge.expectation(test, run_disabled=launch.run_disabled)
         if binary and test.name == binary.name and not binary.built:
             return Expectation(Expected.UNKNOWN, "the program is not built")
         from_source = self._from_source(test)
@@ -123,7 +134,7 @@ def _check_flags(workspace: Workspace, defines: Flags) -> list[str]:
 
     tree, profile = workspace.project.source, workspace.profile
     known = {*workspace.flags, *profile.key_flags, *(tree.known_flags() if tree else ())}
-    known |= {name for variant in profile.variants for name in variant.flags}
+    known |= profile.naming_flags
     warnings = []
     for name in defines.keys() - known:
         message = f"Unknown flag {name}: no condition tests it.{near_matches(name, known)}"
@@ -139,21 +150,23 @@ def view_of(
     variant: str = "",
     defines: Flags | None = None,
     cancel: threading.Event | None = None,
+    progress: Progress | None = None,
 ) -> VariantView:
     """By default the workspace's own variant."""
     if defines:
         flags = {**(workspace.profile.flags_of(variant) if variant else workspace.flags), **defines}
-        view = VariantView(workspace, workspace.profile.variant_of(flags), flags, None)
+        view = VariantView(workspace, workspace.profile.variant_of(flags), flags, None, cancel, progress)
         _ = view.source  # read first, it tells the known flags at no further cost
         view.warnings = _check_flags(workspace, defines)
         return view
     if workspace.can_run and variant in ("", workspace.variant):
-        return VariantView(workspace, workspace.variant, workspace.flags, workspace.catalog(cancel))
+        catalog = workspace.catalog(cancel, progress) if progress else workspace.catalog(cancel)
+        return VariantView(workspace, workspace.variant, workspace.flags, catalog, cancel, progress)
     for build, name in workspace.nearby() if variant else ():
         if name == variant:
-            return view_of(workspace.switched_to(build), cancel=cancel)
+            return view_of(workspace.switched_to(build), cancel=cancel, progress=progress)
     variant = variant or workspace.variant
-    return VariantView(workspace, variant, workspace.profile.flags_of(variant), None)
+    return VariantView(workspace, variant, workspace.profile.flags_of(variant), None, cancel, progress)
 
 
 def why_missing(workspace: Workspace, catalog: Catalog, text: str) -> str:

@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 
 from orttui.expect.baseline import Baseline, Entry
 from orttui.expect.baseline_edit import BaselineChange
-from orttui.expect.signature import normalise
+from orttui.expect.signature import Signature
 from orttui.model.errors import OrttuiError
+from orttui.model.tests import Outcome, Result
+from orttui.model.tests import TestId as Id
+from orttui.workspace import baselines
 from tests.support.command import ORTTUI
 
 ALL = "Script.*:OtherScript.*"
@@ -85,7 +88,7 @@ def test_the_file_stays_sorted_and_keeps_comments(zoo):
     recorded(zoo, A="fail new", B="fail changed", C="fail new")
     text = path.read_text()
     assert names_in(path) == ["OtherScript.C", "Script.A", "Script.B"]
-    assert text.startswith("# Ours.\nversion = 1\n")
+    assert text.startswith("# Ours.\nversion = 2\n")
     assert '# Bug 12.\n# ask first\n[[test]]\nname = "Script.B"' in text
 
 
@@ -108,7 +111,7 @@ def test_a_broken_baseline_is_reported_and_never_overwritten(zoo, damage):
     for command in (["run"], ["expect", "record", "--yes"], ["expect", "prune", "--yes"]):
         done = zoo(*command)
         assert done.status == 2
-        assert f"{path}:8:" in done.err or f"{path}:9:" in done.err
+        assert f"{path}:9:" in done.err or f"{path}:10:" in done.err
     assert path.read_text() == text
 
 
@@ -137,17 +140,63 @@ def test_a_change_made_meanwhile_is_not_lost(tmp_path):
     assert path.read_text() == "# theirs\n"
 
 
-@given(st.dictionaries(st.text(min_size=1), st.frozensets(st.text(), max_size=3), min_size=1, max_size=4))
+SIGNATURES = st.builds(
+    Signature,
+    *[st.text()] * 4,
+    st.lists(st.text(), max_size=2).map(tuple),
+    st.integers(1, 10**6),
+    st.floats(0, allow_nan=False),
+)
+
+
+@given(st.dictionaries(st.text(min_size=1), st.lists(SIGNATURES, max_size=2).map(tuple), min_size=1, max_size=3))
 def test_any_name_and_signature_survives_the_file(tmp_path, tests):
     path = tmp_path / "cpu.toml"
     path.unlink(missing_ok=True)
-    entries = [Entry(name, signatures=signatures) for name, signatures in sorted(tests.items())]
+    entries = [Entry(name, failures=failures) for name, failures in sorted(tests.items())]
     BaselineChange(Baseline(path, "cpu"), added=entries).apply()
     assert Baseline(path, "cpu").entries == entries
 
 
-def test_a_long_signature_still_notices_a_change_in_its_middle():
-    assert normalise("a " * 200 + "one" + " b" * 200) != normalise("a " * 200 + "two" + " b" * 200)
+def test_pruning_deletes_no_comment_but_the_entrys_own(checkout):
+    entry = '# own {0}\n[[test]]\n# inside {0}\nname = "{0}.T"  # beside {0}\n# below {0}\n\n# heading after {0}\n\n'
+    path = checkout.write("baselines/cpu.toml", "# head\n\n" + "".join(map(entry.format, "ZAM")))
+    passes = [Result(Id("b", f"{name}.T"), Outcome.PASS) for name in "ZM"]
+    baselines.prune(checkout.judge(), passes, None).apply()
+    kept = "# below {0}\n\n# heading after {0}\n"
+    assert path.read_text() == f"# head\n\n{kept.format('Z')}\n{entry.format('A')}{kept.format('M')}"
+
+
+@pytest.mark.parametrize(("log", "removed"), [("a_test", []), ("b_test", ["B.T"]), ("ci", ["B.T"])])
+def test_one_binarys_log_does_not_prune_anothers_entry(checkout, log, removed):
+    entry = '[[test]]\nname = "{}"\nbinary = "{}"\n'
+    checkout.write("baselines/cpu.toml", entry.format("A.T", "a_test") + entry.format("B.T", "b_test"))
+    change = baselines.prune(checkout.judge(), [Result(Id(log, "B.T"), Outcome.PASS)], None)
+    assert [entry.name for entry in change.removed] == removed
+
+
+def test_one_executable_does_not_prune_entries_that_may_be_anothers(zoo):
+    path = zoo.write("baselines/default.toml", '[[test]]\nname = "Elsewhere.T"\n')
+    assert zoo("expect", "prune", zoo.program, "--yes").status == 0
+    assert names_in(path) == ["Elsewhere.T"]
+    zoo("expect", "prune", "--yes")
+    assert names_in(path) == []
+
+
+def test_a_loop_of_links_is_an_error(checkout):
+    path = checkout.write("baselines/other.toml", "").with_name("cpu.toml")
+    path.symlink_to(path.name)
+    with pytest.raises(OrttuiError, match=r"cpu\.toml: cannot read it"):
+        checkout.judge()
+
+
+def test_several_files_follow_one_from_and_a_path_may_stand_among_them(zoo):
+    for name in ("Basic.Fails", "Typed/1.IsIntegral"):
+        log = subprocess.run([zoo.program, f"--gtest_filter={name}"], capture_output=True).stdout
+        (zoo.scratch / name[0]).write_bytes(log)
+    done = zoo("expect", "record", "--from", zoo.scratch / "B", zoo.build, zoo.scratch / "T", "--yes", "--json")
+    assert done.json["added"] == ["Basic.Fails", "Typed/1.IsIntegral"]
+    assert zoo.run("Basic.Fails:Typed*").status == 0
 
 
 def test_the_exported_filter_makes_a_plain_run_green(zoo):

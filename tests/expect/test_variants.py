@@ -1,6 +1,11 @@
 import json
 
 from orttui.model.filter import Filter
+from orttui.model.tests import Outcome, Result
+from orttui.model.tests import TestId as Id
+from orttui.workspace import baselines
+from orttui.workspace.variant_view import view_of
+from tests.expect.judging import crashed, equality, failed
 from tests.support.command import orttui
 
 
@@ -67,3 +72,48 @@ def test_an_xpass_of_the_reference_baseline_only_informs(tmp_path):
     log = f"[ RUN      ] {name}\n[       OK ] {name} (1 ms)\n[==========] 1 test from 1 test suite ran.\n"
     done = orttui("triage", "-", "--variant", "cuda-minimal", "--json", cwd=tmp_path, stdin=log.encode())
     assert (done.status, done.column("verdict")) == (0, {name: "xpass"})
+
+
+TENSORRT = "tensorrt-cuda-minimal"
+TRAPS = "CudaNhwcTypedTest/0.GlobalMaxPoolNhwc"
+
+
+def test_what_cuda_minimal_knows_is_likely_with_tensorrt_and_excuses_nothing(checkout):
+    judge, test = checkout.judge(TENSORRT), Id("b", TRAPS)
+    assert judge.expectation(test)[:2] == ("crash", "likely, as in cuda-minimal")
+    assert judge.unusual("b", [TRAPS, "A.T"])[test].likely
+    assert not checkout.judge("cuda-minimal").expectation(test).likely
+    assert judge.judge(Result(test, Outcome.PASS)).verdict == "ok"
+    judgement = judge.judge(crashed("Test was not executed.\n", name=TRAPS))
+    assert (judgement.red, judgement.reason.startswith("likely from the variant")) == (True, True)
+    assert "another way" in judge.judge(crashed("boom\n", name=TRAPS)).reason
+    assert [problem.kind for problem in judge.problems()] == ["likely"]
+
+
+def test_a_recorded_run_takes_the_place_of_what_is_likely(checkout):
+    checkout.record(failed(equality(1)), variant="cuda-minimal")
+    assert checkout.judge(TENSORRT).expectation(Id("b", "A.T")).likely
+    checkout.record(failed(equality(1)), variant=TENSORRT)
+    judge = checkout.judge(TENSORRT)
+    assert (judge.expectation(Id("b", "A.T")).likely, judge.expectation(Id("b", TRAPS)).expected) == (False, "pass")
+
+
+def test_export_says_what_is_only_likely_what_it_lacks_and_when_it_has_nothing(checkout):
+    def exported(variant, **options):
+        text, warnings = baselines.negative_filter(view_of(checkout.workspace, variant), **options)
+        return text, " ".join(warnings)
+
+    text, said = exported(TENSORRT)
+    assert text == exported("cuda-minimal")[0]
+    assert "222 tests only likely to fail" in said
+    assert "only a rule explains" in said
+    assert exported(TENSORRT, with_likely=False)[0] == "*"
+    assert exported("cuda") == ("*", "No test is known to fail in cuda, so the filter leaves out nothing.")
+
+
+def test_the_reference_says_when_it_is_used_on_another_version(checkout):
+    for version, warned in (("1.24.0", 0), ("1.30.0", 1)):
+        (checkout.root / "VERSION_NUMBER").write_text(version + "\n")
+        problems = checkout.judge("cuda-minimal").problems()
+        assert [("1.24.0" in one.message, version in one.message) for one in problems] == [(True, True)] * warned
+    assert checkout.judge("cuda").problems() == []
