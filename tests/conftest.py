@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.programs import demo_root
+from tests.support.registered import Registered
 from tests.support.zoo import Zoo
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -43,6 +44,11 @@ def zoo(tmp_path, monkeypatch):
     project = Zoo(tmp_path / "zoo").configure()
     monkeypatch.setenv("ZOO_DIR", str(project.scratch))
     return project
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Registered(tmp_path / "shop")
 
 
 @pytest.fixture

@@ -49,14 +49,21 @@ def _shard(flags: GtestFlags) -> tuple[int, int] | None:
     return (int(index), int(total)) if index.isdecimal() and total.isdecimal() and int(index) < int(total) else None
 
 
+def matters_without_tests(launch: Launch) -> bool:
+    """Whether CTest can make more of it than a pass even if it runs no case."""
+    return launch.overrides_status or bool(launch.fail_patterns or launch.required_files or launch.refusal)
+
+
 def _why_whole(launch: Launch, flags: GtestFlags, *, one_case: bool) -> str:
     sharded = "total_shards" in flags.values or "shard_index" in flags.values
     if flags.unfollowable:
         return f"it is registered with {flags.unfollowable}"
     if sharded and (one_case or launch.judges_process or not _shard(flags)):
         return "CTest judges it as a shard"
-    if launch.reads_output and flags.shortens_output:
-        return "CTest searches output that its gtest flags shorten"
+    if launch.judges_process and flags.shortens_output:
+        return "its gtest flags cut short what CTest judges it by"
+    if one_case and is_disabled(flags.values["filter"]) and not (launch.run_disabled or launch.disabled):
+        return "CTest judges a process that runs no test" if matters_without_tests(launch) else ""
     if one_case:
         several = launch.judges_process and "*" in flags.values["filter"]
         return "CTest judges all its parameters together" if several else ""

@@ -28,6 +28,8 @@ class Catalog:
     """The commands that CTestCustom.cmake wants run before the tests."""
     after: tuple[Launch, ...] = ()
     preset_problems: tuple[Problem, ...] = ()
+    filtered_by: str = ""
+    """The test preset whose filter has left registrations out."""
 
     @cached_property
     def by_name(self) -> dict[str, Binary]:

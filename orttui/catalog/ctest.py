@@ -35,6 +35,8 @@ foreach(item ${CTEST_CUSTOM_%(name)s})
   file(APPEND "${CMAKE_CURRENT_LIST_DIR}/%(key)s" "${item}\\n")
 endforeach()
 """
+# CTest 3.25 runs these even when it only lists.
+_NO_COMMANDS = "unset(CTEST_CUSTOM_PRE_TEST)\nunset(CTEST_CUSTOM_POST_TEST)\n"
 _SEPARATORS = {"string": "", "path_list": os.pathsep, "cmake_list": ";"}
 
 
@@ -54,7 +56,8 @@ def _show(ctest: str, build: Build, flags: Sequence[str], base: Mapping[str, str
             Path(scratch, TESTFILE).write_bytes(os.fsencode(entry))
             if custom:
                 lists = "".join(_WRITE_LIST % {"key": key, "name": name} for key, name in _CUSTOM_LISTS.items())
-                Path(scratch, CUSTOM_FILES[0]).write_bytes(os.fsencode(f"include([==[{custom.as_posix()}]==]){lists}"))
+                text = f"include([==[{custom.as_posix()}]==]){lists}{_NO_COMMANDS}"
+                Path(scratch, CUSTOM_FILES[0]).write_bytes(os.fsencode(text))
             command = [ctest, "--show-only=json-v1", *(["-C", build.config] if build.config else []), *flags]
             done = subprocess.run(
                 list(map(native, command)),

@@ -118,4 +118,5 @@ def find_binaries(location: Location, sources: Sources) -> Catalog:
         _custom_commands(sources, build, "before"),
         _custom_commands(sources, build, "after"),
         sources.problems,
+        sources.preset.name if sources.preset and len(chosen) < len(entries) else "",
     )

@@ -139,7 +139,7 @@ class Question:
         if signal_name(status) or 126 <= status <= 159 or (status and _CRASH.search(output[-_OUTPUT_SHOWN:])):
             return _failed(f"it {describe_exit(status)}", output)
         if not report:
-            return self._without_list(status, output)
+            return self._without_list(status, output, listed_before=earlier is not None)
         checksum = zlib.crc32(report)
         if earlier and earlier.get("checksum") == checksum:
             return earlier
@@ -152,9 +152,9 @@ class Question:
             listing["whole"] = OWN_PRINTER
         return self._keep(listing)
 
-    def _without_list(self, status: int, output: str) -> Listing:
+    def _without_list(self, status: int, output: str, *, listed_before: bool) -> Listing:
         listing: Listing = {"names": _printed_names(output), "whole": "it does not list its tests as JSON"}
-        if not status or "[==========]" in output:
+        if "[==========]" in output or not (status or listed_before):
             return self._keep(listing)
         last_words = one_line(output.strip().rpartition("\n")[2], 120)
         listing["whole"] = f"it {describe_exit(status)} when asked for its tests" + (
@@ -162,7 +162,8 @@ class Question:
         )
         launch = self.binary.launch
         # With arguments of its own it is probably a tool that only links gtest. Else the cause may pass.
-        if len(launch.command) > 1 and launch.skip_code is None and not launch.skip_patterns and not launch.requires:
+        may_pass = listed_before or launch.skip_code is not None or launch.skip_patterns or launch.requires
+        if len(launch.command) > 1 and not may_pass:
             return self._keep(listing)
         return listing | {"opaque": True}
 

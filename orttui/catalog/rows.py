@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from orttui.catalog.binaries import unique_name
+from orttui.catalog.binaries import matters_without_tests, unique_name
 from orttui.catalog.gtest_flags import read_flags
 from orttui.catalog.listing import Listing
 from orttui.model.binary import Binary, Launch
@@ -82,13 +82,12 @@ def _with_cases(binary: Binary, listing: Listing) -> list[Binary]:
     if not listed.names:
         return _empty(binary)
     listed.case_launches = _launches_by_name(binary, listed.names)
-    # CTest still starts a case that the program no longer has, and these properties give that a meaning.
-    telling = (
-        name
-        for name, launch in (binary.registrations.items() if binary.by_case else ())
-        if launch.overrides_status or launch.sets_up or launch.required_files or launch.refusal
-    )
-    gone = [name for name in telling if not _filter_of(binary.registrations[name]).select(names)]
+    telling = [
+        name for name, launch in binary.registrations.items() if binary.by_case and matters_without_tests(launch)
+    ]
+    known = set(names) if telling else set()
+    filters = {name: _filter_of(binary.registrations[name]) for name in telling}
+    gone = [name for name, wanted in filters.items() if wanted.text not in known and not wanted.select(names)]
     return [listed, *(_as_registered(binary, name, "the program has no such case") for name in gone)]
 
 

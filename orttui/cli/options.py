@@ -22,6 +22,17 @@ filter_option = click.option(
     callback=lambda _, __, text: printable(text),
     help="A gtest filter, such as 'Conv*-*Fp16*'.",
 )
+label_option = click.option(
+    "--label",
+    "-L",
+    "labels",
+    multiple=True,
+    metavar="REGEX",
+    help="Only tests with a CTest label that matches; if repeated, each must.",
+)
+preset_option = click.option(
+    "--preset", metavar="NAME", help="Use a CMake test preset: its build, variables and filter."
+)
 allow_xpass_option = click.option("--allow-xpass", is_flag=True, help="An expected failure may pass.")
 
 

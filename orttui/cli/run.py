@@ -1,6 +1,7 @@
 """`orttui run`."""
 
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from orttui.cli.options import (
     ANY_PATH,
     allow_xpass_option,
     filter_option,
+    label_option,
     location_options,
+    preset_option,
     report_options,
     search_options,
 )
@@ -30,6 +33,12 @@ def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
             given["launcher"] = tuple(split_command(given["launcher"]))
         except ValueError as error:
             raise OrttuiError(f"--launcher is not a command: {error}") from error
+    variables = dict(configured.environment)
+    for setting in given["environment"]:
+        name, equals, variables[name] = setting.partition("=")
+        if not (name and equals):
+            raise OrttuiError(f"--env {setting!r} is not NAME=VALUE.")
+    given |= {"environment": variables, "labels": given["labels"] or None}
     return replace(
         configured, **{key: value for key, value in given.items() if value is not None and value is not False}
     )
@@ -44,10 +53,28 @@ def _void_earlier_reports(*paths: Path | None) -> None:
         write_unfinished(junit, markdown)
 
 
-@click.command("run")
+class _RunCommand(click.Command):
+    """Keeps what follows `--` for the tests."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        rest, for_tests = super().parse_args(ctx, args[:end]), args[end + 1 :]
+        lone = Path(for_tests[0]) if len(for_tests) == 1 and ctx.params.get("path") is None else None
+        if lone and any(os.path.isfile(lone / name) for name in ("CMakeCache.txt", "CMakeLists.txt")):  # noqa: PTH113
+            ctx.params["path"], for_tests = lone, []  # `--` may also just mark the path
+        ctx.params["arguments"] = tuple(for_tests) or None
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGUMENTS FOR THE TESTS]"]
+
+
+@click.command("run", cls=_RunCommand)
 @location_options
 @filter_option
 @search_options
+@label_option
+@preset_option
 @click.option("--binary", "binaries", multiple=True, metavar="NAME", help="Only this binary's tests.")
 @click.option("--file", "files", multiple=True, type=ANY_PATH, help="Only the tests declared in this source file.")
 @click.option("--changed", is_flag=True, help="Only the tests in files that git sees as changed.")
@@ -64,6 +91,7 @@ def _void_earlier_reports(*paths: Path | None) -> None:
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Use this seed.")
 @click.option("--shuffle", is_flag=True, help="Run each process's tests in an order that follows from the seed.")
 @click.option("--launcher", metavar="COMMAND", help="Wrap each process, as in 'valgrind --error-exitcode=9'.")
+@click.option("--env", "environment", multiple=True, metavar="NAME=VALUE", help="Set a variable for the tests.")
 @click.option("--run-disabled", is_flag=True, help="Run disabled tests too.")
 @click.option("--split-suites", is_flag=True, help="Let one suite run in several processes at once.")
 @click.option("--fail-flaky", is_flag=True, help="A test that passed only on a retry fails the run.")
@@ -99,7 +127,7 @@ def run(
 ) -> int:
     """Run tests, and judge each outcome against this variant's expectations."""
     _void_earlier_reports(junit, markdown)
-    workspace = Workspace.open(path, config, profile)
+    workspace = Workspace.open(path, config, profile, preset=given["preset"] or "")
     workspace.require_build()
     options = _options(workspace.settings.run, given)
     if not (build_first or watch):

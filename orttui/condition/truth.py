@@ -3,7 +3,6 @@
 import operator
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
@@ -29,7 +28,7 @@ def is_on(text: str) -> bool:
 
 
 def is_off(text: str) -> bool:
-    return (len(text) < 7 and text.upper() in _OFF) or text == "NOTFOUND" or text.endswith("-NOTFOUND")
+    return text.upper() in _OFF or text == "NOTFOUND" or text.endswith("-NOTFOUND")
 
 
 def _number(match: re.Match[str] | None) -> float:
@@ -38,7 +37,6 @@ def _number(match: re.Match[str] | None) -> float:
     return float.fromhex(match[0][:30]) if match[1] else float(match[0])
 
 
-@lru_cache(maxsize=4096)
 def constant(text: str) -> bool | None:
     """The truth of a constant; None for a word that names a variable."""
     if is_on(text):

@@ -79,6 +79,9 @@ class History:
         run = self.database.transact(lambda db: db.execute(insert, values).lastrowid or 0)
         return run, self.folder / name
 
+    def change_selection(self, run: int, selection: Sequence[TestId], part: str) -> None:
+        self._rows("UPDATE runs SET selection = ?, part = ? WHERE id = ?", _packed(selection), part, run)
+
     def add_results(self, run: int, results: Sequence[Result]) -> None:
         rows = []
         for result in results:

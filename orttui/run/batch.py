@@ -20,7 +20,7 @@ from orttui.run.ctest_verdict import CtestVerdict, CtestWatch
 from orttui.run.cuda_errors import spoils_cuda_context
 from orttui.run.findings import Findings
 from orttui.run.gtest_reader import GtestReader
-from orttui.run.markers import RUN, Marker, MarkerScanner
+from orttui.run.markers import RULE, RUN, Marker, MarkerScanner
 from orttui.run.output_store import OutputWriter
 from orttui.system.files import stamp
 from orttui.system.process import Process, describe_exit, signal_name
@@ -82,7 +82,7 @@ class BatchRun:
         """What it printed after its last test, if its exit status 1 is put down to its failed tests."""
         self._unasked: list[Result] = []
         self._spoiler: str | None = None
-        self._abandoned = self._any_started = False
+        self._abandoned = self._any_started = self._saw_rule = False
 
     def run(self) -> list[str]:
         """Returns the tests that still need a process."""
@@ -163,7 +163,8 @@ class BatchRun:
             del self._left[name]
             if name == self._spoiler and event.outcome is Outcome.FAIL:
                 event.note = event.note or _SPOILED
-            if self._repeats or launch.case or (launch.judges_process and event.outcome in FAILING):
+            may_change = self._repeats or launch.case or (launch.judges_process and event.outcome in FAILING)
+            if may_change or not self._any_started:
                 self._held[name] = event
             else:
                 self.emit(event)
@@ -184,6 +185,8 @@ class BatchRun:
         if isinstance(piece, bytes):
             if self._spoiler is None and reader.open is not None and spoils_cuda_context(piece):
                 self._spoiler = reader.open
+        elif piece.kind == RULE:
+            self._saw_rule = True
         elif self._spoiler is not None and piece.kind == RUN and reader.open is None and self._may_abandon():
             self._abandoned = True
             return
@@ -218,11 +221,8 @@ class BatchRun:
             self.emit(RunError(self.binary.name, f"{overdue_test[0] or 'the set-up'} {ending}"))
             reader.open = None
         signal = "" if ended_by else signal_name(status)
-        if reader.open and not (ended_by or signal) and _SUMMARY.search(reader.capture.excerpt):
-            # gtest got to its end with a test still open, so its printer may leave out the OK lines.
-            self._withdraw_unlisted(reader.open)
-            if not self._left and not self._held:
-                return
+        if not (ended_by or signal) and self._turns_out_whole(reader):
+            return
         blamed = reader.finish(ended_by or Outcome.CRASH, ending, signal, ending=_kind_of_ending(status, ended_by))
         if self._leave_to_ctest(None if ended_by or self._abandoned else self._watch.verdict(status), reader):
             return
@@ -256,11 +256,8 @@ class BatchRun:
             self._settle(suite, Outcome.ERROR, f"{ending} in SetUpTestSuite", output)
             return
         if self._left and not (ended_by or signal_name(status)) and (reader.ran is not None or not progressed):
-            explained = (
-                self._any_started or reader.announced == 0 or reader.stray_failures or reader.capture.skip_reason
-            )
-            self._withdraw_unlisted(None if explained else next(iter(self._left)))
-            if not (self._left or (progressed and self._any_started)):
+            self._withdraw_unlisted()
+            if not (self._left or progressed):
                 return
         if reader.ran is None and not progressed:
             self._give_up(Outcome.ERROR, f"{ending} before any selected test started", output)
@@ -274,11 +271,31 @@ class BatchRun:
         elif ended_by or (status and not (status == 1 and (reader.stray_failures or reader.findings()))):
             self.emit(RunError(self.binary.name, f"{ending} after its last test", output))
 
-    def _withdraw_unlisted(self, unseen: str | None) -> None:
-        listed = self.cases_now(self.binary, unseen)
-        for name in [] if listed is None else [name for name in self._left if name not in listed]:
-            del self._left[name]
+    def _withdraw(self, names: list[str]) -> None:
+        for name in names:
+            self._left.pop(name, None)
             self.emit(TestWithdrawn(TestId(self.binary.name, name)))
+
+    def _withdraw_unlisted(self) -> None:
+        if (listed := self.cases_now(self.binary, None)) is not None:
+            self._withdraw([name for name in self._left if name not in listed])
+
+    def _turns_out_whole(self, reader: GtestReader) -> bool:
+        """A program whose printer leaves out the markers is run again as one row, in place of these tests."""
+        if self._any_started:
+            # With no OK lines, gtest gets to its summary while the first test still looks open.
+            unseen = (
+                reader.open if len(self._left) == len(self.names) and _SUMMARY.search(reader.capture.excerpt) else None
+            )
+        else:
+            kept_back = self._saw_rule and (
+                reader.capture.failures() or reader.capture.skip_reason or reader.stray_failures
+            )
+            unseen = None if kept_back or reader.announced == 0 else self.names[0]
+        if unseen is None or (listed := self.cases_now(self.binary, unseen)) is None or listed:
+            return False
+        self._withdraw(self.names)
+        return True
 
     def _report_outside_tests(self, reader: GtestReader) -> None:
         if reader.stray_failures:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 
@@ -44,19 +44,25 @@ def _as_ctest_would(catalog: Catalog, tests: list[TestId], text: str) -> list[Te
     return [test for test in tests if catalog.is_registered(test) or any(one.matches(test.name) for one in unmet)]
 
 
-def by_labels(catalog: Catalog, tests: Iterable[TestId], patterns: Sequence[str]) -> list[TestId]:
+def label_matcher(patterns: Sequence[str]) -> Callable[[frozenset[str]], bool]:
     """As `ctest -L`: each pattern must be found in one of a test's labels."""
     for pattern in patterns:
         check_pattern(pattern, "--label")
 
     @cache
-    def fit(labels: frozenset[str]) -> bool:
+    def matches(labels: frozenset[str]) -> bool:
         return all(any(first_match([pattern], label) for label in labels) for pattern in patterns if pattern)
+
+    return matches
+
+
+def by_labels(catalog: Catalog, tests: Iterable[TestId], patterns: Sequence[str]) -> list[TestId]:
+    matches = label_matcher(patterns)
 
     def chosen(binary: Binary, name: str) -> bool:
         if binary.error or not binary.built:  # its one row stands for all its registrations
-            return any(fit(launch.labels) for launch in (binary.launch, *binary.case_launches.values()))
-        return fit(binary.launch_of(name).labels)
+            return any(matches(launch.labels) for launch in (binary.launch, *binary.case_launches.values()))
+        return matches(binary.launch_of(name).labels)
 
     return [test for test in tests if chosen(catalog.by_name[test.binary], test.name)]
 

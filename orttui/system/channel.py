@@ -39,7 +39,6 @@ if sys.platform == "win32":
                 self._chunks.get_nowait()
 
 else:
-    import select
     import selectors
     import termios
     import tty
@@ -56,17 +55,9 @@ else:
             self._trickles = 0
             self._held_end: int | None = None
 
-        def _rest(self, milliseconds: int) -> None:
-            if sys.platform == "linux":
-                hang_up = select.poll()
-                hang_up.register(self._own_end, 0)  # only the child's end cuts the rest short
-                hang_up.poll(milliseconds)
-            else:  # macOS cannot poll a terminal
-                time.sleep(milliseconds / 1000)
-
         def read(self, wait: float) -> bytes | None:
             if self._trickles:
-                self._rest(min(self._trickles, 15))  # waking for every line would take a core from the tests
+                time.sleep(min(self._trickles, 15) / 1000)  # waking for every line would take a core from the tests
             data = b""
             if self._selector.select(wait):
                 try:

@@ -132,6 +132,10 @@ def bisect(
     if not binary.is_gtest or binary.error or not binary.built:
         raise OrttuiError(f"{binary.name}: {binary.error or 'it lists no cases to choose from'}.")
     earlier, options = as_it_failed(workspace, catalog, test, failure, options)
+    # That run's preset gives the tests their environment.
+    if (as_then := workspace.catalog(cancel, options=options)).case(test):
+        catalog, binary = as_then, as_then.by_name[test.binary]
+        earlier = [name for name in earlier if name in binary.index_of]
     options = replace(options, jobs=1, retries=0, repeat=1, until_failure=False)
     seed = next(one for one in (failure and failure.seed, options.seed, fresh_seed()) if isinstance(one, int))
     context = run_context(workspace, catalog, workspace.judge(options=options), options, cancel)

@@ -311,10 +311,13 @@ class Controller:
         workspace, catalog = self._workspace, self._catalog
         tested = {binary.name: binary.stamps for binary in catalog.binaries}
         try:
-            report = TestRun(workspace, catalog, request, cancel, self._emit).run(self._debts.problems(), just_built)
+            run = TestRun(workspace, catalog, request, cancel, self._emit)
+            report = run.run(self._debts.problems(), just_built)
         finally:
             self._relinks.after_run(tested, catalog.stamps_now())
         self._seed = report.seed
+        if run.catalog is not catalog and self._keeps_results and not self._closed.is_set():
+            self._load()  # the listing beside the run found other tests
         self._emit(events.RunEnded(report, earlier_errors(workspace, catalog) if self._keeps_results else None))
 
     def _end_without_tests(self, state: RunState, message: str, cause: Exception | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from orttui.model.options import RunOptions, Shard, fresh_seed
 from orttui.model.report import Scope
 from orttui.model.search import Search
 from orttui.model.tests import EXPECTED_TO_FAIL, TestId
-from orttui.run.selection import by_files, by_filter, in_groups, in_shard, whole_groups, with_fixtures
+from orttui.run.selection import by_files, by_filter, by_labels, in_groups, in_shard, whole_groups, with_fixtures
 from orttui.workspace.changes import unlisted_test_files
 from orttui.workspace.facts import TestFacts, files_of_change
 from orttui.workspace.workspace import Workspace
@@ -126,16 +126,32 @@ def _found(catalog: Catalog, facts: TestFacts, text: str, tests: list[TestId], c
     if any(kind == "op" for kind, _ in search.terms):
         facts.read_operators(cancel)
     matching = set(search.select(tests, facts.tests_by))
-    return [test for test in tests if test in matching or catalog.by_name[test.binary].error]
+    for binary in catalog.binaries:
+        inside = (TestId(binary.name, name) for name in binary.unlisted if binary.unfollowed)
+        if ((binary.error or binary.opaque) and binary.registered) or any(search.select(inside, facts.tests_by)):
+            matching.add(TestId(binary.name, binary.name))
+    return [test for test in tests if test in matching]
+
+
+def _matching(catalog: Catalog, facts: TestFacts, request: Request, cancel: threading.Event) -> list[TestId]:
+    """Tests that CTest does not run are taken where they are asked for: by program, by file, or as the only match."""
+    tests = by_filter(catalog, request.filter, unregistered=bool(request.files or request.changed_since))
+    if asked := {name for name in request.binaries if not catalog.by_name[name].registered}:
+        more = [test for test in by_filter(catalog, request.filter, unregistered=True) if test.binary in asked]
+        tests = list(dict.fromkeys(tests + more))
+    if not request.find:
+        return tests
+    found = _found(catalog, facts, request.find, tests, cancel)
+    return found or _found(catalog, facts, request.find, by_filter(catalog, request.filter, unregistered=True), cancel)
 
 
 def _candidates(catalog: Catalog, facts: TestFacts, request: Request, cancel: threading.Event) -> list[TestId]:
     """A binary that can't be listed or isn't built stands in for its tests, so that they are missed loudly."""
     if request.tests is None:
-        tests = by_filter(catalog, request.filter)
-        return _found(catalog, facts, request.find, tests, cancel) if request.find else tests
+        return _matching(catalog, facts, request, cancel)
     involved = {test.binary for test in request.tests}
-    broken = [one.name for one in catalog.binaries if one.name in involved and (one.error or not one.built)]
+    one_row = (one.name for one in catalog.binaries if one.error or one.unfollowed or not one.built)
+    broken = [name for name in one_row if name in involved]
     known = [test for test in request.tests if catalog.case(test)]
     return list(dict.fromkeys([*known, *in_groups(catalog, request.groups), *(TestId(one, one) for one in broken)]))
 
@@ -157,11 +173,15 @@ def select(workspace: Workspace, catalog: Catalog, request: Request, cancel: thr
     candidates = _candidates(catalog, facts, base, cancel)
     selection = Selection(base, {}, seed, Scope(False, []))
     tests = [test for test in candidates if not request.binaries or test.binary in request.binaries]
+    if request.options.labels:
+        tests = by_labels(catalog, tests, request.options.labels)
     # What a broken binary holds is unknown, so no criterion below may drop it.
-    unknown = [test for test in tests if catalog.by_name[test.binary].error]
+    broken = {one.name for one in catalog.binaries if one.error and (one.registered or one.name in request.binaries)}
+    unknown = [test for test in tests if test.binary in broken]
     unbuilt = [test for test in tests if not catalog.by_name[test.binary].built]
     if request.last or request.failed:
-        matching = set(_candidates(catalog, facts, Request(filter=request.filter, find=request.find), cancel))
+        named = by_filter(catalog, request.filter, unregistered=True)
+        matching = set(_found(catalog, facts, request.find, named, cancel) if request.find else named)
         tests = [test for test in tests if test in matching]
     if request.files or request.changed_since:
         selection.changed = files_of_change(workspace, request.changed_since, ())
@@ -194,7 +214,15 @@ def no_match(text: str, names: list[str], facts: TestFacts) -> str:
     return f"{text!r} finds no test" + (f" (did you mean {', '.join(near)}?)" if near else "")
 
 
+def no_label(patterns: Sequence[str], labels: Collection[str]) -> str:
+    known = f"the labels are {', '.join(sorted(labels)[:20])}" if labels else "no test has a label"
+    return f"no test that can be selected has a label that matches {' and '.join(map(repr, patterns))} ({known})"
+
+
 def why_empty(workspace: Workspace, catalog: Catalog, request: Request) -> str:
+    patterns = request.options.labels
+    if patterns and not by_labels(catalog, by_filter(catalog, ""), patterns):
+        return no_label(patterns, TestFacts.of_build(workspace, catalog).tests_by("label"))
     if request.failed:
         return "no test has failed or is left over from the last run"
     if request.last:

@@ -2,19 +2,20 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from orttui.catalog.catalog import Catalog
 from orttui.expect.judge import Judge
 from orttui.model.errors import OrttuiError
-from orttui.model.events import ProcessEnded, RawEvent, RunError
+from orttui.model.events import ProcessEnded, RawEvent, RunError, TestWithdrawn
 from orttui.model.machine import Problem
 from orttui.model.options import RunOptions
 from orttui.model.report import Report
 from orttui.model.standing import RunState
 from orttui.model.tests import FAILING, Judged, Outcome, Result, TestId, Verdict
-from orttui.model.text import count, one_line
+from orttui.model.text import count, duration, one_line
 from orttui.run.output_store import MEBIBYTE, OutputStore
 from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunContext, Runner
@@ -22,6 +23,7 @@ from orttui.system.process import usable_cores
 from orttui.workspace.changes import untested_changes
 from orttui.workspace.events import Event, RoundStarted, RunStarted
 from orttui.workspace.git import commit_of
+from orttui.workspace.relisting import could_gain_tests, tests_gained
 from orttui.workspace.request import Request, select, stored_options, why_empty
 from orttui.workspace.workspace import Workspace
 
@@ -40,7 +42,8 @@ def run_context(
     workspace: Workspace, catalog: Catalog, judge: Judge, options: RunOptions, cancel: threading.Event
 ) -> RunContext:
     """It keeps no output and remembers no times."""
-    gpus = workspace.usable_gpus()
+    options = workspace.run_options(options)
+    gpus = workspace.usable_gpus(options)
     default_jobs = max(1, len(gpus)) if workspace.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
     return RunContext(
         catalog,
@@ -62,6 +65,20 @@ def _naming(tests: Collection[TestId]) -> str:
     return f"{names} and {len(tests) - _NAMES_SHOWN:,} more." if len(tests) > _NAMES_SHOWN else f"{names}."
 
 
+def _names_no_test(request: Request) -> bool:
+    """Whether it leaves to CTest's registrations which tests there are, as a whole run does."""
+    pattern = request.filter.partition("-")[0].strip("*.")
+    named = pattern or request.find or request.binaries or request.files or request.changed_since
+    return request.tests is None and not (named or request.options.labels)
+
+
+def _part(catalog: Catalog, tests: Collection[TestId]) -> str:
+    total = sum(len(binary.names) - len(binary.left_out) for binary in catalog.binaries if binary.registered)
+    chosen = sum(map(catalog.is_registered, tests))
+    part = f"{len(tests):,} of {total + len(tests) - chosen:,} tests" if chosen < total else ""
+    return f"{part or count(len(tests), 'test')} of the preset {catalog.filtered_by}" if catalog.filtered_by else part
+
+
 class TestRun:
     def __init__(
         self,
@@ -72,24 +89,33 @@ class TestRun:
         emit: Callable[[Event], object],
     ) -> None:
         """`emit` is called from worker threads, one call at a time."""
-        self._workspace, self._catalog, self._cancel, self._emit = workspace, catalog, cancel, emit
+        request = self._asked = replace(request, options=workspace.run_options(request.options))
+        self._workspace, self._cancel, self._emit = workspace, cancel, emit
         self._history, self._judge = workspace.history, workspace.judge(options=request.options)
-        self._selection = select(workspace, catalog, request, cancel)
+        self._selection, self._recheck = select(workspace, catalog, request, cancel), workspace.recheck(catalog, cancel)
+        if not self._selection.seeds:  # there is nothing to run beside the listing
+            self._recheck.start(could_gain_tests(catalog, self._selection))
+            if (fresh := self._recheck.finish()) is not catalog:
+                catalog, self._recheck = fresh, workspace.recheck(fresh, cancel)
+                self._selection = select(workspace, catalog, request, cancel)
+        self.catalog = catalog
+        """After the run, as the listings beside it showed."""
         self._request, seeds = self._selection.request, self._selection.seeds
         self._context = run_context(workspace, catalog, self._judge, self._request.options, cancel)
-        problems = workspace.problems(catalog, list(self._context.gpus))
+        involved = {test.binary for test in seeds}
+        problems = workspace.problems(catalog, list(self._context.gpus), involved or None)
+        if _names_no_test(self._request):
+            problems += catalog.left_out(involved)
         if not seeds and not (request.shard and select(workspace, catalog, replace(request, shard=None), cancel).seeds):
             trouble = " ".join([*map(str, problems), self._history.database.trouble])
             raise NothingSelectedError(f"No test selected: {why_empty(workspace, catalog, request)}. {trouble}".strip())
-        total = sum(len(binary.names) for binary in catalog.binaries if binary.registered)
-        chosen = sum(catalog.by_name[test.binary].registered for test in seeds)
         self._report = Report(
             workspace.profile.name,
             workspace.variant,
             problems=problems,
             seed=self._selection.seed,
             shard=request.shard,
-            part=f"{len(seeds):,} of {total + len(seeds) - chosen:,} tests" if chosen < total else "",
+            part=_part(catalog, seeds),
             fail_flaky=request.options.fail_flaky,
             allow_xpass=request.options.allow_xpass,
         )
@@ -98,16 +124,17 @@ class TestRun:
         self._results: dict[TestId, Judged] = {}
         self._unsaved: list[Result | ProcessEnded | RunError] = []
         self._vanished: list[TestId] = []
+        self._withdrawn: set[TestId] = set()
         self._lock = threading.Lock()
 
     def run(self, build_problems: list[Problem], just_built: bool) -> Report:
         workspace, selection, request = self._workspace, self._selection, self._request
         history, report, options = self._history, self._report, request.options
-        involved = {test.binary: self._catalog.by_name[test.binary] for test in selection.seeds}
-        errors = [error for error in self._catalog.errors if not error.binary or error.binary in involved]
+        involved = {test.binary: self.catalog.by_name[test.binary] for test in selection.seeds}
+        errors = [error for error in self.catalog.errors if not error.binary or error.binary in involved]
         if selection.changed and not just_built:
             outdated, doubts = untested_changes(
-                workspace, self._catalog, selection.changed, list(involved.values()), any_source=request.only_affected
+                workspace, self.catalog, selection.changed, list(involved.values()), any_source=request.only_affected
             )
             errors, report.problems = errors + outdated, report.problems + doubts
         if selection.not_narrowed:
@@ -119,7 +146,7 @@ class TestRun:
         run, folder = history.begin_run(report, request.filter, tests, selection.scope, stored_options(request))
         store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
         remembered = {test: one.took_ms for test, one in self._earlier.items() if one.took_ms is not None}
-        context = replace(self._context, store=store, remembered_ms=remembered)
+        context = replace(self._context, store=store, remembered_ms=remembered, cases_now=self._recheck.cases_now)
         report.run, started = run, time.monotonic()
         self._emit(
             RunStarted(tests, selection.seed, context.workers, remembered, [*report.problems], selection.reasons)
@@ -129,11 +156,13 @@ class TestRun:
         saver.start()
         report.state = RunState.KILLED
         try:
+            self._recheck.start(could_gain_tests(self.catalog, selection))
             for error in errors:
                 self._take(error)
             for wave in self._waves():
                 run_rounds(context, wave, self._take, lambda number: self._emit(RoundStarted(number)))
             self._try_alone(context)
+            self._catch_up(run, context)
             report.state = RunState.CANCELLED if self._cancel.is_set() else RunState.FINISHED
         finally:
             done.set()
@@ -141,7 +170,7 @@ class TestRun:
             self._save(run)
             report.seconds = time.monotonic() - started
             report.tests = [self._results[test] for test in selection.seeds if test in self._results]
-            report.problems += self._tests_lost()
+            report.problems += self._tests_lost() + self._over_timeout()
             history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
@@ -149,12 +178,58 @@ class TestRun:
 
     def _waves(self) -> list[Mapping[TestId, int]]:
         seeds, options = self._selection.seeds, self._request.options
-        has_fixtures = any(binary.launch.requires for binary in self._catalog.binaries)
+        has_fixtures = any(binary.launch.requires for binary in self.catalog.binaries)
         if not self._request.failures_first or has_fixtures or options.repeat > 1 or options.until_failure:
             return [seeds]
         troubled = self._troubled
         first = {test: seeds[test] for test in seeds if test in troubled and self._judge.judge(troubled[test]).red}
         return [wave for wave in (first, {test: seeds[test] for test in seeds if test not in first}) if wave]
+
+    def _catch_up(self, run: int, context: RunContext) -> None:
+        """Runs the tests that the listing lacked, and drops those that it had too many."""
+        before, now, seeds = self.catalog, self._recheck.finish(), self._selection.seeds
+        if now is before:
+            for test in self._withdrawn:
+                self._take(Result(test, Outcome.NOT_RUN, note="the program no longer has it", seed=seeds[test]))
+            return
+        gained = tests_gained(self._workspace, before, now, self._asked, self._selection, self._withdrawn, self._cancel)
+        for test in self._withdrawn:
+            if test not in self._results:
+                del seeds[test]
+        wave = {test: seeds.setdefault(test, self._selection.seed) for test in gained}
+        self.catalog, involved = now, {test.binary for test in seeds}
+        self._report.part = _part(now, [test for test in seeds if now.case(test)])
+        self._history.change_selection(run, list(seeds), self._report.part)
+        self._report.problems += [one for one in now.warnings(involved) if one not in self._report.problems]
+        self._vanished += self._history.note_vanished(self._is_gone)
+        for error in now.errors:
+            if error.binary in involved:
+                self._take(error)
+        red = {test for test, judged in self._results.items() if judged.judgement.red}
+
+        def take(event: RawEvent) -> None:
+            if not (isinstance(event, Result) and event.id in red):  # a fixture's second run clears nothing
+                self._take(event)
+
+        run_rounds(
+            replace(context, catalog=now, cases_now=lambda binary, unseen: None), wave, take, lambda number: None
+        )
+
+    def _over_timeout(self) -> list[Problem]:
+        """orttui gives each case the TIMEOUT that CTest gives the whole program."""
+        options, spent = self._request.options, Counter[str]()
+        if options.timeout is None and not options.launcher:
+            for test, (result, _) in self._results.items():
+                spent[test.binary] += 0 if result.outcome is Outcome.TIMEOUT else result.ms
+        binaries = (one for one in self.catalog.binaries if one.is_gtest and not one.by_case)
+        return [
+            Problem(
+                "ctest-property",
+                f"{one.name} took {duration(seconds)} in all: under ctest it would overrun its TIMEOUT of {limit:g} s.",
+            )
+            for one in binaries
+            if (limit := one.launch.timeout) and (seconds := spent[one.name] / 1000) > limit
+        ]
 
     def _failure_after_others(self, passed: Result) -> Result | None:
         """This test's unexpected failure in the same program, if it ran after more tests then than now."""
@@ -171,7 +246,7 @@ class TestRun:
         results = (self._results[test].result for test in self._troubled if test in self._results)
         doubtful = [result for result in results if self._failure_after_others(result)]
         for result in doubtful[:_MOST_TRIED_ALONE]:
-            if not (self._cancel.is_set() or self._catalog.by_name[result.id.binary].launch.requires):
+            if not (self._cancel.is_set() or self.catalog.by_name[result.id.binary].launch.requires):
                 alone = replace(context, options=replace(context.options, retries=0))
                 Runner(alone, {result.id: self._selection.seeds[result.id]}, self._take).run()
 
@@ -182,6 +257,8 @@ class TestRun:
             elif isinstance(event, ProcessEnded):
                 self._unsaved.append(event)
             elif not isinstance(event, RunError):
+                if isinstance(event, TestWithdrawn):
+                    self._withdrawn.add(event.id)
                 self._emit(event)
             elif event not in self._report.errors:
                 self._report.errors.append(event)
@@ -200,7 +277,7 @@ class TestRun:
     def _save_until(self, run: int, done: threading.Event) -> None:
         # These two take time that the tests need not wait for.
         self._report.commit = commit_of(root) if (root := self._workspace.project.root) else ""
-        self._vanished = self._history.note_vanished(self._is_gone)
+        self._vanished += self._history.note_vanished(self._is_gone)
         self._history.update_run(run, self._report)
         while not done.wait(_SAVE_EVERY_SECONDS):
             self._save(run)
@@ -215,9 +292,20 @@ class TestRun:
             self._history.add_processes(run, [one for one in unsaved if isinstance(one, ProcessEnded)])
 
     def _is_gone(self, binary_name: str, name: str) -> bool:
-        binary = self._catalog.by_name.get(binary_name)
+        binary, options, usual = (
+            self.catalog.by_name.get(binary_name),
+            self._request.options,
+            self._workspace.project.settings.run,
+        )
+        as_usual = (options.environment, options.arguments, options.preset) == (
+            usual.environment,
+            usual.arguments,
+            usual.preset,
+        )
+        if not as_usual or self.catalog.filtered_by or (binary and binary.unfollowed):
+            return False
         if binary is None:
-            return not (self._catalog.ctest_failure or self._workspace.location.executable)
+            return not (self.catalog.ctest_failure or self._workspace.location.executable)
         return name not in binary.index_of and name != binary_name and binary.built and not binary.error
 
     def _tests_lost(self) -> list[Problem]:

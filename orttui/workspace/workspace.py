@@ -66,7 +66,11 @@ class Workspace:
             if preset:
                 raise
             return workspace  # the commands that need the configured preset say what is wrong with it
-        return workspace if location is workspace.location else cls(location, profile, variant_hint)
+        if location is not workspace.location:
+            workspace = cls(location, profile, variant_hint)
+        if preset:
+            workspace.settings = replace(workspace.settings, run=replace(workspace.settings.run, preset=preset))
+        return workspace
 
     @classmethod
     def open_or_empty(cls, path: Path | None, config: str | None = None, profile: str = "") -> "Workspace":

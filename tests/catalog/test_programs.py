@@ -1,0 +1,135 @@
+"""Programs that CTest does not register, that cannot be followed case by case, or whose tests change by themselves."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.command import orttui
+from tests.support.registered import warnings_of
+
+HIDING = ["printer dots", "printer banners", "printer starts", "brief", "output xml:own.xml"]
+
+
+@pytest.mark.parametrize("way", HIDING)
+def test_a_program_that_cannot_be_followed_is_one_row_judged_as_ctest_would(shop, way):
+    shop.gtest("good", f"main {way}", "A.One", "A.Two")
+    shop.gtest("bad", f"main {way}", "B.One", "B.Two fail wrong")
+    for _ in range(2):
+        done = shop.run()
+        assert (done.status, done.column("outcome"), done.errors) == (1, {"good": "pass", "bad": "fail"}, "")
+        assert "good" in warnings_of(done, "one-row")
+    assert shop.run("-f", "A.Two").column("outcome") == {"good": "pass"}
+
+
+def test_an_own_printer_is_remembered_across_a_relink_until_it_is_gone(shop):
+    shop.gtest("t", "main printer dots", "A.T make ran")
+    shop.run()
+    before = len(shop.lines("ran"))
+    os.utime(shop.build / "t")
+    assert list(shop.run().tests) == ["t"]
+    assert len(shop.lines("ran")) == before + 1
+    os.utime(shop.program("t", "A.T"))
+    assert list(shop.run().tests) == ["A.T"]
+
+
+def test_a_program_that_leaves_before_its_tests_passes_no_case_and_says_so(shop):
+    shop.gtest("t", "main if gone; exit 0", "A.T")
+    shop("list")
+    shop.write("build/gone", "")
+    done = shop.run("-f", "A.T")
+    assert list(done.tests) == ["t"] and "exited with status 0" in warnings_of(done, "one-row")
+    (shop.build / "gone").unlink()
+    assert shop.run().column("outcome") == {"A.T": "pass"}
+
+
+def test_a_program_that_refuses_to_list_is_in_every_selection_until_it_lists(shop):
+    shop.gtest("t", "main unless config; print no config; exit 2", "A.T")
+    shop.gtest("other", "B.T")
+    done = shop.run("-f", "B.T")
+    assert (done.status, done.column("outcome")) == (1, {"t": "fail", "B.T": "pass"})
+    assert "no config" in warnings_of(done, "one-row")
+    shop.write("build/config", "")
+    assert shop.run().column("outcome") == {"A.T": "pass", "B.T": "pass"}
+
+
+def test_a_named_program_is_tried_though_its_bytes_show_no_gtest(shop, tmp_path):
+    real = shop.program("t", "A.T")
+    (tmp_path / "launcher.c").write_text(
+        f'#include <unistd.h>\nint main(int n, char** v) {{ execv(v[0] = "{real}", v); }}'
+    )
+    subprocess.run(["cc", "launcher.c", "-o", "launcher"], cwd=tmp_path, check=True)
+    assert orttui("run", tmp_path / "launcher", "--json").column("outcome") == {"A.T": "pass"}
+
+
+def test_an_unregistered_program_is_shown_named_and_run_only_on_request(shop):
+    shop.gtest("core", "Core.Conv")
+    shop.program("mlas", "Mlas.Conv fail wrong")
+    shop.program("crashes", "main crash")
+    shop.program("tool", "main print usage; exit 1")
+    shop.add("wrapped", "sh", "-c", f"{shop.program('inner', 'Inner.T')} --gtest_color=no")
+    listed = shop("list", "--json")
+    assert (listed.status, listed.column("registered")) == (
+        0,
+        {"Core.Conv": True, "wrapped": True, "Mlas.Conv": False, "crashes": False},
+    )
+    whole = shop.run()
+    assert (whole.status, set(whole.tests)) == (0, {"Core.Conv", "wrapped"})
+    assert "crashes, mlas." in warnings_of(whole, "unregistered")
+    assert set(shop.run("-f", "*Conv").tests) == {"Core.Conv"}
+    for asking in (["-f", "Mlas.*"], ["--binary", "mlas"], ["--failed"], ["--last"]):
+        assert shop.run(*asking).column("outcome") == {"Mlas.Conv": "fail"}
+    assert shop.run("--binary", "crashes").status == 1
+
+
+def test_a_case_that_no_registration_runs_is_left_out_and_named(shop):
+    shop.add("A.One", shop.program("t", "A.One", "A.Two fail wrong"), "--gtest_filter=A.One")
+    done = shop.run()
+    assert (done.status, list(done.tests)) == (0, ["A.One"])
+    assert "1 case of t" in warnings_of(done, "unregistered")
+    assert shop.run("-f", "A.Two").status == 1
+
+
+@pytest.mark.parametrize("selection", [[], ["-f", "Zoo/*"], ["--binary", "t"], ["--last"], ["--shard", "1/1"]])
+def test_a_run_follows_the_data_files_though_its_listing_is_cached(shop, selection):
+    shop.gtest("t", "Zoo/Model.Loads/kept", "Zoo/Model.Loads/gone")
+    shop.run()
+    shop.program("t", "Zoo/Model.Loads/kept", "Zoo/Model.Loads/new fail wrong")
+    done = shop.run(*selection)
+    assert done.column("outcome") == {"Zoo/Model.Loads/kept": "pass", "Zoo/Model.Loads/new": "fail"}
+    assert (done.status, done.errors) == (1, "")
+    assert shop("history", "--run", done.json["run"], "--json").column("outcome") == done.column("outcome")
+    assert list(shop.run("--failed").tests) == ["Zoo/Model.Loads/new"]
+
+
+def test_a_filter_for_a_test_that_only_a_fresh_listing_has(shop):
+    shop.gtest("t", "A.Old")
+    shop.run()
+    shop.program("t", "A.Old", "A.New")
+    assert shop.run("-f", "A.New").column("outcome") == {"A.New": "pass"}
+    shop.program("t", "A.Old")
+    assert shop.run("-f", "A.New").status != 0
+
+
+def test_a_listing_that_has_begun_to_crash_is_red(shop):
+    shop.gtest("t", "A.T")
+    shop.gtest("models", "B.T")
+    shop.run()
+    shop.program("models", "main crash")
+    assert "listing its tests failed" in shop.run("-f", "A.*").errors
+
+
+def test_a_run_of_named_tests_lists_nothing(zoo):
+    zoo("list")
+    zoo.run("Basic.Passes")
+    assert len(zoo.notes("listings")) == 1
+
+
+def test_a_script_is_not_taken_for_gtest(shop):
+    script = shop.build / "check"
+    script.write_text("#!/bin/sh\ntest $# = 0\n")
+    script.chmod(0o755)
+    shop.add("check", script)
+    shop.add("tool", shutil.copy(shutil.which("true"), shop.build))
+    assert shop.run("--", "--gtest_shuffle").column("outcome") == {"check": "pass", "tool": "pass"}
