@@ -62,7 +62,11 @@ def start_job(
         except asyncio.CancelledError:
             cancel.set()
             raise
-        owner.call_next(answers[0])
+
+        def deliver() -> None:  # Textual would await what it returns, such as the removal of its own screen
+            answers[0]()
+
+        owner.call_next(deliver)
 
     owner.run_worker(wait, name=label, group=kind, exclusive=True)  # type: ignore[arg-type]
 

@@ -12,14 +12,14 @@ from orttui.system.files import stamp
 from orttui.system.folders import config_folder
 from orttui.workspace.events import Loaded
 from orttui.workspace.reports import run_report
-from orttui.workspace.result_tree import ResultTree
+from orttui.workspace.result_tree import ResultTree, natural
 from orttui.workspace.workspace import Workspace
 
 _ABOUT_A_RUN = ("newly-skipped", "vanished", OUTDATED)
 
 
 def empty_tree(catalog: Catalog) -> ResultTree:
-    binaries = catalog.binaries
+    binaries = sorted(catalog.binaries, key=lambda binary: (not binary.registered, natural(binary.name)))
     return ResultTree({one.name: one.names for one in binaries}, {one.name: one.modified for one in binaries})
 
 

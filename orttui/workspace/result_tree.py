@@ -75,8 +75,9 @@ class Group:
         return self.children or (self,)
 
 
-def _natural(group: Group) -> str:
-    return _NUMBER.sub(lambda number: number[0].zfill(12), group.label.lower())
+def natural(name: str) -> str:
+    """To sort by, so that 9 comes before 10."""
+    return _NUMBER.sub(lambda number: number[0].zfill(12), name.lower())
 
 
 class ResultTree:
@@ -106,7 +107,7 @@ class ResultTree:
                 group = self._suites[binary, suite]
                 group.names += names[start:end]
                 group.size, start = len(group.names), end
-            top.children.sort(key=_natural)
+            top.children.sort(key=lambda group: natural(group.label))
 
     @classmethod
     def of_results(cls, tests: list[Judged], judge: Judge) -> "ResultTree":

@@ -9,6 +9,8 @@ from tests.support.command import orttui
 STEADY_ENVIRONMENT = {"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": "", "TZ": "UTC"}
 SCENES = {
     "tests": [],
+    "suite": ["g", "j"],
+    "source": ["slash", *"relu", "escape", "G"],
     "causes": ["c"],
     "output": ["z"],
     "help": ["question_mark"],

@@ -1,10 +1,10 @@
 """Drives the real app with real keys, and reads what is on the screen."""
 
-import asyncio
 import contextlib
 import time
 
 from orttui.ui.app import OrttuiApp
+from orttui.ui.screens.tests import TestsScreen
 from orttui.workspace.workspace import Workspace
 
 SMALL, LARGE = (80, 24), (160, 50)
@@ -18,19 +18,53 @@ class User:
     def text(self):
         return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
 
+    @property
+    def colours(self):
+        """A letter for each cell's colour, under a key of them: a red drawn green reads differently."""
+        letters, lines = {}, []
+        for strip in self.app.screen._compositor.render_strips():
+            line = ""
+            for text, style, _ in strip:
+                colour = style.color.get_truecolor().hex if style and style.color else "none"
+                if text.strip():
+                    letters.setdefault(colour, chr(ord("a") + len(letters)))
+                line += "".join(" " if character == " " else letters[colour] for character in text)
+            lines.append(line.rstrip())
+        return "\n".join([" ".join(f"{letter}={colour}" for colour, letter in letters.items()), *lines])
+
+    @property
+    def status_line(self):
+        return self.text.split("\n")[-2]
+
+    @property
+    def view(self):
+        return self.app.screen.view
+
+    def _is_busy(self):
+        statuses = [screen.status for screen in self.app.screen_stack if isinstance(screen, TestsScreen)]
+        return any(status.activity for status in statuses) or any(not one.is_finished for one in self.app.workers)
+
     async def settle(self):
-        """Waits until no worker runs, also those that finished ones start."""
-        quiet = 0
+        """Waits until nothing is in progress, also what finished work starts."""
+        quiet, deadline = 0, time.monotonic() + 120
         while quiet < 3:
-            await self.pilot.pause()
-            working = [worker for worker in self.app.workers if not worker.is_finished]
-            quiet = 0 if working else quiet + 1
-            await asyncio.gather(*(worker.wait() for worker in working), return_exceptions=True)
+            assert time.monotonic() < deadline, self.text
+            await self.pilot.pause(None if quiet else 0.01)
+            quiet = 0 if self._is_busy() else quiet + 1
+
+    async def hit(self, *keys):
+        """As a quick user does: without waiting for what the keys start."""
+        await self.pilot.press(*keys)
 
     async def press(self, *keys):
         for key in keys:
-            await self.pilot.press(key)
+            await self.hit(key)
             await self.settle()
+
+    async def click_on(self, text):
+        y, line = next((y, line) for y, line in reversed(list(enumerate(self.text.split("\n")))) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+        await self.settle()
 
     async def type(self, text):
         await self.pilot.press(*text)
@@ -50,9 +84,14 @@ class User:
 
 
 @contextlib.asynccontextmanager
-async def opened(path, size=LARGE, triage=None):
+async def opened(path, size=LARGE, triage=None, *, settled=True):
     app = OrttuiApp(Workspace.open_or_empty(path), triage)
     async with app.run_test(size=size, notifications=True) as pilot:
         user = User(app, pilot)
-        await user.settle()
+        if settled:
+            await user.settle()
         yield user
+
+
+def is_green(user, counts):
+    return "✓ All as expected: 0 unexpected" in user.status_line and user.status_line.endswith(f"  {counts}")

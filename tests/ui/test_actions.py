@@ -3,17 +3,27 @@ from pathlib import Path
 import pytest
 
 from orttui.ui.actions import all_actions
-from orttui.ui.matrix_screen import MatrixScreen
-from orttui.ui.report_screen import ReportScreen
-from orttui.ui.tests_screen import TestsScreen
-from orttui.ui.welcome_screen import WelcomeScreen
+from orttui.ui.screens.matrix import MatrixScreen
+from orttui.ui.screens.report import ReportScreen
+from orttui.ui.screens.tests import TestsScreen
+from orttui.ui.screens.welcome import WelcomeScreen
+from orttui.ui.widgets.folding_tree import FoldingTree
+from orttui.ui.widgets.results_view import ResultsView
 
 
-@pytest.mark.parametrize("screen", [TestsScreen, ReportScreen, MatrixScreen, WelcomeScreen])
-def test_every_action_exists_and_has_keys_of_its_own(screen):
-    keys = [key for action in screen.ACTIONS for key in action.keys.split(",")]
+@pytest.mark.parametrize(
+    "owners",
+    [
+        (TestsScreen, ResultsView, FoldingTree),
+        (ReportScreen, ResultsView, FoldingTree),
+        (MatrixScreen, FoldingTree),
+        (WelcomeScreen,),
+    ],
+)
+def test_every_action_exists_and_has_keys_of_its_own(owners):
+    keys = [key for owner in owners for action in owner.ACTIONS for key in action.keys.split(",")]
     assert len(keys) == len(set(keys))
-    assert [action.id for action in screen.ACTIONS if not hasattr(screen, f"action_{action.id}")] == []
+    assert [one.id for owner in owners for one in owner.ACTIONS if not hasattr(owner, f"action_{one.id}")] == []
 
 
 def test_every_action_is_documented():

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -8,19 +9,19 @@ from orttui.model.errors import OrttuiError
 from orttui.ui.stats.actions import STATS_ACTIONS
 from tests.support import fake_nvml
 from tests.support.command import is_alive, wait_until
-from tests.support.screen import SMALL, opened
+from tests.support.screen import SMALL, is_green, opened
 
 
 async def test_the_filter_counts_live_and_enter_runs_it(zoo):
     async with opened(zoo.root, SMALL) as user:
         await user.press("slash")
         await user.type("Basic")
-        assert "0 match; tab" in user.text
+        assert "words: 5 of " in user.text
         await user.press("tab")
-        assert "5 of " in user.text
+        assert "gtest filter: 5 of " in user.text
         await user.press("enter")
         assert "FAILED: 1 unexpected" in user.text
-        assert "Basic.Fails" in user.text and "Expected equality" in user.text
+        assert "Basic.Fails" in user.text and "arithmetic: 1 + 1 is 2, not 3" in user.text
 
 
 async def test_marks_rerun_last_and_rerun_failed(zoo):
@@ -30,13 +31,13 @@ async def test_marks_rerun_last_and_rerun_failed(zoo):
         await user.press("G", "space", "g", "j", "space")
         assert "[2 marked]" in user.text
         await user.press("r", "full_stop")
-        assert "All as expected: 0 unexpected  2 pass" in user.text
+        assert is_green(user, "2 pass")
         assert len(zoo.notes("seeds")) == 2 and len(set(zoo.notes("seeds"))) == 1
         await user.press("u", "a")
         assert "FAILED: 1 unexpected  3 pass, 1 fail" in user.text
         zoo.script(A="")
         await user.press("f")
-        assert "All as expected: 0 unexpected  1 pass" in user.text
+        assert is_green(user, "1 pass")
 
 
 async def test_a_green_rerun_still_shows_that_other_tests_are_red(zoo):
@@ -50,11 +51,11 @@ async def test_a_green_rerun_still_shows_that_other_tests_are_red(zoo):
 async def test_the_screen_answers_during_a_run_and_stopping_leaves_no_process(zoo, key):
     async with opened(zoo.root) as user:
         await user.filter("Hang.*")
-        await user.pilot.press("a")
+        await user.hit("a")
         await user.until(lambda: len(zoo.notes("pids")) == 3)
         await user.until("1/3")
         assert "▶ Forever" in user.text
-        await user.pilot.press(key)
+        await user.hit(key)
         if key != "q":
             await user.settle()
             assert "Cancelled: 0 unexpected, 2 not run" in user.text
@@ -65,7 +66,7 @@ async def test_output_shows_while_the_test_runs(zoo):
     zoo.script(A="print so far so good\nsleep 100000")
     async with opened(zoo.root) as user:
         await user.filter("Script.A")
-        await user.pilot.press("a")
+        await user.hit("a")
         await user.until("so far so good")
         await user.press("x")
 
@@ -76,7 +77,7 @@ async def test_next_failure_failures_only_and_by_cause(zoo):
         seen = []
         for key in "nnnN":
             await user.press(key)
-            seen.append(user.app.screen.tests.current.name)
+            seen.append(user.view.tests.current.name)
         assert seen == ["Crash.Segfaults", "Crash.ExitsWithZero", "Basic.Fails", "Crash.ExitsWithZero"]
         await user.press("o")
         assert "3 of " in user.text and "Passes" not in user.text
@@ -119,7 +120,7 @@ async def test_the_editor_opens_at_the_failure(zoo, monkeypatch):
     async with opened(zoo.root) as user:
         await user.filter("Script.A")
         zoo.script(A="fail a")
-        await user.press("a", "e")
+        await user.press("a", "e", "down", "enter")
     line, path = zoo.notes("edited")[0].split()
     assert "ADD_FAILURE() << text" in subprocess.check_output(["sed", "-n", f"{line[1:]}p", path], text=True)
 
@@ -142,19 +143,19 @@ async def test_record_and_prune_by_key(zoo):
         await user.press("escape")
         assert not (zoo.root / ".orttui").exists()
         await user.press("E", "y")
-        assert "All as expected: 0 unexpected  1 xfail, 1 pass" in user.text
+        assert is_green(user, "1 xfail, 1 pass")
         zoo.script(A="")
         await user.press("a")
         assert "FAILED: 1 unexpected  1 xpass" in user.text
         await user.press("P", "y")
-        assert "All as expected: 0 unexpected  2 pass" in user.text
+        assert is_green(user, "2 pass")
 
 
 async def test_options_and_repeat(zoo):
     async with opened(zoo.root) as user:
         await user.filter("Probe.EvenSeed")
         await user.press("O", "z", "enter")
-        assert "Jobs must be a whole number" in user.text
+        assert "Jobs: it must be a whole number" in user.text
         await user.press("backspace", "1", "enter", "R", "4", "enter")
         assert "passed 2 of 4 (50%); failing seeds" in user.text
 
@@ -167,7 +168,7 @@ async def test_history_compare_slowest_and_saved_reports(zoo):
         await user.press("C", "enter")
         assert "1 newly failing" in user.text and "Script.A: pass" in user.text
         await user.press("escape", "L", "enter")
-        assert user.app.screen.tests.current.name == "Script.B"
+        assert user.view.tests.current.name == "Script.B"
         await user.press("H", "down", "enter")
         assert "run 1" in user.text and "All as expected" in user.text
         await user.press("escape", "ctrl+s")
@@ -208,7 +209,7 @@ async def test_the_stats_panel_runs_the_partitioning_tests_or_says_why_not(demo)
     (key,) = [action.keys for action in STATS_ACTIONS if action.id == "stats_tests"]
     async with opened(demo / "build/cuda-minimal") as user:
         await user.press("s", key)
-        assert "All as expected: 0 unexpected  2 pass" in user.text
+        assert is_green(user, "2 pass")
     async with opened(demo / "build/cpu") as user:
         await user.press("s", key)
         assert "This cpu build has no" in user.text and "USE_CUDA" in user.text
@@ -269,4 +270,4 @@ async def test_the_matrix_takes_a_variant_with_other_flags(demo):
         await user.press("enter")
         await user.filter("CudaOpTest.Bias*")
         await user.press("G")
-        assert "CudaOpTest.BiasSoftmax in cuda+flags\n pass" in user.text
+        assert re.search(r"CudaOpTest.BiasSoftmax in cuda\+flags.*\n. pass", user.text)

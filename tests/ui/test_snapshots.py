@@ -1,4 +1,4 @@
-"""Each screen's text at both sizes. UPDATE_SNAPSHOTS=1 rewrites the files."""
+"""Each screen's text and colours at both sizes. UPDATE_SNAPSHOTS=1 rewrites the files."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,8 @@ SNAPSHOTS = Path(__file__).with_name("snapshots")
 both_sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x50"])
 
 
-def assert_matches(name, size, text):
+def assert_matches(name, size, user):
+    text = f"{user.text}\n\n{user.colours}"
     path = SNAPSHOTS / f"{name}-{size[0]}x{size[1]}.txt"
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(text + "\n", encoding="utf-8")
@@ -25,8 +26,8 @@ async def test_screen(demo, home, monkeypatch, scene, size):
     for name, value in STEADY_ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
     async with opened(run_the_demo(demo, home, steady_times=True), size) as user:
-        await user.press("n", *SCENES[scene])
-        assert_matches(scene, size, user.text)
+        await user.press(*SCENES[scene])
+        assert_matches(scene, size, user)
 
 
 @both_sizes
@@ -34,4 +35,4 @@ async def test_no_build(tmp_path, monkeypatch, size):
     (tmp_path / "notes").mkdir()
     monkeypatch.chdir(tmp_path / "notes")
     async with opened(None, size) as user:
-        assert_matches("no-build", size, user.text)
+        assert_matches("no-build", size, user)

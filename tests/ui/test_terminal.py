@@ -56,7 +56,7 @@ def test_no_color_leaves_symbols_and_no_colour(zoo):
 def test_the_debugger_gets_the_same_folder_and_seed_and_gives_the_screen_back(zoo):
     zoo.run("Probe.Environment")
     with Terminal([*ORTTUI, zoo.root]) as terminal:
-        terminal.until("Probe.Environment  zoo.cc")
+        terminal.until("Source, zoo.cc")
         terminal.send("d")
         terminal.until("(gdb)")
         terminal.send("run\r")

@@ -3,14 +3,13 @@ import os
 import shutil
 import signal
 import subprocess
-import threading
-import time
 
-from orttui.workspace import file_events
-from orttui.workspace.watching import Watcher
+from orttui.system import file_events
+from orttui.workspace.watching import Relinks, watch_sources
+from orttui.workspace.workspace import Workspace
 from tests.support.command import ORTTUI, wait_until
 from tests.support.programs import cmake, gtest_arguments, programs_build
-from tests.support.screen import opened
+from tests.support.screen import is_green, opened
 
 PROJECT = """cmake_minimum_required(VERSION 3.16)
 project(p CXX)
@@ -27,11 +26,6 @@ add_executable(unrelated broken.cc)
 def relink(zoo):
     zoo.program.unlink(missing_ok=True)
     shutil.copy(programs_build() / "zoo", zoo.program)
-
-
-def changes_within(watcher, seconds):
-    deadline = time.monotonic() + seconds
-    return watcher.wait(lambda: time.monotonic() > deadline)
 
 
 async def test_results_older_than_their_binary_are_marked(zoo):
@@ -52,7 +46,7 @@ async def test_a_relink_reruns_failures_first_even_after_the_build_was_deleted(z
         shutil.rmtree(zoo.build)
         zoo.configure()
         relink(zoo)
-        await user.until("All as expected: 0 unexpected  2 pass")
+        await user.until(lambda: is_green(user, "2 pass"))
         assert len(zoo.notes("starts")) == 3
 
 
@@ -66,10 +60,10 @@ async def test_saving_builds_only_the_needed_target_and_errors_open_in_the_edito
     async with opened(tmp_path) as user:
         assert "not built" in user.text
         await user.press("b")
-        assert "All as expected: 0 unexpected  1 pass" in user.text
+        assert is_green(user, "1 pass")
         await user.press("W")
         source.write_text("#error oops\n")
-        await user.until("The build failed, so no test was run")
+        await user.until("✗ The build failed")
         await user.press("e")
         assert edited.read_text() == f"+1 {source}\n"
         source.write_text("#include <gtest/gtest.h>\nTEST(A, B) {}\nTEST(A, New) { FAIL(); }\n")
@@ -77,29 +71,45 @@ async def test_saving_builds_only_the_needed_target_and_errors_open_in_the_edito
 
 
 def test_a_half_written_program_is_neither_reported_nor_run(zoo):
-    watcher, data = Watcher([str(zoo.program)], None), zoo.program.read_bytes()
+    catalog, relinks, data = Workspace.open(zoo.root).catalog(), Relinks(), zoo.program.read_bytes()
+    relinks.start_from(catalog.stamps_now())
+
+    def looks():
+        return [relinks.have_settled(catalog, catalog.stamps_now()) for _ in range(2)]
+
     zoo.program.write_bytes(data[: len(data) // 2])
-    assert changes_within(watcher, 1) is None
+    assert looks() == [False, False]
     assert "still being written" in zoo.run("Basic.Passes").errors
     with zoo.program.open("wb") as file:
         file.write(data)
         file.flush()
-        assert changes_within(watcher, 1) is None
-    assert changes_within(watcher, 60).relinked
-    watcher.close()
+        assert looks() == [False, False]
+    os.utime(zoo.program)
+    assert looks() == [False, True]
 
 
-def test_files_that_tests_write_start_no_loop(zoo):
-    watcher, generated = Watcher([str(zoo.program)], zoo.root), zoo.scratch / "generated.h"
-    seen = []
-    for number in range(3):
-        with watcher.testing():
-            generated.write_text(str(number))
-            (zoo.build / "result.txt").write_text(str(number))
-            wait_until(lambda: watcher._saved)
-        seen.append(changes_within(watcher, 1.5))
-    watcher.close()
-    assert seen[1:] == [None, None]
+def test_a_library_that_tests_write_starts_one_rerun_and_no_loop():
+    relinks, reruns = Relinks(), []
+    for run in range(3):
+        after = {"unit": ((1,), (run + 1,))}
+        relinks.after_run({"unit": ((1,), (run,))}, after)
+        reruns.append(relinks.changed(after))
+    assert reruns == [["unit"], [], []]
+
+
+def test_only_new_contents_of_a_source_outside_builds_are_a_save(zoo):
+    saves, generated, last = [], zoo.scratch / "generated.h", zoo.scratch / "last.cc"
+    watcher = watch_sources(zoo.root, saves.append)
+    for text in ("one", "one", "two"):
+        (zoo.scratch / "next.txt").write_text(text)
+        (zoo.scratch / "next.txt").replace(generated)
+        (zoo.build / "config.h").write_text(text)
+        seen = len(saves)
+        last.with_suffix(".txt").write_text(str(seen))
+        last.with_suffix(".txt").replace(last)
+        wait_until(lambda seen=seen: last in saves[seen:])
+    watcher.stop()
+    assert [path for path in saves if path != last] == [generated, generated]
 
 
 def test_it_polls_when_inotify_is_used_up(zoo, monkeypatch):
@@ -108,11 +118,12 @@ def test_it_polls_when_inotify_is_used_up(zoo, monkeypatch):
             raise OSError(errno.ENOSPC, "inotify watch limit reached")
 
     monkeypatch.setattr(file_events, "Observer", Exhausted)
-    watcher = Watcher([str(zoo.program)], zoo.root)
-    threading.Timer(0.2, os.utime, [zoo.program]).start()
-    assert changes_within(watcher, 60).relinked
+    saves = []
+    watcher = watch_sources(zoo.root, saves.append)
+    (zoo.scratch / "new.cc").write_text("")
+    assert wait_until(lambda: saves) == [zoo.scratch / "new.cc"]
     assert "polls instead" in watcher.warning
-    watcher.close()
+    watcher.stop()
 
 
 def test_run_watch_without_the_screen(zoo):
@@ -155,8 +166,8 @@ async def test_rerunning_a_suite_takes_in_its_new_tests(zoo, monkeypatch):
     monkeypatch.setenv("SYNTHETIC_TESTS", "27")
     async with opened(zoo.root) as user:
         await user.press("G", "h", "r")
-        assert "0 unexpected  2 pass" in user.text
+        assert is_green(user, "2 pass")
         monkeypatch.setenv("SYNTHETIC_TESTS", "60")
         os.utime(zoo.program)
         await user.press("full_stop")
-        assert "0 unexpected  25 pass" in user.text
+        assert is_green(user, "25 pass")

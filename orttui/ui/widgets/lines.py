@@ -21,6 +21,12 @@ def fit(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
+def fit_name(text: str, width: int) -> str:
+    """Names in one suite often differ only at their end, so a long one loses its middle."""
+    tail = width // 2
+    return fit(text if len(text) <= width or not tail else f"{text[: width - tail - 1]}…{text[-tail:]}", width)
+
+
 class Lines(Widget, can_focus=True):
     """It scrolls itself: a ScrollView would lay the screen out again whenever its length changes."""
 

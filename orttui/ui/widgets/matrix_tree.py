@@ -5,7 +5,7 @@ from collections import Counter
 from orttui.model.tests import Expectation, Expected, TestId
 from orttui.ui.looks import EXPECTED_LOOKS, Piece, expected_word
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
-from orttui.ui.widgets.lines import fit
+from orttui.ui.widgets.lines import fit, fit_name
 from orttui.workspace.result_tree import Group
 
 _CELL_WIDTH = 16
@@ -68,5 +68,5 @@ class MatrixTree(FoldingTree):
         name_width, columns = self._layout(width)
         lead = self.lead(row)
         tone = "strong" if isinstance(row, Group) and not row.parent else ""
-        pieces = [(lead, "dim"), (fit(self.label(row), name_width - len(lead) - 1) + " ", tone)]
+        pieces = [(lead, "dim"), (fit_name(self.label(row), name_width - len(lead) - 1) + " ", tone)]
         return pieces + [piece for column in columns for piece in self._cell(row, column)]

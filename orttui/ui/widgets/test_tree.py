@@ -11,7 +11,7 @@ from orttui.model.tests import EXPECTED_TO_FAIL, UNRUN, Expected, Outcome, TestI
 from orttui.model.text import duration
 from orttui.ui.looks import STALE_LOOK, STATE_LOOKS, Piece, expected_word, group_look, result_look, tally
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
-from orttui.ui.widgets.lines import fit
+from orttui.ui.widgets.lines import fit, fit_name
 from orttui.workspace.result_tree import Group, ResultTree, State
 
 ORDERS = ("name", "status", "time")
@@ -57,8 +57,13 @@ class TestTree(FoldingTree):
 
     def on_resize(self) -> None:
         # The top edge names the columns, which saves a row.
-        title = f"Tests by {self.order} ".ljust(self.size.width - _EXPECTED_WIDTH - _ACTUAL_WIDTH - 3, "─")
-        self.set_title(f"{title} expected ─ actual")
+        edge, inset = "━" if self.has_focus else "─", 3 if self.styles.border_left[0] else 2
+        title = f"Tests by {self.order} ".ljust(self.size.width - _EXPECTED_WIDTH - _ACTUAL_WIDTH - inset, edge)
+        self.set_title(f"{title} expected {edge} actual ")
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.on_resize()
 
     def in_order(self, groups: list[Group]) -> list[Group]:
         if self.order == "time":
@@ -140,9 +145,9 @@ class TestTree(FoldingTree):
             marked, tone = row in self.marks, ""
         lead = self.lead(row)
         room = width - len(lead) - 3 - _EXPECTED_WIDTH - _ACTUAL_WIDTH
-        if isinstance(row, Group) and not row.binary:  # a cause needs the room more than the columns do
+        if is_cause := isinstance(row, Group) and not row.binary:  # it needs the room more than the columns do
             room, actual = room + _EXPECTED_WIDTH + _ACTUAL_WIDTH, []
-        label = fit(self.label(row), room - len(size)).rstrip()
+        label = (fit if is_cause else fit_name)(self.label(row), room - len(size)).rstrip()
         return [
             ("●" if marked else " ", "note"),
             (lead, "dim"),
