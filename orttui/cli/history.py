@@ -1,21 +1,34 @@
 """`orttui history`, `compare` and `slowest`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 
-from orttui.cli.options import ANY_PATH, location_options, report_options
+from orttui.cli.options import ANY_PATH, F, location_options, report_options
 from orttui.cli.output import json_option, print_json, remark, say
 from orttui.cli.summary import deliver
 from orttui.model.standing import GREEN, RED
 from orttui.model.tests import Result
-from orttui.model.text import duration, one_line
+from orttui.model.text import count, duration, one_line
 from orttui.workspace import reports
+from orttui.workspace.compare_files import FileComparison, Side, compare_files
 from orttui.workspace.workspace import Workspace
 
 
 def _brief(result: Result | None) -> dict[str, object] | None:
     return {"outcome": result.outcome, "ms": result.ms} if result else None
+
+
+def _run_or_file(text: str | None) -> Side:
+    if text is None:
+        return None
+    return int(text) if text.isdecimal() else Path(text)
+
+
+def _side_option(name: str, help_text: str) -> Callable[[F], F]:
+    return click.option(name, metavar="RUN|FILE", callback=lambda _, __, text: _run_or_file(text), help=help_text)
 
 
 @click.command("history")
@@ -49,8 +62,8 @@ def history(
 
 @click.command("compare")
 @location_options
-@click.option("--before", type=int, metavar="RUN", help="By default the run before the other.")
-@click.option("--after", type=int, metavar="RUN", help="By default the last run.")
+@_side_option("--before", "A run's number, a log or a report. By default the run before the other.")
+@_side_option("--after", "Likewise. By default the last run.")
 @click.option(
     "--with",
     "other",
@@ -63,30 +76,40 @@ def compare(
     path: Path | None,
     config: str | None,
     profile: str,
-    before: int | None,
-    after: int | None,
+    before: Side,
+    after: Side,
     other: Path | None,
     as_json: bool,
 ) -> int:
-    """Compare two runs or two builds. Exits 1 if a test is newly failing."""
-    workspace = Workspace.open(path, config, profile)
-    if other:
-        comparison = reports.compare_builds(Workspace.open(other, None, profile), workspace)
+    """Compare two runs, builds, logs or reports. Exits 1 if a test is newly failing."""
+    open_workspace = partial(Workspace.open, path, config, profile)
+    if isinstance(before, Path) or isinstance(after, Path):
+        if other:
+            raise click.UsageError("--with compares two builds, so it takes no log or report.")
+        found = compare_files(before, after, open_workspace, profile)
+    elif other:
+        found = FileComparison(reports.compare_builds(Workspace.open(other, None, profile), open_workspace()), [], [])
     else:
-        comparison = reports.compare_runs(workspace, before, after)
+        found = FileComparison(reports.compare_runs(open_workspace(), before, after), [], [])
+    comparison = found.comparison
+    for side, errors in (("earlier", found.errors_before), ("later", found.errors_after)):
+        for error in errors:
+            remark(f"warning: the {side} input has an error: {error}")
     if as_json:
-        print_json(
-            {
-                kind: [one.id._asdict() | {"before": _brief(one.before), "after": _brief(one.after)} for one in changes]
-                for kind, changes in comparison._asdict().items()
-            }
-        )
+        changes_by_kind = {
+            kind: [one.id._asdict() | {"before": _brief(one.before), "after": _brief(one.after)} for one in changes]
+            for kind, changes in comparison._asdict().items()
+        }
+        print_json(changes_by_kind | {"new_errors": [error._asdict() for error in found.new_errors]})
     else:
         for title, changes, worth_naming in comparison.sections():
             say(f"{len(changes):,} {title}", "bold")
             for change in changes if worth_naming else ():
                 say(f"  {change}")
-    return RED if comparison.newly_failing else GREEN
+        if found.new_errors:
+            say(f"{count(len(found.new_errors), 'new error')} outside tests", "bold")
+            say("\n".join(f"  {error}" for error in found.new_errors))
+    return RED if comparison.newly_failing or found.new_errors else GREEN
 
 
 @click.command("slowest")

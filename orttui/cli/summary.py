@@ -4,9 +4,10 @@ from pathlib import Path
 from textwrap import indent
 
 from orttui.cli.output import print_json, remark, say
+from orttui.expect.summary import summarise
 from orttui.model.report import Report, by_cause, pass_rate, status_of
-from orttui.model.standing import GREEN
-from orttui.model.tests import Judged
+from orttui.model.standing import GREEN, standing_of
+from orttui.model.tests import Judged, Outcome
 from orttui.model.text import duration, one_line
 from orttui.workspace import reports
 
@@ -21,10 +22,18 @@ def _excerpt(text: str, *, from_end: bool = False) -> str:
 
 def failure_text(judged: Judged) -> str:
     result, judgement = judged
-    detail = _excerpt(result.message or judgement.reason)
+    detail = _excerpt("\n".join(summarise(result).lines()) or judgement.reason)
     if result.excerpt and not result.failures:
         detail += "\n" + _excerpt(result.excerpt, from_end=True)
     return f"{status_of(judged).upper()} {one_line(result.id.name)} ({result.id.binary})\n{detail}"
+
+
+def _cause(judged: Judged) -> str:
+    """Empty where the heading of its group says it all."""
+    summary = summarise(judged.result)
+    if judged.result.outcome is Outcome.NOT_RUN or summary.cause in judged.judgement.reason:
+        return ""
+    return f"{summary.cause} (on {summary.provider})" if summary.provider else summary.cause
 
 
 def print_summary(report: Report) -> None:
@@ -33,9 +42,11 @@ def print_summary(report: Report) -> None:
         if cause.hint:
             say(f"       {cause.hint}")
         if cause.red or cause.label == "flaky":
-            for result, judgement in cause.tests[:_NAMES_SHOWN]:
-                detail = "; ".join(filter(None, (pass_rate(result), "" if cause.hint else judgement.hint)))
-                say(f"         {one_line(result.id.name)}  {one_line(detail, 300)}".rstrip())
+            for judged in cause.tests[:_NAMES_SHOWN]:
+                result, judgement = judged
+                say(f"         {one_line(result.id.name)}  {one_line(_cause(judged), 300)}".rstrip())
+                if detail := "; ".join(filter(None, (pass_rate(result), "" if cause.hint else judgement.hint))):
+                    say(f"           {one_line(detail, 300)}")
             if len(cause.tests) > _NAMES_SHOWN:
                 say(f"         and {len(cause.tests) - _NAMES_SHOWN:,} more")
     for error in report.errors:
@@ -45,13 +56,14 @@ def print_summary(report: Report) -> None:
     facts = [f"variant {report.variant}"]
     if report.run:
         rounds = max((len(judged.result.attempts) for judged in report.tests), default=0)
-        facts += [
-            f"seed {report.seed}",
-            *[f"up to {rounds} tries each"] * (rounds > 1),
-            duration(report.seconds),
-        ]
+        facts.append(f"seed {report.seed}")
+        if rounds > 1:
+            facts.append(f"up to {rounds} tries each")
+        facts.append(duration(report.seconds))
     say(f"{report.counts_line or 'no tests'} ({', '.join(facts)})")
-    say(report.verdict_line, "bold green" if report.exit_status == GREEN else "bold red")
+    standing = standing_of(report.evidence)
+    colour = "green" if standing.green else "yellow" if standing.exit_status == GREEN else "red"
+    say(report.verdict_line, f"bold {colour}")
     if report.ran_nothing and not (report.errors or report.unexpected):
         remark("Disabled tests run only with --run-disabled." if report.tests else "No test selected.")
 
@@ -64,8 +76,5 @@ def deliver(report: Report, as_json: bool, junit: Path | None, markdown: Path | 
         else:
             print_summary(report)
     finally:
-        if junit:
-            reports.write_junit(report, junit)
-        if markdown:
-            reports.write_markdown(report, markdown)
+        reports.write_files(report, junit, markdown)
     return report.exit_status

@@ -7,6 +7,7 @@ import click
 from orttui.cli.options import (
     ANY_PATH,
     allow_xpass_option,
+    defines_option,
     filter_option,
     profile_option,
     report_options,
@@ -19,8 +20,9 @@ from orttui.workspace.triage import TriageRequest, triage, workspace_for
 
 @click.command("triage")
 @click.argument("files", nargs=-1, required=True, type=ANY_PATH)
-@click.option("--build", type=ANY_PATH, metavar="PATH", help="Judge by this build's flags and baseline.")
+@click.option("--build", type=ANY_PATH, metavar="PATH", help="Judge by this build, and say what the logs lack of it.")
 @variant_option
+@defines_option
 @profile_option
 @filter_option
 @allow_xpass_option
@@ -31,6 +33,7 @@ def triage_files(
     files: tuple[Path, ...],
     build: Path | None,
     variant: str,
+    defines: dict[str, str],
     profile: str,
     text: str,
     allow_xpass: bool,
@@ -39,8 +42,8 @@ def triage_files(
     junit: Path | None,
     markdown: Path | None,
 ) -> int:
-    """Judge a run made elsewhere: console logs, gtest JSON or XML, JUnit. `-` is standard input."""
-    request = TriageRequest(files, build, variant, profile, text, allow_xpass)
+    """Judge a run made elsewhere: CI or CTest logs, gtest JSON or XML, JUnit, or archives. `-` is standard input."""
+    request = TriageRequest(files, build, variant, profile, text, allow_xpass, defines=defines)
     if in_screen:
         from orttui.cli.screen import show
 

@@ -3,11 +3,36 @@
 from dataclasses import asdict
 from typing import Any
 
+from orttui.expect.summary import summarise
 from orttui.model.report import Report, by_cause
-from orttui.model.tests import Judged
+from orttui.model.tests import FAILING, Judged, Judgement
 from orttui.report.result_json import details_of
 
 FORMAT_VERSION = 1
+
+
+def judgement_details(judgement: Judgement) -> dict[str, Any]:
+    details: dict[str, Any] = {"hint": judgement.hint} if judgement.hint else {}
+    if judgement.file:
+        details |= {"reason_file": judgement.file, "reason_line": judgement.line}
+    return details
+
+
+def run_facts(report: Report) -> dict[str, Any]:
+    """What a report says of its run as a whole, beside what follows from its tests."""
+    return {
+        "project": report.project,
+        "variant": report.variant,
+        "run": report.run,
+        "seed": report.seed,
+        "shard": report.shard and str(report.shard),
+        "seconds": round(report.seconds, 3),
+        "state": report.state,
+        "part": report.part,
+        "commit": report.commit,
+        "fail_flaky": report.fail_flaky,
+        "allow_xpass": report.allow_xpass,
+    }
 
 
 def _test(judged: Judged) -> dict[str, Any]:
@@ -21,11 +46,13 @@ def _test(judged: Judged) -> dict[str, Any]:
         "ms": result.ms,
         "message": result.message,
         "seed": result.seed,
+        **judgement_details(judgement),
     }
-    if judgement.hint:
-        row["hint"] = judgement.hint
-    if judgement.file:
-        row |= {"reason_file": judgement.file, "reason_line": judgement.line}
+    if judgement.red:
+        row["red"] = True
+    if result.outcome in FAILING or result.flaked:
+        summary = summarise(result)._asdict()
+        row["summary"] = {key: summary[key] for key in ("cause", "provider", "expected", "actual", "seed")}
     if result.output:
         row["output"] = result.output._asdict()
     return row | details_of(result)
@@ -34,12 +61,7 @@ def _test(judged: Judged) -> dict[str, Any]:
 def report_json(report: Report) -> dict[str, Any]:
     return {
         "orttui_report": FORMAT_VERSION,
-        "project": report.project,
-        "variant": report.variant,
-        "run": report.run,
-        "seed": report.seed,
-        "shard": report.shard and str(report.shard),
-        "seconds": round(report.seconds, 3),
+        **run_facts(report),
         "interrupted": report.interrupted,
         "exit_status": report.exit_status,
         "unexpected": report.unexpected,

@@ -1,4 +1,3 @@
-import bz2
 import csv
 import gzip
 import io
@@ -8,12 +7,11 @@ import zipfile
 from xml.etree import ElementTree
 
 import pytest
-import zstandard
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orttui.report.readers.console import ConsoleLog
-from orttui.run.output_store import OutputStore
+from orttui.report.readers.imported import Reading
 from tests.support.command import orttui
 
 MIXED = "Basic.*:Noise.*:Some/*:Typed/*:BadSetUp.*"
@@ -45,14 +43,16 @@ SAVED_AS = {
     "github": prefixed(b"2026-01-02T03:04:05.%(n)07dZ "),
     "gh-cli": prefixed(b"build\tRun tests\t2026-01-02T03:04:05.%(n)07dZ "),
     "jenkins": prefixed(b"[2026-01-02T03:04:05.%(n)03dZ] "),
+    "gitlab": prefixed(b"2026-01-02T03:04:05.%(n)06dZ 01O "),
+    "docker": prefixed(b"#12 %(n)d.5 "),
+    "compose": prefixed(b"tests-1  | "),
+    "padded": lambda data: data.replace(b"\n", b"    \n"),
     "ctest": prefixed(b"1: "),
     "ctest-in-ci": prefixed(b"2026-01-02T03:04:05.%(n)07dZ 12: "),
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
     "powershell": lambda data: data.decode(errors="replace").replace("\n", "\r\n").encode("utf-16"),
     "web-page": lambda data: data.replace(b"  ", "\xa0 ".encode()),
     "gzip": gzip.compress,
-    "bzip2": bz2.compress,
-    "zstd": zstandard.compress,
     "zip": zipped,
 }
 
@@ -106,7 +106,7 @@ def test_a_green_log_cut_anywhere_before_its_summary_is_not_green(zoo):
     log = console(zoo, "Script.*")
     assert triage(zoo, log).status == 0
     for length in range(log.index(b" ran.")):
-        reader = ConsoleLog("zoo", OutputStore(None), {})
+        reader = ConsoleLog("zoo", Reading())
         reader.feed(log[:length])
         found = reader.finish()
         assert found.errors or not found.results
@@ -151,16 +151,29 @@ LINES = [
     b"[==========] Running 1 test from 1 test suite.",
     b"[==========] 1 test from 1 test suite ran.",
     b"  Start 1: x",
+    b"1: [ RUN      ] A.b",
+    b"1/1 Test #1: x ....***Failed    0.01 sec",
+    b"1/1 Test #1: x ....Exit code 0xc0000005",
+    b"    Test #1: x ....   Passed    0.01 sec",
+    b"***Exception:   0.03 sec",
+    b"0% tests passed, 1 tests failed out of 1",
+    b"\t 1 - x (Failed)",
+    b"1/1 Testing: x",
+    b"End testing: now",
+    b"Segmentation fault",
+    b"##[error]Process completed with exit code 1.",
 ]
 
 
+@settings(max_examples=500)
 @given(st.lists(st.sampled_from(LINES) | st.binary(max_size=9), max_size=14), st.integers(1, 50))
 def test_any_log_reads_the_same_in_any_chunks(lines, size):
     def outcomes(step):
-        data, reader = b"\n".join(lines), ConsoleLog("zoo", OutputStore(None), {})
+        data, reader = b"\n".join(lines), ConsoleLog("zoo", Reading())
         for start in range(0, len(data), step):
             reader.feed(data[start : start + step])
-        return [result.outcome for result in reader.finish().results]
+        found = reader.finish()
+        return [result.outcome for result in found.results], [error.message for error in found.errors]
 
     assert outcomes(size) == outcomes(10_000)
 
@@ -185,7 +198,7 @@ def test_junit_and_markdown_carry_verdicts_and_stay_text(zoo):
     zoo("expect", "record", "--yes")
     live = zoo.run("Basic.*:Noise.Bytes:Crash.Seg*:BadTearDown.*", "--junit", "r.xml", "--markdown", "r.md")
     root = ElementTree.parse(zoo.root / "r.xml").getroot()
-    assert [root.get(key) for key in ("failures", "errors", "skipped")] == ["1", "2", "3"]
+    assert (root.get("failures"), root.get("errors"), root.find("testsuite").get("skipped")) == ("1", "2", "3")
     assert "xfail: in the baseline" in root.find(".//testcase[@name='Fails']/skipped").get("message")
     again = zoo("triage", "r.xml", "--json")
     assert (again.column("verdict"), again.errors) == (live.column("verdict"), live.errors)

@@ -1,117 +1,286 @@
-"""Reads a console log: plain gtest output, or CTest's with the output of its tests."""
+"""Reads a console log: gtest's and CTest's output, and all that a CI job prints around them."""
 
 import re
-from pathlib import PurePosixPath
 
 from orttui.model.events import RunError
-from orttui.model.tests import FAILING, Outcome, Result, TestId
+from orttui.model.machine import Problem
+from orttui.model.tests import FAILING, Outcome
+from orttui.model.text import decode, one_line
+from orttui.report.readers.ctest_run import CTestRun, CTestStatus, CTestTry, read_status
 from orttui.report.readers.gtest_log import GtestLog
-from orttui.report.readers.imported import Imported
+from orttui.report.readers.imported import Imported, Reading
+from orttui.report.readers.last_test_log import LastTestLog
 from orttui.report.readers.prefixes import PrefixStripper
-from orttui.run.capture import Notices
-from orttui.run.output_store import OutputStore
+from orttui.report.readers.signs import Sign, SignKind
+from orttui.report.readers.steps import account_for
 
+# A match starts at the line end before its line, and leaves its own.
 _CTEST_LINE = re.compile(
-    rb"(?m)^ *(?:Start +(?P<started>\d+): (?P<title>.+)"
-    rb"|\d+/(?P<total>\d+) Test +#(?P<number>\d+): (?P<name>.+?) \.*(?:\*\*\*| +)"
-    rb"(?P<status>Passed|Failed|Exception|Timeout|Skipped|Not Run \(Disabled\)|Not Run)"
-    rb"(?s:.{0,500}?)(?P<seconds>\d+\.\d+) sec)\n"
+    rb"""(?x)\n(?=[\ \t\dSTtUFN])(?:
+      (?P<output>(?P<writer>\d{1,9}):(?:\ .*)?(?=\n)(?:\n(?P=writer):(?:\ .*)?(?=\n))*+)
+    | (?P<last_test_log>(?=Start\ testing:\ \w+\ \d|\d+/\d+\ Testing:\ .*\n\d+/\d+\ Test:\ ))
+    | [\ \t]*+(?:
+        (?P<header>Test\ project\ (?:/|[A-Za-z]:).*)
+      | (?P<start>Start\ +(?P<started>\d{1,9}):\ (?P<title>.+))
+      | (?P<result>(?:\d+/(?P<total>\d{1,9})\ +)?(?:Test|MemCheck)\ +\#(?P<number>\d{1,9}):\ +(?P<name>.{1,1000}?)\ ++
+          (?:\.{2,}+|(?=\*\*\*|Passed\ +\d))(?P<status>.+))
+      | (?P<summary>\d+%\ +tests\ +passed(?:,\ +(?P<failures>\d{1,9})\ +tests?\ +failed)?\ +out\ of\ +(?P<of>\d{1,9}).*)
+      | (?P<failed_list>The\ following\ tests\ FAILED:.*)
+      | (?P<listed>(?P<entry>\d{1,9})\ +-\ +(?P<entry_name>.{1,1000}?)\ +\((?P<entry_status>[^()\n]+)(?:\)(?:\ .*)?)?)
+      | (?P<obstacle>(?:Unable\ to\ find\ (?:executable|required\ file)|Failed\ test\ dependencies):\ .*)
+      | (?P<nothing>No\ tests\ were\ found!!!|Total\ Tests:\ \d+)
+      | (?P<noise>test\ \d+)
+    )(?=\n))"""
 )
-_NUMBERED_LINES = re.compile(rb"(?m)^(\d+):(?: .*)?\n(?:\1:(?: .*)?\n)*+")
-_OUTCOMES = {
-    b"Passed": Outcome.PASS,
-    b"Failed": Outcome.FAIL,
-    b"Exception": Outcome.CRASH,
-    b"Timeout": Outcome.TIMEOUT,
-    b"Skipped": Outcome.SKIP,
-    b"Not Run (Disabled)": Outcome.DISABLED,
-    b"Not Run": Outcome.NOT_RUN,
-}
+_PREAMBLE = re.compile(
+    rb"Test command: ?(.*)\n(?:Working Directory: .*\n)?"
+    rb"|(?:Working Directory: .*\n)"
+    rb"|Environment variable(?:s| modifications): *\n(?: .*\n)*"
+    rb"|Test timeout computed to be: .*\n"
+)
+_SECONDS = re.compile(rb"(?<![\d.])(\d{1,9}\.\d+) +sec[ \t]*(?:\n|$)")
+_GTEST_START = re.compile(rb"\[(?: RUN      |==========)\] ")
+_GTEST_END = re.compile(rb"\[(?:       OK |  FAILED  |----------)\] ")
 _LONGEST_LINE = 1 << 22
+_LONGEST_STATUS = 2000
+
+
+class _JobLog:
+    """One CI job. Lines that are not CTest's, nor printed by one of its tests, may be a gtest program's."""
+
+    def __init__(self, binary: str, reading: Reading) -> None:
+        self._binary = binary
+        self._reading = reading
+        self._found = Imported()
+        self._signs: list[Sign] = []
+        self._failed: set[str] = set()
+        self._outside = GtestLog(binary, reading, self._signs, self._failed)
+        self._run: CTestRun | None = None
+        self._last_test_log: LastTestLog | None = None
+        self._counted: set[int] = set()
+        self._uncounted: set[int] = set()
+        """The tests that --repeat may try again."""
+        self._ctest_failures: dict[int, Sign] = {}
+        self._obstacle = ""
+        self._in_failed_list = False
+        self._owner: tuple[int, CTestTry] | None = None
+        """The test that just failed: --output-on-failure prints its output next."""
+        self._owner_has_time = True
+        self._owner_text = b""
+        """How that output starts."""
+        self._owner_was_verbose = False
+
+    def feed(self, lines: bytes) -> None:
+        text, position = b"\n" + lines, 1
+        while position < len(text):
+            if self._last_test_log:
+                position = self._last_test_log.feed(text, position)
+                if self._last_test_log.run.is_over:
+                    self._end_run()
+                continue
+            line = _CTEST_LINE.search(text, position - 1)
+            self._take_text(text[position : line.start() + 1 if line else len(text)])
+            if line is None:
+                return
+            if line.lastgroup == "last_test_log":
+                self._last_test_log, position = LastTestLog(self._new_run()), line.end()
+                continue
+            position = line.end() + 1
+            if not self._take_ctest_line(line):
+                self._take_text(text[line.start() + 1 : position])
+
+    def _take_text(self, text: bytes) -> None:
+        if self._owner and not self._owner_has_time:  # the result goes on for several lines
+            seconds = _SECONDS.search(text, 0, _LONGEST_STATUS)
+            self._owner_has_time = bool(seconds) or len(text) > _LONGEST_STATUS
+            if seconds:
+                self._owner[1].ms, text = round(float(seconds[1]) * 1000), text[seconds.end() :]
+            elif not self._owner_has_time:
+                return
+        if not text:
+            return
+        if self._owner and not self._owner_text:
+            self._owner_text = text[:_LONGEST_STATUS]
+            if self._owner_was_verbose and text.partition(b"\n")[0] != self._owner[1].first_line:
+                self._release_owner()
+        if not self._owner:
+            self._outside.feed(text)
+        elif not self._owner_was_verbose:  # with -V as well, CTest prints it twice
+            self._owner[1].feed(text)
+
+    def _release_owner(self) -> None:
+        if self._owner and self._run:
+            self._run.close(self._owner[0])
+        self._owner = None
+
+    def _end_outside(self) -> None:
+        self._found.extend(self._outside.finish())
+        self._outside = GtestLog(self._binary, self._reading, self._signs, self._failed)
+
+    def _new_run(self) -> CTestRun:
+        if self._run and self._run.is_empty and not (self._run.is_over or self._last_test_log):
+            return self._run
+        self._end_run()
+        if self._outside.has_markers:
+            self._end_outside()
+        self._run = CTestRun(self._binary, self._reading, self._failed)
+        return self._run
+
+    def _current_run(self) -> CTestRun:
+        return self._run if self._run and not self._run.is_over else self._new_run()
+
+    def _end_run(self) -> None:
+        if not (run := self._run):
+            return
+        found, repeating = run.finish(), self._uncounted - self._counted
+        in_output = bool(self._owner and self._owner_text.strip())
+        if self._owner and not self._owner_was_verbose and self._owner[1].ends_with_gtest_summary:
+            in_output = False
+        if not (run.is_over or found.errors) and (run.is_empty or self._last_test_log or in_output or repeating):
+            found.errors.append(RunError(self._binary, "the log ends early: CTest's closing lines are missing"))
+        if self._last_test_log and any(result.outcome in FAILING for result in found.results):
+            self._signs.append(Sign(SignKind.CTEST_FAILED))
+        self._found.extend(found)
+        self._run = self._owner = self._last_test_log = None
+        self._counted, self._uncounted, self._ctest_failures, self._in_failed_list = set(), set(), {}, False
+
+    def _take_ctest_line(self, line: re.Match[bytes]) -> bool:
+        """False if it only looks like one."""
+        kind, run = line.lastgroup, self._run if self._run and not self._run.is_over else None
+        if kind == "output":
+            return self._take_output(int(line["writer"]), line[kind])
+        if kind == "listed":
+            return self._take_listed(line)
+        if (
+            kind in ("start", "obstacle", "nothing", "noise")
+            and not run
+            and (kind != "start" or self._outside.is_running)
+        ):
+            return False
+        self._release_owner()
+        if kind == "header":
+            self._new_run()
+        elif kind == "start":
+            title = re.sub(r" \(run \d+/\d+\)$", "", decode(line["title"]).strip())
+            self._begin(int(line["started"]), title).is_started = True
+        elif kind == "result":
+            self._take_result(line)
+        elif kind == "summary":
+            run = self._current_run()
+            run.total, run.failures = max(run.total, int(line["of"])), int(line["failures"] or 0)
+            run.is_over = True
+        elif kind == "failed_list":
+            self._in_failed_list = True
+        elif kind == "obstacle":
+            self._obstacle = one_line(decode(line[kind]), 300)
+        elif kind == "nothing" and run:
+            run.is_over = True
+            if line[kind].startswith(b"No"):
+                self._found.problems.append(Problem("no-tests", f"{self._binary}: a run of CTest found no tests."))
+        return True
+
+    def _begin(self, number: int, name: str) -> CTestTry:
+        run = self._current_run()
+        if run.name_of(number) not in ("", name):
+            run = self._new_run()
+        return run.begin(number, name)
+
+    def _take_output(self, number: int, block: bytes) -> bool:
+        one = self._run.open.get(number) if self._run else None
+        text = (b"\n" + block + b"\n").replace(b"\n%d: " % number, b"\n")
+        for _ in range(2):  # neighbours share a line end
+            text = text.replace(b"\n%d:\n" % number, b"\n\n")
+        text = text[1:]
+        if one is None or one.status:
+            is_known = self._run is not None and number in self._run
+            starts = text.startswith(b"Test command:") or _GTEST_START.search(text)
+            if not (starts or (_GTEST_END.search(text) and not is_known)):
+                return False
+            self._release_owner()
+            run = self._current_run()
+            one = run.begin(number, run.name_of(number))
+        while one.first_line is None and (preamble := _PREAMBLE.match(text)):
+            one.is_started, text = True, text[preamble.end() :]
+            one.set_command(decode(preamble[1] or b""))
+        one.feed(text)
+        return True
+
+    def _take_result(self, line: re.Match[bytes]) -> None:
+        number, name, words = int(line["number"]), decode(line["name"]), line["status"][:_LONGEST_STATUS]
+        seconds = _SECONDS.search(words)
+        text = decode(words[: seconds.start()] if seconds else words)
+        status = read_status(text) or CTestStatus(Outcome.CRASH, one_line(text.replace("***", " "), 300))
+        if status.outcome is Outcome.NOT_RUN and self._obstacle:
+            status = status._replace(words=self._obstacle)
+        run = self._current_run()
+        one = run.open.get(number)
+        if line["total"] and number in self._counted:  # only one of a test's tries is counted
+            run.forget_tries(number)
+        if one is None or one.status:
+            one = run.begin(number, run.name_of(number) or name)
+        elif not run.name_of(number):
+            one.name = name
+        (self._counted if line["total"] else self._uncounted).add(number)
+        run.total = max(run.total, int(line["total"] or 0))
+        one.set_status(status)
+        one.ms, self._obstacle = round(float(seconds[1]) * 1000) if seconds else 0, ""
+        if earlier := self._ctest_failures.pop(number, None):
+            earlier.kind = SignKind.RETRIED
+        if status.outcome in FAILING or status.outcome is Outcome.NOT_RUN:
+            self._ctest_failures[number] = Sign(SignKind.CTEST_FAILED)
+            self._signs.append(self._ctest_failures[number])
+        if status.outcome in FAILING:
+            self._owner, self._owner_has_time, self._owner_text = (number, one), bool(seconds), b""
+            self._owner_was_verbose = one.first_line is not None
+        else:
+            run.close(number)
+
+    def _take_listed(self, line: re.Match[bytes]) -> bool:
+        words = decode(line["entry_status"])
+        status = read_status(words)
+        if self._owner or self._outside.is_running or not (status or self._in_failed_list):
+            return False
+        status = status or CTestStatus(Outcome.CRASH, one_line(words, 300))
+        if status.outcome in FAILING or status.outcome is Outcome.NOT_RUN:
+            number, name = int(line["entry"]), decode(line["entry_name"])
+            is_same_run = self._run and self._run.name_of(number).split() in ([], name.split())
+            run = self._run if self._run and is_same_run else self._new_run()
+            run.is_over = True
+            run.add_listed(number, name, status)
+            self._signs.append(Sign(SignKind.CTEST_FAILED))
+        return True
+
+    def finish(self) -> Imported:
+        self._end_run()
+        self._end_outside()
+        self._found.extend(account_for(self._signs, self._binary, has_tests=bool(self._found.results)))
+        return self._found
 
 
 class ConsoleLog:
-    def __init__(self, binary: str, store: OutputStore, notices: Notices) -> None:
+    def __init__(self, binary: str, reading: Reading) -> None:
         self._binary = binary
-        self._store = store
-        self._notices = notices
+        self._reading = reading
         self._prefixes = PrefixStripper()
         self._unfinished = b""
-        self._logs: dict[bytes, GtestLog] = {}
-        """By CTest's test number; b"" is the output that belongs to none."""
-        self._unnumbered = b""
-        self._names: dict[bytes, str] = {}
-        self._ctest: dict[bytes, Result] = {}
-        self._ctest_total = 0
-        self._earlier = Imported()
-
-    def _log(self, number: bytes) -> GtestLog:
-        if number not in self._logs:
-            self._logs[number] = GtestLog(self._names.get(number, self._binary), self._store.writer(), self._notices)
-        return self._logs[number]
+        self._jobs: dict[bytes, _JobLog] = {}
 
     def feed(self, data: bytes) -> None:
         data = self._unfinished + data
         end = data.rfind(b"\n") + 1 or (len(data) if len(data) > _LONGEST_LINE else 0)
         self._unfinished = data[end:]
-        self._feed_lines(self._prefixes.strip(data[:end]))
-
-    def _feed_lines(self, lines: bytes) -> None:
-        position = 0
-        for block in _NUMBERED_LINES.finditer(lines) if self._prefixes.has_ctest_numbers else ():
-            self._feed_unnumbered(lines[position : block.start()])
-            text = (b"\n" + block[0]).replace(b"\n%s: " % block[1], b"\n").replace(b"\n%s:\n" % block[1], b"\n\n")[1:]
-            # A name with a dot is a registered case; its program is a better name for the binary.
-            command = re.match(rb'Test command: (?:"([^"\n]+)"|(\S+)).*--gtest_filter=', text)
-            if command and "." in self._names.get(block[1], "."):
-                program = (command[1] or command[2]).decode(errors="replace").replace("\\", "/")
-                self._names[block[1]] = PurePosixPath(program).name.removesuffix(".exe")
-            self._log(block[1]).feed(text)
-            position = block.end()
-        self._feed_unnumbered(lines[position:])
-
-    def _feed_unnumbered(self, lines: bytes) -> None:
-        position = 0
-        for line in _CTEST_LINE.finditer(lines) if b" Start " in lines or b" sec\n" in lines else ():
-            self._log(self._unnumbered).feed(lines[position : line.start()])
-            position = line.end()
-            number = line["started"] or line["number"]
-            if number in self._ctest:  # ctest ran again
-                self._settle(number)
-            name = (line["title"] or line["name"]).decode(errors="replace").strip()
-            self._names.setdefault(number, name)
-            self._unnumbered = b""
-            if line["status"]:
-                ms = round(float(line["seconds"]) * 1000)
-                self._ctest[number] = Result(TestId(name, name), _OUTCOMES[line["status"]], ms)
-                self._ctest_total = int(line["total"])
-                # --output-on-failure prints a test's output after its result.
-                self._unnumbered = b"" if number in self._logs or line["status"] == b"Passed" else number
-        self._log(self._unnumbered).feed(lines[position:])
-
-    def _settle(self, number: bytes) -> None:
-        found = self._logs.pop(number).finish() if number in self._logs else Imported()
-        verdict, name = self._ctest.pop(number, None), self._names.pop(number, None)
-        if verdict is None and name is not None:
-            found.errors.append(RunError(name, "the log ends early: CTest started it but gives no result"))
-        elif verdict and not found.results:
-            verdict.note = "" if verdict.outcome is Outcome.PASS else f"CTest reports it as {verdict.outcome}"
-            found.results.append(verdict)
-        elif verdict and verdict.outcome in FAILING:
-            explaining = FAILING if verdict.outcome is Outcome.FAIL else {Outcome.CRASH}
-            if not found.errors and not any(result.outcome in explaining for result in found.results):
-                found.errors.append(
-                    RunError(verdict.id.name, f"CTest reports {verdict.outcome}, which no test explains")
-                )
-        self._earlier.results += found.results
-        self._earlier.errors += found.errors
-        self._earlier.shards += found.shards
+        for job, lines in self._prefixes.split(data[:end]) if end else ():
+            if job not in self._jobs:
+                self._jobs[job] = _JobLog(self._binary, self._reading)
+            self._jobs[job].feed(lines)
 
     def finish(self) -> Imported:
         self.feed(b"\n")
-        if len(self._ctest) < self._ctest_total:
-            message = f"the log ends early: it has {len(self._ctest)} of CTest's {self._ctest_total} results"
-            self._earlier.errors.append(RunError(self._binary, message))
-        for number in dict.fromkeys([*self._logs, *self._names]):
-            self._settle(number)
-        return self._earlier
+        found = Imported()
+        for name, job in self._jobs.items():
+            part = job.finish()
+            if name and len(self._jobs) > 1:
+                where = f" (in {one_line(decode(name).strip('[]| '), 100)})"
+                part.errors = [error._replace(message=error.message + where) for error in part.errors]
+            found.extend(part)
+        return found

@@ -1,114 +1,150 @@
-"""Reads reports of any supported kind and merges them into one set of results."""
+"""Reads files of any supported kind, each member of an archive included."""
 
 import contextlib
-import io
+import itertools
 import re
 import sys
-import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import cast
+
+from defusedxml import ElementTree
 
 from orttui.model.errors import OrttuiError
 from orttui.model.events import RunError
-from orttui.model.options import Shard
-from orttui.model.tests import FAILING, UNRUN, Outcome, Result, TestId
+from orttui.model.machine import Problem
+from orttui.model.tests import UNRUN
+from orttui.model.text import count, one_line
 from orttui.report.readers.console import ConsoleLog
-from orttui.report.readers.imported import Imported
+from orttui.report.readers.imported import Imported, Reading, TooLargeError
 from orttui.report.readers.json_reader import read_json
-from orttui.report.readers.streams import CutShortError, members
+from orttui.report.readers.streams import DamagedError, Member, Unpacker, check_size
 from orttui.report.readers.xml_reader import read_xml
-from orttui.run.capture import Notices
-from orttui.run.output_store import OutputStore
+from orttui.run.output_store import MEBIBYTE
 
 STANDARD_INPUT = "-"
-_WORST_FIRST = (
-    Outcome.CRASH, Outcome.TIMEOUT, Outcome.ERROR, Outcome.FAIL,
-    Outcome.PASS, Outcome.SKIP, Outcome.NOT_RUN, Outcome.DISABLED,
-)  # fmt: skip
+MOST_DOCUMENT_BYTES = 256 * MEBIBYTE
+_DOCUMENT = re.compile(rb'\s*(?:(\{\s*")|<\?xml|<!DOCTYPE test|<!--|<testsuite)')
+_LOGGED_TEST = re.compile(rb"(?m)^(?:\d+: )?\[(?:==========| RUN      )\] |^Test project ")
+_MAY_HOLD_RESULTS = re.compile(r"(?i)\.(?:log|txt|out|xml|json|7z|rar|lz4|lzma|br|z|cab)(?:\.|$)")
+_NAMES_SHOWN = 5
 
 
-def _read_document(label: str, binary: str, data: bytes) -> Imported:
-    from defusedxml import ElementTree
+class _NoReportError(Exception):
+    """Well formed, but something else."""
 
+
+def _read_document(binary: str, kind: str, chunks: Iterator[bytes], reading: Reading) -> Imported:
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > MOST_DOCUMENT_BYTES:
+            raise TooLargeError(f"this {kind} report is larger than {MOST_DOCUMENT_BYTES // MEBIBYTE} MB")
     text = data.decode(errors="replace").lstrip()
-    kind = "JSON" if text[0] == "{" else "XML"
+    data.clear()
     try:
-        if kind == "JSON":
-            return read_json(text, binary)
-        return read_xml(ElementTree.fromstring(re.sub(r"^<\?xml[^>]*>", "", text)), binary)
-    except (ValueError, SyntaxError, OverflowError, RecursionError) as error:
-        raise OrttuiError(f"{label}: this {kind} report is cut short or damaged: {error}") from error
+        if kind == "XML":
+            root = ElementTree.fromstring(re.sub(r"^<\?xml[^>]*>", "", text))
+            if root.find(".//testcase") is None and not root.tag.startswith("testsuite"):
+                raise _NoReportError(kind)
+            found = read_xml(root, binary, reading)
+        else:
+            found = read_json(text, binary)
+            for result in found.results:
+                reading.keep_result(result)
+    except (ValueError, SyntaxError, OverflowError, RecursionError, OrttuiError) as error:
+        raise DamagedError(f"this {kind} report is cut short or damaged: {error}") from error
     except (KeyError, TypeError, AttributeError) as error:
-        raise OrttuiError(f"{label}: this {kind} is not a test report from gtest, CTest or orttui") from error
+        if re.search(r'"(?:testsuites|orttui_report)"\s*:|<testsuite', text):
+            raise DamagedError(f"this {kind} report is damaged: it lacks a part that each one has") from error
+        raise _NoReportError(kind) from error
+    for result in (result for report in found.reports for result in report.results):
+        reading.keep_result(result)
+    return found
 
 
-def _read_member(label: str, name: str, chunks: Iterator[bytes], store: OutputStore, notices: Notices) -> Imported:
-    binary = PurePosixPath(name).name.partition(".")[0] or "log"
-    first = next(chunks)
-    if re.match(rb'\s*(\{\s*"|<\?xml|<!DOCTYPE test|<!--|<testsuite)', first):
+class _File:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._path = path
+        self._reading = reading
+        self._is_piped = str(path) == STANDARD_INPUT
+        self.label = "standard input" if self._is_piped else str(path)
+        self._found = Imported()
+        self._unread: list[str] = []
+
+    def _read_log(self, binary: str, label: str, chunks: Iterator[bytes]) -> Imported:
+        log, errors = ConsoleLog(binary, self._reading), []
         try:
-            return _read_document(label, binary, first + b"".join(chunks))
-        except CutShortError as error:
-            raise OrttuiError(f"{label}: the file is cut short or damaged: {error}") from error
-    log = ConsoleLog(binary, store, notices)
-    errors = []
-    try:
-        log.feed(first)
-        for chunk in chunks:
-            log.feed(chunk)
-    except CutShortError as error:
-        errors.append(RunError(binary, f"{label} is cut short or damaged: {error}"))
-    imported = log.finish()
-    imported.errors += errors
-    return imported
+            for chunk in chunks:
+                log.feed(chunk)
+        except DamagedError as error:
+            errors.append(RunError(binary, f"{label} is cut short or damaged: {error}"))
+        found = log.finish()
+        found.errors += errors
+        return found
+
+    def _read_member(self, member: Member) -> None:
+        name = PurePosixPath(member.path[-1]).name if member.path else "stdin" if self._is_piped else self._path.name
+        binary, label = name.partition(".")[0] or "log", one_line(": ".join((self.label, *member.path)))
+        try:
+            first = next(member.chunks, b"")
+            chunks, document = itertools.chain([first], member.chunks), _DOCUMENT.match(first)
+            if document and not (document[1] and _LOGGED_TEST.search(first)):
+                self._found.extend(_read_document(binary, "JSON" if document[1] else "XML", chunks, self._reading))
+                return
+        except _NoReportError as kind:
+            if not member.path:
+                raise OrttuiError(f"{label}: this {kind} is not a test report from gtest, CTest or orttui") from kind
+            self._unread.append(member.path[-1])
+            return
+        except DamagedError as error:
+            cause = str(error) if " report is " in str(error) else f"it is cut short or damaged: {error}"
+            if not (member.path or _has_anything(self._found)):
+                raise OrttuiError(f"{label}: {cause}") from error
+            self._found.errors.append(RunError(binary, f"{label}: {cause}"))
+            return
+        found = self._read_log(binary, label, chunks)
+        self._found.extend(found)
+        if member.path and not _has_anything(found):
+            if b"\0" in first[:8192] and _MAY_HOLD_RESULTS.search(name):
+                self._found.errors.append(RunError(binary, f"{label} is not text, nor packed in a known way"))
+            elif b"\0" in first[:8192] or not first:
+                self._unread.append(member.path[-1])
+
+    def read(self) -> Imported:
+        try:
+            if not self._is_piped:
+                check_size(self._path.stat().st_size)
+            with contextlib.nullcontext(sys.stdin.buffer) if self._is_piped else self._path.open("rb") as file:
+                for member in Unpacker(self._reading.cancel).members(file):
+                    self._read_member(member)
+        except OSError as error:
+            raise OrttuiError(f"{self.label}: cannot read it: {error.strerror or error}") from error
+        except TooLargeError as error:
+            raise OrttuiError(f"{self.label}: {error}, which is more than triage reads.") from error
+        except MemoryError as error:
+            self._found = Imported()
+            raise OrttuiError(f"{self.label}: there is not enough memory to read it.") from error
+        if not _has_anything(self._found):
+            raise OrttuiError(f"{self.label}: it holds no test results")
+        if self._unread:
+            names = ", ".join(one_line(name, 100) for name in self._unread[:_NAMES_SHOWN])
+            more = ", ..." if len(self._unread) > _NAMES_SHOWN else ""
+            message = f"{self.label}: no log or test report in {count(len(self._unread), 'member')}: {names}{more}"
+            self._found.problems.append(Problem("unread", message))
+        return self._found
 
 
-def _read_file(path: Path, store: OutputStore, notices: Notices) -> list[Imported]:
-    piped = str(path) == STANDARD_INPUT
-    label = "standard input" if piped else str(path)
-    try:
-        with contextlib.nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
-            parts = [
-                _read_member(label, name, chunks, store, notices)
-                for name, chunks in members("stdin" if piped else path.name, cast(io.BufferedReader, file))
-            ]
-    except (OSError, zipfile.BadZipFile, RuntimeError) as error:
-        raise OrttuiError(f"{label}: cannot read it: {getattr(error, 'strerror', None) or error}") from error
-    has_tests = any(result.outcome not in UNRUN for part in parts for result in part.results)
-    if not has_tests and not any(part.errors or part.shards or part.variant for part in parts):
-        raise OrttuiError(f"{label}: it holds no test results")
-    return parts
+def _has_anything(found: Imported) -> bool:
+    has_tests = any(result.outcome not in UNRUN or result.note.startswith("CTest") for result in found.results)
+    return has_tests or bool(found.errors or found.shards or found.reports)
 
 
-def _worse(first: Result, second: Result) -> Result:
-    """The same test in two places: its worst outcome stands, with all of its failures."""
-    worse, better = sorted((first, second), key=lambda result: (_WORST_FIRST.index(result.outcome), not result.flaked))
-    if worse.outcome in FAILING:
-        worse = replace(worse, failures=tuple(dict.fromkeys(worse.failures + better.failures)))
-    return replace(worse, notices=worse.notices or better.notices, excerpt=worse.excerpt or better.excerpt)
-
-
-def _missing_shards(shards: Sequence[Shard]) -> list[RunError]:
-    errors = []
-    for total in sorted({shard.total for shard in shards}):
-        missing = [f"{number}/{total}" for number in range(1, total + 1) if Shard(number, total) not in shards]
-        if missing:
-            errors.append(RunError("", f"a shard is missing: no report for {', '.join(missing[:20])}"))
-    return errors
-
-
-def read_reports(paths: Sequence[Path], store: OutputStore, notices: Notices) -> Imported:
-    parts = [part for path in paths for part in _read_file(path, store, notices)]
-    results: dict[TestId, Result] = {}
-    for result in (result for part in parts for result in part.results):
-        results[result.id] = _worse(results[result.id], result) if result.id in results else result
-    merged = Imported(list(results.values()), [error for part in parts for error in part.errors])
-    merged.errors += _missing_shards([shard for part in parts for shard in part.shards])
-    variants = sorted({(part.project, part.variant) for part in parts if part.variant})
+def read_reports(paths: Sequence[Path], reading: Reading) -> Imported:
+    found = Imported()
+    for path in paths:
+        found.extend(_File(path, reading).read())
+    variants = sorted({(report.project, report.variant) for report in found.reports if report.variant})
     if len(variants) > 1:
         names = ", ".join(variant for _, variant in variants)
         raise OrttuiError(f"{paths[0]}: the reports are of different variants ({names}). Triage each on its own.")
-    merged.project, merged.variant = variants[0] if variants else ("", "")
-    return merged
+    return found

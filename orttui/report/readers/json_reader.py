@@ -4,19 +4,16 @@ import json
 from typing import Any
 
 from orttui.catalog.gtest_json import load_gtest_json
-from orttui.model.events import RunError
-from orttui.model.options import Shard
 from orttui.model.tests import Ending, Failure, Outcome, Result, TestId
-from orttui.report.json_report import FORMAT_VERSION
 from orttui.report.readers.imported import SKIPPED_BY_SET_UP, Imported, never_started
-from orttui.report.result_json import add_details
-from orttui.run.capture import failures_in
+from orttui.report.readers.own_report import read_own_json
+from orttui.run.capture import failures_in, tallied
 
 
 def _failures(holder: dict[str, Any]) -> tuple[Failure, ...]:
     listed = holder.get("failures")
     entries = listed if isinstance(listed, list) else []
-    return tuple(dict.fromkeys(failure for entry in entries for failure in failures_in(entry["failure"])))
+    return tallied(failure for entry in entries for failure in failures_in(entry["failure"]))
 
 
 def _gtest_case(case: dict[str, Any], test: TestId) -> Result:
@@ -43,27 +40,13 @@ def _gtest(document: dict[str, Any], binary: str) -> Imported:
         outside = tuple(one for case in suite["testsuite"] if not case["name"] for one in _failures(case))
         results = [_gtest_case(case, TestId(binary, f"{suite['name']}.{case['name']}")) for case in named]
         imported.add_suite(binary, suite["name"], results, outside)
-    imported.check_totals(binary, int(document.get("tests", 0)), int(document.get("failures", 0)))
-    return imported
-
-
-def _own(document: dict[str, Any]) -> Imported:
-    if document["orttui_report"] != FORMAT_VERSION:
-        raise ValueError(f"it has format version {document['orttui_report']}; upgrade orttui")
-    imported = Imported(project=str(document["project"]), variant=str(document["variant"]))
-    for row in document["tests"]:
-        test = TestId(str(row["binary"]), str(row["name"]))
-        imported.results.append(
-            add_details(Result(test, Outcome(row["outcome"]), int(row["ms"]), seed=row["seed"]), row)
-        )
-    imported.errors = [
-        RunError(str(one["binary"]), str(one["message"]), str(one["output"])) for one in document["errors"]
-    ]
-    if document["interrupted"]:
-        imported.errors.append(RunError("", "the run was interrupted"))
-    imported.shards = [Shard.parse(document["shard"])] if document["shard"] else []
+    imported.check_totals(
+        binary, int(document.get("tests", 0)), int(document.get("failures", 0)), len(imported.results)
+    )
     return imported
 
 
 def read_json(text: str, binary: str) -> Imported:
-    return _own(json.loads(text)) if '"orttui_report":' in text else _gtest(load_gtest_json(text), binary)
+    if '"orttui_report":' in text:
+        return Imported(reports=[read_own_json(json.loads(text))])
+    return _gtest(load_gtest_json(text), binary)

@@ -1,36 +1,34 @@
 """Reads JUnit XML: gtest's, CTest's, orttui's own and the common form."""
 
-import json
 import re
 from xml.etree.ElementTree import Element
 
-from orttui.model.events import RunError
-from orttui.model.options import Shard
 from orttui.model.tests import Ending, Failure, Outcome, Result, TestId
-from orttui.model.text import printable
-from orttui.report.junit import ERRORS_SUITE
-from orttui.report.readers.imported import SKIPPED_BY_SET_UP, Imported, never_started
-from orttui.report.result_json import add_details
-from orttui.run.capture import failures_in
+from orttui.model.text import one_line, printable
+from orttui.report.junit import case_name
+from orttui.report.readers.ctest_run import CTestStatus, CTestTry, read_status
+from orttui.report.readers.imported import SKIPPED_BY_SET_UP, Imported, Reading, never_started
+from orttui.report.readers.own_report import is_own_junit, read_own_junit
+from orttui.run.capture import failures_in, tallied
 
 _CRASH_WORDS = re.compile(r"SEGFAULT|ILLEGAL|NUMERICAL|Subprocess (aborted|killed|terminated)|Bus error|SIG[A-Z]+")
-
-
-def _properties(element: Element) -> dict[str, str]:
-    return {one.get("name", ""): one.get("value", "") for one in element.findall("properties/property")}
+_CUT_BY_CTEST = re.compile(r"\.{0,3}\n.{0,20}the test output was removed since it exceeds the threshold.*\n(?:\.\.\.)?")
+# Other tools escape the colours of captured output, as CTest does.
+_ESCAPED_COLOUR = re.compile(r"\[NON-XML-CHAR-0x1B\]\[[0-9;]*m")
 
 
 def _failures(case: Element) -> tuple[Failure, ...]:
-    output = case.findtext("system-out") or ""
-    messages = []
-    for element in (*case.findall("failure"), *case.findall("error")):
-        # CTest puts the failure in the output. It may be cut, so it counts only when one whole test is there.
-        whole_test = re.search(r"(?s)\[ RUN      \] [^\n]*\n(.*?)\[  FAILED  \]", output)
-        if not (element.text or "").strip() and whole_test and output.count("[ RUN      ]") == 1:
-            messages.append(re.sub(r"(?s)^.*?(?=^[^\n]*: Failure$)", "", whole_test[1], count=1, flags=re.MULTILINE))
-        else:
-            messages.append((element.text or "").strip() or element.get("message", ""))
-    return tuple(dict.fromkeys(failure for message in messages for failure in failures_in(message)))
+    elements = (*case.findall("failure"), *case.findall("error"))
+    messages = ((element.text or "").strip() or element.get("message", "") for element in elements)
+    return tallied(failure for message in messages for failure in failures_in(message))
+
+
+def _name(case: Element) -> str:
+    return case_name(case.get("classname", ""), case.get("name", ""))
+
+
+def _ms(case: Element) -> int:
+    return round(float(case.get("time", "").replace(",", "") or 0) * 1000)
 
 
 def _skip_outcome(case: Element, skipped: Element | None) -> tuple[Outcome, str]:
@@ -38,32 +36,22 @@ def _skip_outcome(case: Element, skipped: Element | None) -> tuple[Outcome, str]
     if case.get("status") == "disabled" or case.get("result") == "suppressed":
         return Outcome.DISABLED, ""
     if case.get("status") == "notrun" and not message.startswith("SKIP_"):
-        return (Outcome.DISABLED, "") if "DISABLED_" in _name(case) else (Outcome.NOT_RUN, message)
+        is_disabled = "DISABLED_" in _name(case) or message == "Disabled"
+        return (Outcome.DISABLED, "") if is_disabled else (Outcome.NOT_RUN, message)
     if never_started(case.get("timestamp")):
         return Outcome.ERROR, SKIPPED_BY_SET_UP
     return Outcome.SKIP, message
 
 
-def _name(case: Element) -> str:
-    classname, name = case.get("classname", ""), case.get("name", "")
-    return name if not classname or name == classname or name.startswith(f"{classname}.") else f"{classname}.{name}"
-
-
-def _result(case: Element, binary: str, *, own: bool) -> Result:
-    ms = round(float(case.get("time", "").replace(",", "") or 0) * 1000)
-    result = Result(TestId(binary, _name(case)), Outcome.PASS, ms)
-    output = printable(case.findtext("system-out") or "")
+def _result(case: Element, binary: str) -> Result:
+    result = Result(TestId(binary, _name(case)), Outcome.PASS, _ms(case))
     failure, error, skipped = (case.find(tag) for tag in ("failure", "error", "skipped"))
-    if own:
-        facts = _properties(case)
-        result.outcome = Outcome(facts["outcome"])
-        return add_details(result, json.loads(facts.get("orttui.details", "{}")) | {"excerpt": output})
-    if failure is not None or error is not None or case.get("status") == "fail":
+    if failure is not None or error is not None or case.get("status") in ("fail", "failed"):
         message = "" if failure is None else failure.get("message", "")
         result.outcome = Outcome.FAIL if error is None else Outcome.ERROR
         if message == "Timeout" or _CRASH_WORDS.fullmatch(message):
             result.outcome = Outcome.TIMEOUT if message == "Timeout" else Outcome.CRASH
-        result.failures, result.excerpt = _failures(case), output[-16_384:]
+        result.failures, result.excerpt = _failures(case), printable((case.findtext("system-out") or "")[-16_384:])
     elif skipped is not None or case.get("status") in ("notrun", "disabled") or case.get("result") == "skipped":
         result.outcome, result.note = _skip_outcome(case, skipped)
         result.ending = Ending.NEVER_STARTED if result.outcome is Outcome.ERROR else None
@@ -72,30 +60,50 @@ def _result(case: Element, binary: str, *, own: bool) -> Result:
     return result
 
 
-def read_xml(root: Element, binary: str) -> Imported:
-    imported = Imported()
-    for suite in root.iter("testsuite"):
-        facts, cases = _properties(suite), suite.findall("testcase")
-        own = "orttui.variant" in facts
-        if own:
-            imported.project, imported.variant = facts.get("orttui.project", ""), facts["orttui.variant"]
-            imported.shards = [Shard.parse(facts["orttui.shard"])] if "orttui.shard" in facts else []
-        if own and suite.get("name") == ERRORS_SUITE:
-            imported.errors += [
-                RunError(case.get("classname", ""), error.get("message", ""), error.text or "")
-                for case in cases
-                for error in case.findall("error")
-            ]
+def _was_run_by_ctest(case: Element) -> bool:
+    """Such a case is a whole program. Its failure has no text: the output says what failed."""
+    has_text = any((one.text or "").strip() for one in case.findall("failure"))
+    is_ctests = case.get("status") in ("run", "fail") and case.get("classname") == case.get("name")
+    return is_ctests and not has_text and case.find("error") is None and case.find("skipped") is None
+
+
+def _ctest_case(case: Element, binary: str, reading: Reading) -> Imported:
+    name, failure = case.get("name", ""), case.find("failure")
+    status = CTestStatus(Outcome.PASS, "Passed")
+    if failure is not None or case.get("status") == "fail":
+        # Before 3.26 or so the message is empty, even for a crash.
+        message = "" if failure is None else failure.get("message", "")
+        status = read_status(message) or CTestStatus(Outcome.FAIL, one_line(f"Test Failed {message}", 300))
+    output, cuts = _CUT_BY_CTEST.subn("\n", _ESCAPED_COLOUR.sub("", case.findtext("system-out") or ""))
+    one = CTestTry(name, reading)
+    has_cases = "[ RUN      ] " in output
+    if "." in name or not has_cases or (cuts and status.outcome is Outcome.PASS):
+        one.binary = binary
+    if not (cuts and status.outcome is Outcome.PASS):
+        one.is_cut = bool(cuts and has_cases)
+        one.feed(output.encode(errors="replace"))
+    one.ms = _ms(case)
+    one.set_status(status)
+    return one.finish()
+
+
+def read_xml(root: Element, binary: str, reading: Reading) -> Imported:
+    imported, own = Imported(), []
+    for suite in [*root.iter("testsuite"), *([root] if root.tag != "testsuite" else [])]:
+        if is_own_junit(suite):
+            own.append(suite)
             continue
-        owner = suite.get("name", "") if own else binary
-        results = [_result(case, owner, own=own) for case in cases if case.get("name")]
-        outside = tuple(
-            one for holder in (suite, *cases) if holder is suite or not holder.get("name") for one in _failures(holder)
-        )
-        imported.add_suite(owner, suite.get("name", ""), results, outside)
-    imported.results += [
-        _result(case, binary, own=False) for case in root.findall("testcase") if root.tag != "testsuite"
-    ]
-    totals = [int(root.get(key) or 0) for key in ("tests", "failures", "errors")]
-    imported.check_totals(binary, totals[0], 0 if imported.variant else totals[1] + totals[2])
+        results, outside = [], list(_failures(suite))
+        for case in suite.findall("testcase"):
+            if not case.get("name"):
+                outside += _failures(case)
+            elif _was_run_by_ctest(case):
+                imported.extend(_ctest_case(case, binary, reading))
+            else:
+                results.append(_result(case, binary))
+                reading.keep_result(results[-1])
+        imported.add_suite(binary, suite.get("name", ""), results, tuple(outside))
+    imported.reports = read_own_junit(own)
+    tests, failures, errors = (int(root.get(key) or 0) for key in ("tests", "failures", "errors"))
+    imported.check_totals(binary, tests, 0 if own else failures + errors, sum(1 for _ in root.iter("testcase")))
     return imported
