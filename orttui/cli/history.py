@@ -88,9 +88,11 @@ def compare(
             raise click.UsageError("--with compares two builds, so it takes no log or report.")
         found = compare_files(before, after, open_workspace, profile)
     elif other:
-        found = FileComparison(reports.compare_builds(Workspace.open(other, None, profile), open_workspace()), [], [])
+        found = FileComparison(
+            reports.compare_builds(Workspace.open(other, None, profile), open_workspace()), [], [], []
+        )
     else:
-        found = FileComparison(reports.compare_runs(open_workspace(), before, after), [], [])
+        found = FileComparison(reports.compare_runs(open_workspace(), before, after), [], [], [])
     comparison = found.comparison
     for side, errors in (("earlier", found.errors_before), ("later", found.errors_after)):
         for error in errors:
@@ -98,11 +100,12 @@ def compare(
     if as_json:
         changes_by_kind = {
             kind: [one.id._asdict() | {"before": _brief(one.before), "after": _brief(one.after)} for one in changes]
-            for kind, changes in comparison._asdict().items()
+            for kind, changes in (comparison._asdict() | {"changed": found.changed}).items()
         }
         print_json(changes_by_kind | {"new_errors": [error._asdict() for error in found.new_errors]})
     else:
-        for title, changes, worth_naming in comparison.sections():
+        changed = [("failing in another way", found.changed, True)] if found.changed else []
+        for title, changes, worth_naming in comparison.sections() + changed:
             say(f"{len(changes):,} {title}", "bold")
             for change in changes if worth_naming else ():
                 say(f"  {change}")

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from orttui.expect.signature import first_difference, signatures_of
 from orttui.model.errors import OrttuiError
 from orttui.model.events import RunError
 from orttui.model.names import suite_of
-from orttui.model.report import Comparison, Report
+from orttui.model.report import Change, Comparison, Report
 from orttui.model.standing import RunState
 from orttui.model.tests import FAILING, Outcome, Result, TestId
 from orttui.report.compare import compare
@@ -25,6 +26,8 @@ class FileComparison(NamedTuple):
     comparison: Comparison
     errors_before: list[RunError]
     errors_after: list[RunError]
+    changed: list[Change]
+    """The tests that fail in both, but not in the same way."""
 
     @property
     def new_errors(self) -> list[RunError]:
@@ -64,6 +67,16 @@ def _matched(before: Mapping[TestId, Result], after: Mapping[TestId, Result]) ->
     return matched
 
 
+def _fails_in_another_way(old: Result | None, new: Result) -> bool:
+    if not (old and old.outcome in FAILING and new.outcome in FAILING):
+        return False
+    if old.outcome is not new.outcome or (old.signal and new.signal and old.signal != new.signal):
+        return True
+    return bool(old.failures and new.failures) and any(
+        first_difference(signatures_of(one), other) for one, other in ((old, new), (new, old))
+    )
+
+
 def compare_files(
     before: Side,
     after: Side,
@@ -81,4 +94,8 @@ def compare_files(
         if test not in new and test.binary in passed_whole and result.outcome in FAILING:
             new[test] = Result(test, Outcome.PASS)
     suites = set() if later.errors or later.part else {suite_of(test.name) for test in new} - {""}
-    return FileComparison(compare(old, new, lambda test: suite_of(test.name) in suites), earlier.errors, later.errors)
+    comparison = compare(old, new, lambda test: suite_of(test.name) in suites)
+    changed = [
+        Change(test, old[test], new[test]) for test in sorted(new) if _fails_in_another_way(old.get(test), new[test])
+    ]
+    return FileComparison(comparison, earlier.errors, later.errors, changed)

@@ -41,6 +41,12 @@ def test_a_program_that_passes_as_a_whole_fixes_its_cases():
     ]
 
 
+def test_failures_that_changed_are_named():
+    before = gtest_log(("A.Same", "odd at 0x7f3a5c001230"), ("A.Other", "no kernel"))
+    found = compared(before, gtest_log(("A.Same", "odd at 0x7f99aa004560"), ("A.Other", "wrong shape")))
+    assert ([one.id.name for one in found.changed], names(found.comparison)) == (["A.Other"], {})
+
+
 def test_a_cut_log_is_not_all_clear():
     found = compared(PASSING, PASSING[: PASSING.index("[ RUN      ] A.Two")])
     assert (names(found.comparison), len(found.new_errors)) == ({"only_before": ["A.Two"]}, 1)

@@ -123,6 +123,17 @@ def test_reports_of_the_first_release_keep_their_exit_status():
     assert triaged(first_release(0, flaky, interrupted=True)).exit_status == 130
 
 
+@pytest.mark.parametrize("red", [True, False])
+def test_junit_of_the_first_release_shows_whether_an_xpass_was_allowed(red):
+    Path(".orttui/baselines/default.toml").write_text(BASELINE)
+    report = f"""<testsuites><testsuite name="a" tests="1"><properties><property name="orttui.project" value="generic"/>
+    <property name="orttui.variant" value="default"/><property name="orttui.seed" value="5"/></properties>
+    <testcase classname="A" name="Recorded" time="0.0"><properties><property name="outcome" value="pass"/>
+    <property name="verdict" value="xpass"/></properties>{"<failure/>" if red else ""}</testcase>
+    </testsuite></testsuites>"""
+    assert [triaged(report, variant=variant).exit_status for variant in ("", "default")] == [red, red]
+
+
 def test_a_report_that_lost_rows_or_did_not_finish_is_red_among_others():
     row = {"name": "A.a", "verdict": "ok"}
     assert "counts 2 tests but holds 1" in errors_of(triaged(first_release(0, row, counts={"pass": 2})))

@@ -157,9 +157,10 @@ class CTestTry:
             found.extend(account_for(self._signs, self.binary))
         elif not found.results:
             if not (self._log and self._log.has_markers):
-                if status.outcome in FAILING:
-                    self._findings.crashed(self.name)  # the row's own failure
-                found.errors = self._findings.errors(self.binary)
+                # A fatal report is the cause of a crash, or what a test with WILL_FAIL is there to provoke.
+                if status.outcome in (Outcome.CRASH, Outcome.PASS):
+                    self._findings.crashed(self.name)
+                found.errors = [] if status.outcome is Outcome.SKIP else self._findings.errors(self.binary)
             found.results.append(self._as_one_row(status))
         elif status.outcome is not Outcome.PASS:
             found.errors += account_for(self._signs, self.binary).errors

@@ -37,15 +37,19 @@ def _judged(row: Mapping[str, Any]) -> Judged:
     return Judged(result, judgement)
 
 
-def _infer_red_rows(report: Report, unexpected: int) -> None:
-    """The first release wrote only how many rows were red. An xpass that can be red has a hint."""
-    left = unexpected - report.unexpected
-    xpasses = [at for at, (_, one) in enumerate(report.tests) if one.verdict is Verdict.XPASS and one.hint]
+def _complete_first_release(report: Report, unexpected: int) -> None:
+    """It wrote no options, and in JSON only how many rows were red. Its wording can no longer change."""
+    xpasses = [
+        at
+        for at, (_, one) in enumerate(report.tests)
+        if one.verdict is Verdict.XPASS and "in the reference baseline" not in one.reason
+    ]
     flaky = [at for at, (result, _) in enumerate(report.tests) if result.flaked]
-    report.allow_xpass = left < len(xpasses)
-    red = ([] if report.allow_xpass else xpasses) + flaky
-    for at in red[: max(left, 0)]:
+    left = max(0, unexpected - report.unexpected)
+    for at in (xpasses + flaky if left >= len(xpasses) else flaky)[:left]:
         report.tests[at] = Judged(report.tests[at].result, report.tests[at].judgement._replace(red=True))
+    report.allow_xpass = any(not report.tests[at].judgement.red for at in xpasses)
+    report.fail_flaky = any(report.tests[at].judgement.red for at in flaky)
 
 
 def _report(document: Mapping[str, Any]) -> Report:
@@ -67,8 +71,7 @@ def _report(document: Mapping[str, Any]) -> Report:
         allow_xpass=bool(document.get("allow_xpass")),
     )
     if "state" not in document:
-        _infer_red_rows(report, int(document.get("unexpected", 0)))
-        report.fail_flaky = any(judgement.red for result, judgement in report.tests if result.flaked)
+        _complete_first_release(report, int(document.get("unexpected", 0)))
     counted = sum(document.get("counts", {}).values())
     if counted > len(report.tests):
         report.errors.append(RunError("", f"the report counts {counted} tests but holds {len(report.tests)}"))
