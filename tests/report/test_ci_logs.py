@@ -157,6 +157,12 @@ def test_what_a_test_prints_is_not_a_failed_step():
     assert triaged(verbose_ctest_log(noise, "   Passed ")).exit_status == 0
 
 
+def test_a_program_that_shows_no_test():
+    for start in ("Note: Google Test filter = A.*\n", "[==========] Runn"):
+        assert "a process began" in errors_of(triaged(PASSING + start))
+    assert [one.kind for one in triaged(PASSING + gtest_log()).problems] == ["no-tests"]
+
+
 def test_a_print_before_a_marker_is_no_job():
     log = gtest_log("A.One", "A.Two", "A.Three").replace("[ RUN      ] A.Two", "[W:log] [ RUN      ] A.Two")
     assert triaged(log).exit_status == 0

@@ -1,6 +1,8 @@
 """Triage of orttui's own report gives the verdicts and the exit status of the run itself."""
 
 import json
+import signal
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from orttui.model.tests import FAILING, Failure, Judged, Outcome, Result, TestId
 from orttui.report.json_report import report_json
 from orttui.report.junit import junit_xml
 from orttui.workspace.triage import workspace_for
+from tests.support.command import ORTTUI, wait_until
 from tests.support.logs import PASSING, errors_of, triaged, verdicts_of
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -102,6 +105,17 @@ def test_real_runs(zoo, flags):
             back = triaged(report, **request)
             assert (verdicts_of(back), back.unexpected) == (live.column("verdict"), live.json["unexpected"])
             assert back.exit_status == live.status
+
+
+def test_a_real_cancelled_run(zoo):
+    command = [*ORTTUI, "run", "-f", "Hang.*", "--json", "--junit", "r.xml"]
+    with subprocess.Popen(command, cwd=zoo.root, stdout=subprocess.PIPE) as process:
+        wait_until(lambda: zoo.notes("pids"))
+        process.send_signal(signal.SIGINT)
+        written = process.stdout.read()
+    verdicts = {test["name"]: test["verdict"] for test in json.loads(written)["tests"]}
+    for report in (triaged(written), triaged((zoo.root / "r.xml").read_text())):
+        assert (process.returncode, report.exit_status, verdicts_of(report)) == (130, 130, verdicts)
 
 
 def first_release(unexpected, *rows, **facts):

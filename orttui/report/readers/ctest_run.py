@@ -150,6 +150,7 @@ class CTestTry:
 
     def finish(self) -> Imported:
         found = self._log.finish(self._process_end()) if self._log else Imported()
+        found.problems.clear()  # a program that ran no test is a skipped row
         status = self.status
         if status is None:
             if self.is_started:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from orttui.model.events import RunError, TestStarted
+from orttui.model.machine import Problem
 from orttui.model.options import Shard
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId
 from orttui.model.text import count
@@ -102,6 +103,8 @@ class GtestLog:
         self._held_signs: list[Sign] = []
         self._findings: list[RunError] = []
         self._next_shard: Shard | None = None
+        self._is_starting = False
+        """A process has printed what comes before its banner, but not yet the banner."""
         self.has_markers = False
         self._start_process()
 
@@ -135,6 +138,7 @@ class GtestLog:
     def _drop_note(self, note: re.Match[bytes]) -> bytes:
         if note[1] and 1 <= int(note[1]) <= int(note[2]) <= 10_000:
             self._next_shard = Shard(int(note[1]), int(note[2]))
+        self._is_starting = self._is_starting or note[0].startswith(b"Note")  # main() may only list tests
         return b""
 
     def _add_signs(self, signs: list[Sign]) -> None:
@@ -162,6 +166,7 @@ class GtestLog:
 
     def _take_marker(self, marker: Marker) -> None:
         self.has_markers = True
+        self._is_starting = marker.kind == BANNER and not (STARTING.match(marker.rest) or " ran" in marker.rest)
         process = self._processes[-1]
         test = process.reader.open
         if marker.kind == BANNER and STARTING.match(marker.rest):
@@ -329,6 +334,8 @@ class GtestLog:
             faults.append(f"a process counted {process.listed_count} failures, but the log names fewer")
         imported.errors += [RunError(self.binary, fault, process.reader.stray_output) for fault in faults if fault]
         imported.errors += process.reader.findings()
+        if process.reader.ran == 0 and not process.shard:
+            imported.problems.append(Problem("no-tests", f"{self.binary}: a program ran no test. Check its filter."))
         if process.shard:
             imported.shards.append(LoggedShard(self.binary, process.shard, [one.id.name for one in process.results]))
 
@@ -352,5 +359,7 @@ class GtestLog:
         imported = Imported(errors=self._findings)
         for index, died_in_test in enumerate(died):
             self._settle(index, died_in_test, imported)
+        if self._is_starting and not imported.errors:
+            imported.errors.append(RunError(self.binary, "the log ends early: a process began, but shows no test"))
         self._writer.close()
         return imported
