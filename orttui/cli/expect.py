@@ -7,10 +7,19 @@ from pathlib import Path
 
 import click
 
-from orttui.cli.options import ANY_PATH, filter_option, location_options, profile_option, together, variant_option
+from orttui.cli.options import (
+    ANY_PATH,
+    defines_option,
+    filter_option,
+    location_options,
+    profile_option,
+    together,
+    variant_option,
+)
 from orttui.cli.output import json_option, print_json, remark, say
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.filter import Filter
+from orttui.model.flags import Flags
 from orttui.model.standing import GREEN, RED
 from orttui.model.text import count, one_line
 from orttui.system.files import write_atomic
@@ -37,6 +46,7 @@ _change_options = together(
         help="Use these reports or logs, not the last run.",
     ),
     click.option("--variant", default="", help="With --from: the variant that made it."),
+    defines_option,
     click.option("--baseline", type=ANY_PATH, metavar="FILE", help="Change this file, not the project's."),
     filter_option,
     click.option("--yes", "-y", is_flag=True, help="Don't ask."),
@@ -97,12 +107,21 @@ def _triaged(paths: Sequence[Path], request: TriageRequest) -> Triage:
     places = list(filter(_is_place, paths))
     files = [*request.files, *(path for path in paths if path not in places)]
     found = triage(replace(request, files=files, build=_only(places)))
+    if found.judge.baseline.variant != found.report.variant:
+        raise OrttuiError(
+            f"The report is of {found.report.project}'s variant {found.report.variant}, which is not known here."
+        )
+    for problem in found.report.problems:
+        if problem.kind in ("no-variant", "other-variant", "unknown-flag"):
+            remark(f"warning: {problem}")
     for error in found.report.errors:
         remark(f"warning: a baseline cannot excuse this: {one_line(str(error), 300)}")
     return found
 
 
-def _own_workspace(paths: Sequence[Path], config: str | None, profile: str, variant: str) -> Workspace:
+def _own_workspace(paths: Sequence[Path], config: str | None, profile: str, variant: str, defines: Flags) -> Workspace:
+    if defines:
+        raise click.UsageError("-D describes the run in --from. A build has its own flags.")
     workspace = Workspace.open(_only(paths), config, profile)
     if variant not in ("", workspace.variant):
         raise OrttuiError(
@@ -129,6 +148,7 @@ def record(
     profile: str,
     files: tuple[Path, ...],
     variant: str,
+    defines: dict[str, str],
     baseline: Path | None,
     text: str,
     yes: bool,
@@ -142,10 +162,10 @@ def record(
 ) -> int:
     """Accept the last run's unexpected failures, for its variant only."""
     if files:
-        found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline))
+        found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline, defines=defines))
         judge, results = found.judge, found.report.results
     else:
-        workspace = _own_workspace(paths, config, profile, variant)
+        workspace = _own_workspace(paths, config, profile, variant, defines)
         judge, results = workspace.judge(baseline=baseline), baselines.last_results(workspace)
     matches = Filter(text).matches
     chosen = [result for result in results if matches(result.id.name)]
@@ -162,6 +182,7 @@ def prune(
     profile: str,
     files: tuple[Path, ...],
     variant: str,
+    defines: dict[str, str],
     baseline: Path | None,
     text: str,
     yes: bool,
@@ -170,10 +191,10 @@ def prune(
 ) -> int:
     """Drop entries whose test is shown to pass or to be gone; never those that merely did not run."""
     if files:
-        found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline))
+        found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline, defines=defines))
         change = baselines.prune(found.judge, found.report.results, found.workspace.find_binaries())
     else:
-        change = baselines.prune_build(_own_workspace(paths, config, profile, variant), baseline)
+        change = baselines.prune_build(_own_workspace(paths, config, profile, variant, defines), baseline)
     matches = Filter(text).matches
     change.removed = [entry for entry in change.removed if matches(entry.name)]
     return _confirm_and_apply(change, yes, dry_run, as_json)

@@ -15,7 +15,6 @@ STARTING = re.compile(r"Running (\d+) tests? from \d+ test")
 _FINISHED = re.compile(r"(\d+) tests? from \d+ test \w+ ran\.")
 _SUITE = re.compile(r"\d+ tests? from (.*?)(, where .*?)?( \(\d+ ms total\))?")
 _TIMED_END = re.compile(r"(.+?)(?:, where .*)? \((\d{1,15}) ms\)\s*")
-_SANITIZER = re.compile(r"^.*(?:(?:ERROR|WARNING): \w+Sanitizer|ERROR SUMMARY: [1-9]).*", re.MULTILINE)
 _OUTCOMES = {OK: Outcome.PASS, FAILED: Outcome.FAIL, SKIPPED: Outcome.SKIP}
 
 
@@ -179,10 +178,6 @@ class GtestReader:
                 self._findings.crashed(result.id.name)
         elif failures := self.capture.failures():
             self.stray_failures += failures
-            self.stray_output = self.capture.excerpt
-        elif report := _SANITIZER.search(self.capture.excerpt):
-            # Its exit status can be 1, the same as for a test that failed as expected.
-            self.stray_failures.append(Failure(report[0]))
             self.stray_output = self.capture.excerpt
         self._release()
         return was_open

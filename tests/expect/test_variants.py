@@ -111,6 +111,12 @@ def test_export_says_what_is_only_likely_what_it_lacks_and_when_it_has_nothing(c
     assert exported("cuda") == ("*", "No test is known to fail in cuda, so the filter leaves out nothing.")
 
 
+def test_recording_from_a_log_takes_the_variant_from_flags(tmp_path):
+    (tmp_path / "ci.log").write_text(f"[ RUN      ] A.T\n{equality(1)}[  FAILED  ] A.T (1 ms)\n")
+    done = orttui("expect", "record", "--from", "ci.log", "-Donnxruntime_USE_CUDA=ON", "--yes", "--json", cwd=tmp_path)
+    assert (done.json["variant"], done.json["added"]) == ("cuda", ["A.T"])
+
+
 def test_the_reference_says_when_it_is_used_on_another_version(checkout):
     for version, warned in (("1.24.0", 0), ("1.30.0", 1)):
         (checkout.root / "VERSION_NUMBER").write_text(version + "\n")
