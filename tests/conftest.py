@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.programs import demo_root
 from tests.support.registered import Registered
+from tests.support.workshop import Workshop
 from tests.support.zoo import Zoo
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -49,6 +51,11 @@ def zoo(tmp_path, monkeypatch):
 @pytest.fixture
 def shop(tmp_path):
     return Registered(tmp_path / "shop")
+
+
+@pytest.fixture
+def workshop(tmp_path):
+    return partial(Workshop, tmp_path / "workshop")
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def load_earlier(workspace: Workspace, catalog: Catalog, options: RunOptions, gp
         binary, name = judged.result.id
         if binary in catalog.by_name and name in catalog.by_name[binary].index_of:
             tree.add(judged)
-    problems = workspace.problems(catalog, gpus)
+    problems = workspace.problems(catalog, gpus) + judge.problems()
     if history.database.trouble:
         problems.append(Problem("storage", history.database.trouble))
     if report:  # what was wrong with the machine then has just been looked at again

@@ -170,7 +170,7 @@ class TestRun:
             self._save(run)
             report.seconds = time.monotonic() - started
             report.tests = [self._results[test] for test in selection.seeds if test in self._results]
-            report.problems += self._tests_lost() + self._over_timeout()
+            report.problems += self._tests_lost() + self._over_timeout() + self._judge.problems()
             history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]

@@ -46,9 +46,9 @@ class Relinks:
 
 
 def watch_sources(root: Path, on_save: Callable[[Path], object]) -> "FileWatcher":
+    """`on_save` is called from another thread. Writing the same again, as a test may on each run, is no save."""
     from orttui.system.file_events import FileWatcher  # a run that does not watch starts sooner without it
 
-    """`on_save` is called from another thread. Writing the same again, as a test may on each run, is no save."""
     contents: dict[Path, int | None] = {}
 
     def written(path: Path) -> None:

@@ -1,16 +1,19 @@
 // A program whose tests are the lines of <program>.tests: `Suite.Name step argument; step argument`.
 // A line that starts with `main` gives the steps of main() instead, and one with `last` those after the tests.
+// One with `file` says which file declares the tests below it.
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 namespace {
 
 bool spoiled = false;
 int runs = 0;
+std::set<std::string> marks;
 
 // Prints a chosen few of gtest's lines.
 struct Terse : testing::EmptyTestEventListener {
@@ -37,6 +40,9 @@ void Follow(const std::string& steps) {
     if (verb == "skip") GTEST_SKIP() << text;
     if (verb == "print") puts(text.c_str()), fflush(stdout);
     if (verb == "sleep") usleep(std::stoi(text) * 1000);
+    while (verb == "wait" && std::ifstream(text).good()) usleep(2000);
+    if (verb == "set") marks.insert(text);
+    if (verb == "given" && !marks.count(text)) return;
     if (verb == "exit") exit(std::stoi(text));
     if (verb == "crash") raise(SIGKILL);
     if (verb == "make") std::ofstream(text, std::ios::app) << getpid() << "\n";
@@ -72,14 +78,14 @@ struct Scripted : testing::Test {
 
 int main(int argc, char** argv) {
   std::ifstream script(std::string(argv[0]) + ".tests");
-  std::string first, last;
+  std::string first, last, file = __FILE__;
   for (std::string name, steps; script >> name && std::getline(script, steps);) {
     const size_t dot = name.find('.');
     if (dot == std::string::npos) {
-      (name == "main" ? first : last) = steps;
+      (name == "main" ? first : name == "file" ? file : last) = name == "file" ? steps.substr(1) : steps;
       continue;
     }
-    testing::RegisterTest(name.substr(0, dot).c_str(), name.substr(dot + 1).c_str(), nullptr, nullptr, __FILE__, __LINE__,
+    testing::RegisterTest(name.substr(0, dot).c_str(), name.substr(dot + 1).c_str(), nullptr, nullptr, file.c_str(), __LINE__,
                           [=]() -> Scripted* { return new Scripted(steps); });
   }
   if (first == " brief") Follow(first);  // gtest picks its printer as it starts

@@ -1,9 +1,18 @@
+import contextlib
+import os
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
+from pathlib import Path
 
-from tests.support.command import ORTTUI
+import psutil
+
+from orttui.model.tests import TestId
+from orttui.workspace.workspace import Workspace
+from tests.support.command import ORTTUI, wait_until
+from tests.support.release import run_release
 
 
 def names(changes):
@@ -82,3 +91,33 @@ def test_a_full_disk_costs_output_but_not_results(zoo):
     assert (done.returncode, "1 pass, 1 fail" in done.stdout) == (1, True)
     assert "some output was not kept" in done.stderr
     assert "results are not saved" in done.stderr
+
+
+def test_the_first_releases_history_opens_whole(workshop, tmp_path, home):
+    shop = workshop(a="A.First HOLD\nA.Red print kept; fail old\nB.Exits exit 3\nB.Fine")
+    release = tmp_path / "release"
+    assert run_release(release, "run", "-j", 1, "--seed", 7, "--filter", "*.*", cwd=shop.root) == 1
+    shop.hold("tests")
+    command = [*ORTTUI, "run", "-j", "1", "--filter", "A.*"]
+    with subprocess.Popen(command, cwd=shop.root, env={**os.environ, "PYTHONPATH": str(release)}) as process:
+        wait_until(lambda: any("--gtest_filter=A.*" in one.cmdline() for one in psutil.Process(process.pid).children()))
+        process.send_signal(signal.SIGINT)
+    shop.release("tests")
+    (path,) = home.glob("state/builds/*/history.sqlite")
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+        assert database.execute("SELECT outcome FROM latest WHERE name = 'A.Red'").fetchone() == ("not-run",)
+
+    runs = shop("history", "--json").json["runs"]
+    assert [(one["id"], one["state"], one["filter"]) for one in runs] == [
+        (2, "cancelled", "A.*"),
+        (1, "finished", "*.*"),
+    ]
+    first = shop("history", "--run", 1, "--json")
+    assert first.column("outcome") == {"A.First": "pass", "A.Red": "fail", "B.Exits": "crash", "B.Fine": "pass"}
+    assert (first.json["seed"], first.tests["B.Exits"]["ending"]) == (7, "exited")
+    assert "kept" in Path(first.tests["A.Red"]["output"]["path"]).read_text()
+    assert shop("history", "--run", 2).status == 130
+    history = Workspace.open(shop.root).history
+    assert history.latest()[TestId("a", "A.Red")].outcome == "fail" and history.filters() == ["A.*", "*.*"]
+    assert shop.run("--failed").json["run"] == 3

@@ -28,7 +28,7 @@ async def test_marks_rerun_last_and_rerun_failed(zoo):
     zoo.script(A="fail a")
     async with opened(zoo.root) as user:
         await user.filter("*Script.*:Probe.Env*")
-        await user.press("G", "space", "g", "j", "space")
+        await user.press("G", "space", "g", "j", "j", "j", "space")
         assert "[2 marked]" in user.text
         await user.press("r", "full_stop")
         assert is_green(user, "2 pass")

@@ -89,7 +89,8 @@ class ReportScreen(Screen[None]):
 
     def action_prune(self) -> None:
         if found := self._found:
-            offer_change(self, lambda: baselines.prune(found.judge, found.report.results, None), self._reload)
+            judge, results, programs = found.judge, found.report.results, found.workspace.find_binaries
+            offer_change(self, lambda: baselines.prune(judge, results, programs()), self._reload)
 
     def action_save_report(self) -> None:
         save_report(self, self._found.report if self._found else None)
