@@ -9,7 +9,7 @@ from orttui.expect.crash import crash_of, exit_status_of
 from orttui.expect.loose_signature import loose_difference, loose_signatures_of
 from orttui.expect.noise import steady_message
 from orttui.expect.signature import Signature, combined, first_difference, shortened, signatures_of
-from orttui.model.tests import FAILING, Expected, Outcome, Result, TestId
+from orttui.model.tests import FAILING, Ending, Expected, Outcome, Result, TestId
 from orttui.run.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Kinds, TomlFile
 
@@ -76,7 +76,8 @@ class Entry:
         """This entry, changed to describe that failure."""
         new = self._with_ending_of(result)
         if not new._ending and new.outcome is self.outcome:
-            new = replace(new, signal=self.signal, exit_status=self.exit_status)  # a log may not show it
+            signal = "" if result.ending is Ending.EXITED else self.signal
+            new = replace(new, signal=signal, exit_status=self.exit_status)  # a log may not show it
         # A flaky test fails in several ways, and no one run shows them all.
         earlier = self if self.flaky and self.outcome is new.outcome else Entry("")
         loose = loose_signatures_of(result)
@@ -93,6 +94,8 @@ class Entry:
             return f"recorded as {self.outcome}, now {now.outcome}"
         if self._ending and now._ending and now._ending != self._ending:
             return f"recorded with {self._ending}, now {now._ending}"
+        if self.signal and result.ending is Ending.EXITED:  # CTest doesn't print the status
+            return f"recorded with {self.signal}, now an exit"
         if TOO_MANY_FAILURES.text in (failure.text for failure in result.failures):
             return "too many failures to compare"
         if self.signatures:
