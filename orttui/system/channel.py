@@ -40,7 +40,6 @@ if sys.platform == "win32":
 
 else:
     import selectors
-    import termios
     import tty
 
     class TerminalChannel:
@@ -53,7 +52,6 @@ else:
             self._selector = selectors.DefaultSelector()
             self._selector.register(self._own_end, selectors.EVENT_READ)
             self._trickles = 0
-            self._held_end: int | None = None
 
         def read(self, wait: float) -> bytes | None:
             if self._trickles:
@@ -72,28 +70,6 @@ else:
             self._trickles = self._trickles + 1 if 0 < len(data) < 3072 else 0
             return data
 
-        def hold(self) -> None:
-            """Until `release`, the child waits in its first write."""
-            self._held_end = os.dup(self.child_end)
-            self._flow(termios.TCOOFF)
-
-        def release(self) -> None:
-            self._flow(termios.TCOON)
-            self._let_go()
-
-        def _flow(self, action: int) -> None:
-            assert self._held_end is not None
-            try:
-                termios.tcflow(self._held_end, action)
-            except termios.error as error:
-                raise OSError(*error.args) from error
-
-        def _let_go(self) -> None:
-            if self._held_end is not None:
-                os.close(self._held_end)
-            self._held_end = None
-
         def close(self) -> None:
-            self._let_go()
             self._selector.close()
             os.close(self._own_end)

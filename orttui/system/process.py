@@ -33,15 +33,10 @@ def new_mark() -> str:
 class Process:
     """A child in its own process group, with standard output and error joined and line-buffered."""
 
-    def __init__(
-        self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str, *, held: bool = False
-    ) -> None:
-        """A held child waits at its first output, until `release`."""
+    def __init__(self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str) -> None:
         self._mark = f"{mark}/{os.urandom(4).hex()}"
         self._channel = Channel()
         try:
-            if held and sys.platform != "win32":
-                self._channel.hold()
             self._child = subprocess.Popen(
                 startable(command),
                 cwd=folder,
@@ -59,14 +54,6 @@ class Process:
             os.close(self._channel.child_end)
         guardian.watch(self._child.pid)
         self._exited_at: float | None = None
-
-    def release(self) -> bool:
-        """False if it has ended meanwhile, or cannot be let go."""
-        with contextlib.suppress(OSError):
-            if sys.platform != "win32" and self._child.poll() is None:
-                self._channel.release()
-                return True
-        return False
 
     def read(self) -> bytes | None:
         """Waits briefly for output. None once the process has ended and all of it is read."""
