@@ -82,7 +82,8 @@ def make_units(
         weight = max(_LONG_SUITE_TESTS / _tests_in(binary, members), 1) if named else 1
         parts = [[name] for name in members] if split else [members]
         for names, size in (piece for part in parts for piece in _within_filter_limit(binary, part)):
-            times = [ms for name in names if (ms := remembered_ms.get(TestId(binary.name, name))) is not None]
+            tests = (TestId(binary.name, name) for name in names) if remembered_ms else ()
+            times = [ms for test in tests if (ms := remembered_ms.get(test)) is not None]
             units.append(
                 Unit(
                     binary,

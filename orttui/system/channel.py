@@ -39,6 +39,7 @@ if sys.platform == "win32":
                 self._chunks.get_nowait()
 
 else:
+    import select
     import selectors
     import tty
 
@@ -53,9 +54,17 @@ else:
             self._selector.register(self._own_end, selectors.EVENT_READ)
             self._trickles = 0
 
+        def _rest(self, milliseconds: int) -> None:
+            if sys.platform == "linux":
+                hang_up = select.poll()
+                hang_up.register(self._own_end, 0)  # only the child's end cuts the rest short
+                hang_up.poll(milliseconds)
+            else:  # macOS cannot poll a terminal
+                time.sleep(milliseconds / 1000)
+
         def read(self, wait: float) -> bytes | None:
             if self._trickles:
-                time.sleep(min(self._trickles, 15) / 1000)  # waking for every line would take a core from the tests
+                self._rest(min(self._trickles, 15))  # waking for every line would take a core from the tests
             data = b""
             if self._selector.select(wait):
                 try:
