@@ -1,6 +1,7 @@
 """Recorded failures of one variant, and whether a new failure is the same one."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from orttui.run.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Kinds, TomlFile
 
 BASELINE_VERSION = 2
+# What format 1 kept of a crash under a sanitizer.
+_SANITIZER_SIGNS = re.compile(r"Sanitizer|==<n>==|last output: Exiting|the process exited")
 _HEAD_KEYS: Kinds = {**dict.fromkeys(("variant", "origin", "project_version"), str), "test": (list, dict)}
 _KEYS: Kinds = {
     **dict.fromkeys(("name", "binary", "outcome", "signal", "exit_status", "sanitizer", "reason"), str),
@@ -99,6 +102,8 @@ class Entry:
         if TOO_MANY_FAILURES.text in (failure.text for failure in result.failures):
             return "too many failures to compare"
         if self.signatures:
+            if now.sanitizer and not any(map(_SANITIZER_SIGNS.search, self.signatures)):
+                return f"recorded with no sanitizer report, now {now.sanitizer}"
             return loose_difference(self.signatures, result, from_log=from_log)
         if now.sanitizer != self.sanitizer:
             return f"recorded with {self.sanitizer or 'no sanitizer report'}, now {now.sanitizer or 'none'}"
@@ -112,6 +117,8 @@ class Entry:
 def _signature(file: TomlFile, table: Any, line: int) -> Signature:
     if not isinstance(table, dict):
         raise file.error(file.line_of("failure", line), "write each failure as a [[test.failure]] table")
+    if misplaced := next((key for key in table if key in _KEYS), None):
+        raise file.error(file.line_of(misplaced, line), f"{misplaced} belongs to the test: put it above its failures")
     file.check(table, _FAILURE_KEYS, line)
     table["traces"], table["miss"] = file.strings(table, "traces", line), float(table.get("miss", 0))
     return Signature(**table)

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from orttui.expect.crash import crash_of, exit_status_of
+from orttui.expect.noise import Masks, masked
 from orttui.expect.throw_sites import throw_sites, without_throw_sites
 from orttui.model.assertion import Assertion, Form, Operand, assertion_of, providers_of, seed_of, traced_providers
 from orttui.model.tests import Failure, Outcome, Result
@@ -14,19 +15,16 @@ ASSERTION, THROW_SITE, TRACE = "assertion", "throw site", "trace"
 _CAUSE_WIDTH = 400
 _VALUE_WIDTH = 200
 _VALUE_IN_CAUSE_WIDTH = 60
-_WRAPPING = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?s)(?:\n|\\n)Stacktrace:.*", ""),
-        (r"^\d{4}-\d\d-\d\d [\d:.]+ \[[^]]*\] ", ""),
-        (r"\b\w+ failed but expected success: |Exception during initialization: |Resolve failed with status: ", ""),
-        (r"\[ONNXRuntimeError\] : \d+ : \w+ : ", ""),
-        (r"Non-zero status code returned while running (\S+) node\. Name:'[^']*' Status Message: ", r"\1: "),
-        (r"^(\w+: )?.{1,300}? was false\. +(?=\S)", r"\1"),
-        (r" ; GPU=.{0,900}? ; expr=(.*?);.*", r", in \1"),
-        (r"(?<![^\s\"'(])(?:[A-Za-z]:)?(?:[/\\][\w.+~@-]+){2,}[/\\](?=[\w+-]+\.\w[\w.]*(?![\w./\\]))", ""),
-    )
-]
+_WRAPPING: Masks = (
+    (r"(?s)(?:\n|\\n)Stacktrace:.*", ""),
+    (r"^\d{4}-\d\d-\d\d [\d:.]+ \[[^]]*\] ", ""),
+    (r"\b\w+ failed but expected success: |Exception during initialization: |Resolve failed with status: ", ""),
+    (r"\[ONNXRuntimeError\] : \d+ : \w+ : ", ""),
+    (r"Non-zero status code returned while running (\S+) node\. Name:'[^']*' Status Message: ", r"\1: "),
+    (r"^(\w+: )?.{1,300}? was false\. +(?=\S)", r"\1"),
+    (r" ; GPU=.{0,900}? ; expr=(.*?);.*", r", in \1"),
+    (r"(?<![^\s\"'(])(?:[A-Za-z]:)?(?:[/\\][\w.+~@-]+){2,}[/\\](?=[\w+-]+\.\w[\w.]*(?![\w./\\]))", ""),
+)
 _EXPECTED_NAME = re.compile(r"(?i)expect|want|golden|\bref|baseline|correct")
 _ACTUAL_NAME = re.compile(r"(?i)actual|\bgot|result|output")
 _CONSTANT = re.compile(r"(?:\w+::)*(?:k[A-Z]\w*|[A-Z][A-Z0-9_]+)")
@@ -60,10 +58,7 @@ class Summary(NamedTuple):
 
 
 def _plain(message: str) -> str:
-    message = without_throw_sites(message)
-    for pattern, replacement in _WRAPPING:
-        message = pattern.sub(replacement, message)
-    return one_line(message, _CAUSE_WIDTH)
+    return one_line(masked(without_throw_sites(message), _WRAPPING), _CAUSE_WIDTH)
 
 
 def _unpack(found: re.Match[str]) -> str:

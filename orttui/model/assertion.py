@@ -79,6 +79,7 @@ _TOLERANCE = re.compile(
 _BOOLEAN = re.compile(r"Value of: (.*)\n *Actual: ((?:true|false)(?s:.*?))\nExpected: (true|false)")
 _MATCHER = re.compile(r"Value of: (.*)\nExpected: ((?s:.*?))\n *Actual: (.*)")
 _PREDICATE = re.compile(r"(.*) evaluates to false, where((?:\n.* evaluates to .*)+)")
+_MOCK_ARGUMENT = re.compile(r"(?m)^ *Expected (arg #\d+): (.*)\n *Actual: (.*)")
 _EXCEPTION = 'C++ exception with description "'
 _THROWN_IN = re.compile(r'" thrown in [^\n]{1,80}\.$')
 _PROVIDER_TRACE = re.compile(r"(?:provider type|registered execution providers): (\w+(?::\w+)*)")
@@ -127,6 +128,9 @@ def _parse(text: str, rest: str) -> Assertion:
         return Assertion(Form.EXCEPTION, message=_THROWN_IN.sub("", whole.removeprefix(_EXCEPTION)).strip())
     if found := _comparison(whole):
         return found[0]._replace(message=whole[found[1] :].strip())
+    if argument := _MOCK_ARGUMENT.search(whole):
+        operands = (Operand(argument[1], argument[3]),)
+        return Assertion(Form.MATCHER, argument[1], operands, whole, argument[2])
     return Assertion(Form.MESSAGE, message=whole.removeprefix("Failed\n"))
 
 

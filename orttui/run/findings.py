@@ -13,23 +13,21 @@ _VALGRIND = (
     r"Invalid (?:read|write|free)|Mismatched free|Conditional jump or move|Use of uninitialised|Syscall param"
     r"|Source and destination overlap|Possible data race|[\d,]+ [^\n]{0,80}are definitely lost in loss record"
 )
-_REPORTS = [
-    (tool, re.compile(pattern, re.MULTILINE), closing)
-    for tool, pattern, closing in (
-        ("", r"(?:ERROR|WARNING|FATAL): (?P<tool>\w{1,30}Sanitizer): (?P<what>.*)", False),
-        ("", r"^SUMMARY: (?P<tool>\w{1,30}Sanitizer): (?!\d+ byte)(?P<what>.*)", True),
-        ("", r"^(?P<tool>\w{1,30}Sanitizer): (?P<what>reported [1-9].*)", True),
-        ("LeakSanitizer", r"^SUMMARY: \w{1,30}Sanitizer: (?P<what>\d+ byte.*)", True),
-        ("UndefinedBehaviorSanitizer", r"(?:\d|\)|<unknown>): runtime error: (?P<what>.*)", False),
-        ("GoogleMock", r"ERROR: (?P<what>this mock object .{0,500}should be deleted but never is)", False),
-        ("GoogleMock", r"ERROR: (?P<what>\d+ leaked mock objects?) found", True),
-        ("Valgrind", rf"==\d+== (?P<what>(?:{_VALGRIND}).*)", False),
-        ("Valgrind", r"==\d+== (?P<what>ERROR SUMMARY: [1-9].*)", True),
-        ("Compute Sanitizer", r"^={9} (?P<what>(?:Invalid |Uninitialized |Leaked |Error: Race|Barrier err).*)", False),
-        ("Compute Sanitizer", r"^={9} (?P<what>(?:ERROR|RACECHECK) SUMMARY: [1-9].*)", True),
-        ("Dr. Memory", r"^~~Dr\.M~~ (?P<what>Error #\d+: .*)", False),
-    )
-]
+# The tool, where the line doesn't name it; the line; and whether it only sums up earlier ones.
+_REPORTS = (
+    ("", r"(?:ERROR|WARNING|FATAL): (?P<tool>\w{1,30}Sanitizer): (?P<what>.*)", False),
+    ("", r"^SUMMARY: (?P<tool>\w{1,30}Sanitizer): (?!\d+ byte)(?P<what>.*)", True),
+    ("", r"^(?P<tool>\w{1,30}Sanitizer): (?P<what>reported [1-9].*)", True),
+    ("LeakSanitizer", r"^SUMMARY: \w{1,30}Sanitizer: (?P<what>\d+ byte.*)", True),
+    ("UndefinedBehaviorSanitizer", r"(?:\d|\)|<unknown>): runtime error: (?P<what>.*)", False),
+    ("GoogleMock", r"ERROR: (?P<what>this mock object .{0,500}should be deleted but never is)", False),
+    ("GoogleMock", r"ERROR: (?P<what>\d+ leaked mock objects?) found", True),
+    ("Valgrind", rf"==\d+== (?P<what>(?:{_VALGRIND}).*)", False),
+    ("Valgrind", r"==\d+== (?P<what>ERROR SUMMARY: [1-9].*)", True),
+    ("Compute Sanitizer", r"^={9} (?P<what>(?:Invalid |Uninitialized |Leaked |Error: Race|Barrier err).*)", False),
+    ("Compute Sanitizer", r"^={9} (?P<what>(?:ERROR|RACECHECK) SUMMARY: [1-9].*)", True),
+    ("Dr. Memory", r"^~~Dr\.M~~ (?P<what>Error #\d+: .*)", False),
+)
 _ALWAYS_FATAL = ("AddressSanitizer", "HWAddressSanitizer", "MemorySanitizer")
 _SIGNALS = ("SEGV", "BUS", "FPE", "ILL", "ABRT", "TRAP", "stack-overflow", "access-violation")
 _KIND = re.compile(r"(?:attempting )?([\w-]*)")
@@ -66,7 +64,7 @@ def findings_in(text: str) -> list[Finding]:
     found = (
         Finding(tool or match["tool"], match["what"], text.rfind("\n", 0, match.start()) + 1, closing)
         for tool, pattern, closing in _REPORTS
-        for match in pattern.finditer(text)
+        for match in re.finditer(pattern, text, re.MULTILINE)
     )
     return sorted(found, key=lambda finding: finding.start)
 

@@ -61,7 +61,7 @@ def result_look(judged: Judged) -> Piece:
 
 
 def expected_word(expectation: Expectation) -> str:
-    return f"{expectation.expected}?" if getattr(expectation, "likely", False) else expectation.expected.value
+    return f"{expectation.expected}?" if expectation.likely else expectation.expected.value
 
 
 def group_look(counts: Mapping[State, int], size: int, stale: int) -> Piece:

@@ -183,6 +183,17 @@ def test_one_executable_does_not_prune_entries_that_may_be_anothers(zoo):
     assert names_in(path) == []
 
 
+def test_a_tests_key_below_its_failure_is_told_where_to_go(checkout):
+    checkout.write("baselines/cpu.toml", '[[test]]\nname = "A.T"\n[[test.failure]]\nmessage = "x"\nflaky = true\n')
+    with pytest.raises(OrttuiError, match=":5: flaky belongs to the test"):
+        checkout.judge()
+
+
+def test_an_exit_in_a_test_is_recorded_with_its_status(zoo):
+    zoo.run("Crash.ExitsWithZero")
+    assert '+exit_status = "0"' in zoo("expect", "record", "--dry-run").out
+
+
 def test_a_loop_of_links_is_an_error(checkout):
     path = checkout.write("baselines/other.toml", "").with_name("cpu.toml")
     path.symlink_to(path.name)

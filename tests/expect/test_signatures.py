@@ -13,6 +13,7 @@ GCC = "/a/core/x.cc:25 virtual onnxruntime::common::Status onnxruntime::Op<T>::C
 CLANG = "/b/x.cc:31 virtual Status onnxruntime::Op<float>::Compute(int *) const [T = float]"
 MSVC = r"D:\a\core\x.cc:25 onnxruntime::Op<float>::Compute"
 ASAN = "=" * 65 + "\n=={0}==ERROR: AddressSanitizer: {1} on address 0x6020{0}\n    #0 0x5{0} in f\n=={0}==ABORTING\n"
+MOCK = 'Unexpected mock function call\n  Expected arg #0: is equal to "x"\n           Actual: "{}"'
 UNCAUGHT = "terminate called after throwing an instance of 'E'\n  what():  {}\nStacktrace:\n./t(+0x1a) [0x558baf41{}]\n"
 
 
@@ -59,6 +60,7 @@ def test_a_harmless_change_stays_known(checkout, before, now):
         (equality('"/encoder/layer.0/MatMul"'), equality('"/decoder/head/Softmax"'), "Softmax"),
         (equality('"2026-01-02 03:04:05"'), equality('"1970-01-01 00:00:00"'), "1970"),
         (equality('"0x55d0c8a3e2b0"'), equality('"0x7f11aa00c040"'), "0x7f11"),
+        (failure(MOCK.format("/a/b/c")), failure(MOCK.format("/d/e/f")), "/d/e/f"),
         (equality('"5 ms"'), equality('"9 ms"'), "9 ms"),
         (failure("bad node Name:'/a/b/Add'"), failure("bad node Name:'/a/b/Mul'"), "Mul"),
         (miss(0.002), miss(0.03), "recorded with a miss of 0.002, now 0.03"),
@@ -105,6 +107,12 @@ def test_a_real_change_is_new(checkout, before, now, hint):
 def test_a_crash_is_known_by_its_signal_last_words_and_sanitizer(checkout, before, now, verdict):
     checkout.record(crashed(before))
     assert checkout.verdict(crashed(now)) == verdict
+
+
+def test_a_loose_entry_does_not_cover_for_a_sanitizer(checkout):
+    checkout.write("baselines/cpu.toml", '[[test]]\nname = "A.T"\noutcome = "crash"\nsignatures = ["x"]\n')
+    assert checkout.verdict(crashed(failure("x"))) == "xfail"
+    assert checkout.verdict(crashed(failure("x"), ASAN.format(1, "double-free"))) == "unexpected"
 
 
 def test_a_flaky_entry_gathers_the_ways_in_which_it_fails(checkout):

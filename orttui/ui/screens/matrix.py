@@ -60,7 +60,7 @@ class MatrixScreen(Screen[None]):
             self.call_later(self._status.show, (f"{text}…", "note"))
 
         def read(cancel: threading.Event) -> Matrix:
-            return build_matrix(self.workspace, cancel, self._custom)
+            return build_matrix(self.workspace, cancel, self._custom, progress)
 
         def failed(message: str) -> None:
             self._status.show(("✗ The source could not be read", "bad"))
