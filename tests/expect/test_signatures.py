@@ -1,11 +1,14 @@
 """Which changes to a recorded failure make it a new one."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from orttui.expect.baseline import Entry
 from orttui.expect.summary import summarise
+from orttui.model.tests import Ending
 from tests.expect.judging import crashed, equality, failed, failure, miss
 
 ON = "provider type: {}ExecutionProvider".format
@@ -107,6 +110,14 @@ def test_a_real_change_is_new(checkout, before, now, hint):
 def test_a_crash_is_known_by_its_signal_last_words_and_sanitizer(checkout, before, now, verdict):
     checkout.record(crashed(before))
     assert checkout.verdict(crashed(now)) == verdict
+
+
+def test_an_exit_of_unknown_status_is_not_a_recorded_signal(checkout):
+    checkout.record(replace(crashed("bye\n"), signal="SIGABRT"))
+    exited = replace(crashed("bye\n"), ending=Ending.EXITED)
+    assert (checkout.verdict(crashed("bye\n")), checkout.verdict(exited)) == ("xfail", "unexpected")
+    checkout.record(exited)
+    assert checkout.verdict(exited) == "xfail"
 
 
 def test_a_loose_entry_does_not_cover_for_a_sanitizer(checkout):
