@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from orttui.condition.value import MARK, Item, Joined, Value, split_list, unknowable
+from orttui.condition.value import MARK, Item, Joined, Value, choices_of, computed, flatten, split_list, unknowable
 
 _PLAIN = r"""\$\([A-Za-z0-9_]*\)|[^\s()\#"\\]|\\."""
 # An unquoted argument may hold a quoted stretch, as in -DNAME="a b".
@@ -31,6 +31,8 @@ class Argument(NamedTuple):
     parts: list[str | Reference]
     constant: list[Item] | None
     """The words, when no variable is involved."""
+    is_list: bool = False
+    """Whether its own text has a `;` that surely divides elements."""
 
 
 Reader = Callable[[str], Value]
@@ -72,35 +74,63 @@ def parse_arguments(text: str) -> Iterator[Argument]:
             written, quoted = match[kind], kind == "quoted"
             parts = _parts(written) if "$" in written or "\\" in written else [written]
             plain = [part for part in parts if isinstance(part, str)]
-            yield Argument(quoted, parts, _words("".join(plain), quoted) if plain == parts else None)
+            own = "".join(plain)
+            is_list = ";" in own and "\\" not in own and "[" not in own
+            yield Argument(quoted, parts, _words(own, quoted) if plain == parts else None, is_list)
 
 
 def _value(reference: Reference, read: Reader) -> Value:
-    name = _text(reference.parts, read)
+    space, parts = reference
+    if not space and len(parts) == 1 and isinstance(parts[0], str):
+        return read(parts[0])
+    name = _text(parts, read)
     if MARK in name:
         return unknowable(name)
-    return read(f"{reference.space}{{{name}}}" if reference.space else name)
+    return read(f"{space}{{{name}}}" if space else name)
 
 
 def _text(parts: list[str | Reference], read: Reader) -> str:
     if len(parts) == 1 and isinstance(parts[0], str):
         return parts[0]
-    return "".join([part if isinstance(part, str) else _value(part, read).text for part in parts])
+    pieces = [part if isinstance(part, str) else _value(part, read).text for part in parts]
+    text = "".join(pieces)
+    return computed(lambda *chosen: "".join(chosen), pieces, text) if MARK in text else text
+
+
+def _spliced(parts: list[str | Reference], read: Reader) -> Value:
+    """`"${queue};${name}"` is a list too, whose items keep their guards."""
+    elements: list[list[str | Reference]] = [[]]
+    for part in parts:
+        first, *others = part.split(";") if isinstance(part, str) else [part]
+        elements[-1] += [first] if first else []
+        elements += [[other] if other else [] for other in others]
+    items: list[Item] = []
+    for element in elements:
+        if len(element) == 1 and isinstance(element[0], Reference):
+            value = _value(element[0], read)
+            items += value.items if value.text else [*[item for item in value.items if item[0]], ("", None)]
+        else:
+            items += flatten([(_text(element, read), None)])
+    return Value(tuple(items))
 
 
 def expand(argument: Argument, read: Reader) -> list[Item]:
     """The words that one argument stands for. `read` gets `ENV{NAME}` for `$ENV{NAME}`."""
-    quoted, parts, constant = argument
+    quoted, parts, constant, is_list = argument
     if constant is not None:
         return constant
-    if len(parts) > 1 or isinstance(parts[0], str):
+    if is_list:
+        value = _spliced(parts, read)
+    elif len(parts) > 1 or isinstance(parts[0], str):
         return _words(_text(parts, read), quoted)
-    value = _value(parts[0], read)
-    if not quoted:
-        return [(item[0].replace("\\;", ";"), item[1]) if ";" in item[0] else item for item in value.items if item[0]]
-    joined = Joined(value.text)
-    joined.items = value.items or (("", None),)
-    return [(joined, None)]
+    else:
+        value = _value(parts[0], read)
+    # A value that is one word whichever choice it takes stays one word.
+    if quoted or (value.has_choices and all(one and ";" not in one for one in choices_of(value.text))):
+        joined = Joined(value.text)
+        joined.value = value
+        return [(joined, None)]
+    return [(item[0].replace("\\;", ";"), item[1]) if ";" in item[0] else item for item in value.items if item[0]]
 
 
 def referenced(parts: list[str | Reference]) -> Iterator[str]:

@@ -6,18 +6,21 @@ and again until nothing changes. So AND and OR rank alike, and `A OR B AND C OR 
 """
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from itertools import product
 from typing import NamedTuple
 
 from orttui.condition.guard import Formula, atom, conjunction, disjunction, negation
-from orttui.condition.regex import TooCostly, regex_for
+from orttui.condition.position import Position
+from orttui.condition.regex import TooCostly, first_match
 from orttui.condition.truth import COMPARISONS, compare, constant, is_off
-from orttui.condition.value import MARK, Value, shown, texts
+from orttui.condition.value import MARK, OPAQUE, Value, bare, choices_of, shown, texts
 
 FILE_TESTS = frozenset({"EXISTS", "IS_DIRECTORY", "IS_SYMLINK", "IS_READABLE", "IS_WRITABLE", "IS_EXECUTABLE"})
 UNARY = FILE_TESTS | {"DEFINED", "IS_ABSOLUTE", "COMMAND", "POLICY", "TARGET", "TEST"}
 BINARY = COMPARISONS | {"MATCHES", "IN_LIST", "IS_NEWER_THAN"}
 LOGICAL = frozenset({"AND", "OR"})
+_NUMERIC = frozenset({"LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "EQUAL"})
 _NOT = frozenset({"NOT"})
 
 
@@ -55,6 +58,39 @@ def _text(token: Token) -> str:
     return MARK if token.truth is None else str(int(token.truth))
 
 
+def _agreed(truths: Iterable[bool | None]) -> bool | None:
+    distinct = set(truths)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def _telling(text: str, number: str) -> tuple[str, ...]:
+    """The values of `text` that decide how it compares with a number."""
+    text = bare(text)
+    if MARK not in text or not isinstance(text, Position):
+        return choices_of(text)
+    lowest, highest = text.bounds
+    if not re.fullmatch(r"-?\d{1,9}", number):
+        return ()
+    return str(lowest), str(highest), str(min(max(int(number), lowest), highest))
+
+
+def _compared(ones: tuple[str, ...], keyword: str, others: tuple[str, ...]) -> bool | None:
+    if len(ones) == len(others) == 1 and MARK not in ones[0] and MARK not in others[0]:
+        return compare(ones[0], keyword, others[0])
+    truths: list[bool | None] = []
+    values = _telling if keyword in _NUMERIC else lambda text, _: choices_of(text)
+    for one, other in product(ones, others):
+        pairs = product(values(one, other), values(other, one))
+        truths += [compare(left, keyword, right) for left, right in pairs] or [_unequal(one, keyword, other)]
+    return _agreed(truths)
+
+
+def _unequal(one: str, keyword: str, other: str) -> bool | None:
+    """Opaque text with some sure letters is not empty."""
+    is_empty_test = keyword == "STREQUAL" and "" in (one, other)
+    return False if is_empty_test and re.sub(OPAQUE, "", one + other).strip(";") else None
+
+
 class Evaluator:
     """A subclass says what the variables, targets and files are."""
 
@@ -70,6 +106,10 @@ class Evaluator:
 
     def matched(self, match: re.Match[str] | None, known: bool) -> None:
         """Told of each MATCHES, which sets variables."""
+
+    def identity(self, value: Value) -> Hashable:
+        """Equal for two reads that agree under any flags; None if no flag bears on the value."""
+        return value if value.varies else None
 
     def evaluate(self, words: list[Word]) -> Answer:
         """Raises ValueError for a condition that CMake refuses."""
@@ -118,15 +158,20 @@ class Evaluator:
         if isinstance(token, Answer):
             return token
         if MARK in token.text:
-            return _answer(None, None)
+            choices = _telling(token.text, "0")
+            return _answer(_agreed(self._truth(Word(text, token.quoted)).truth for text in choices), None)
         truth = constant(token.text)
         if truth is not None or (token.quoted and self.quotes_protect):
             return _answer(bool(truth), None)
         value = self.variable(token.text)
-        truth = None if MARK in value.text or value.defined is None else not is_off(value.text)
-        if truth is None and any(MARK not in text and not is_off(text) for text in texts(value.items)):
-            truth = value.defined or None  # a list with one sure item is true, whatever else it holds
-        return _answer(truth, value if value.varies else None)
+        text = value.text
+        if MARK not in text:
+            truth = not is_off(text)
+        else:
+            truth = _agreed(not is_off(choice) for choice in _telling(text, "0"))
+            if truth is None and any(MARK not in one and not is_off(one) for one in texts(value.items)):
+                truth = value.defined or None  # a list with one sure item is true, whatever else it holds
+        return _answer(None if truth and value.defined is None else truth, self.identity(value))
 
     def _logical(self, left: Token, keyword: str, right: Token) -> Answer:
         one, other = self._truth(left), self._truth(right)
@@ -143,55 +188,65 @@ class Evaluator:
             return _answer(None, None)
         if keyword == "DEFINED":
             value = self.variable(name)
-            return _answer(value.defined, (keyword, value) if value.varies else None)
+            return _answer(value.defined, (keyword, self.identity(value)) if value.varies else None)
         if keyword == "IS_ABSOLUTE":
             return _answer(is_absolute(name), None)
         if keyword == "POLICY":
             return _answer(bool(re.fullmatch(r"CMP0[01]\d\d", name)), object())
         return _answer(self.has(keyword, name), object())
 
-    def _operand(self, token: Token, may_be_flag: bool) -> tuple[str, Hashable]:
-        """Its text, and what that depends on."""
+    def _operand(self, token: Token, may_be_flag: bool) -> tuple[tuple[str, ...], Hashable]:
+        """The texts that it can stand for, and what that depends on."""
         text = _text(token)
         if isinstance(token, Answer):
-            return text, None if isinstance(token.formula, bool) else token.formula
-        if MARK in text or (token.quoted and self.quotes_protect):
-            return text, None
+            return (text,), None if isinstance(token.formula, bool) else token.formula
+        if token.quoted and self.quotes_protect:
+            return (text,), None
+        if MARK in text:
+            each = [self._operand(Word(choice, False), may_be_flag)[0] for choice in choices_of(text)]
+            return tuple(one for some in each for one in some) or (text,), None
         value = self.variable(text)
         if value.defined is False:
-            return text, value if value.varies and may_be_flag and text.isidentifier() else None
-        return value.text if value.defined else MARK, value if value.varies else None
+            return (text,), self.identity(value) if may_be_flag and text.isidentifier() else None
+        if value.defined is None:
+            return (text, value.if_defined.text) if value.if_defined else (MARK,), self.identity(value)
+        return (value.text,), self.identity(value)
 
     def _binary(self, left: Token, keyword: str, right: Token) -> Answer:
-        one, one_key = self._operand(left, may_be_flag=True)
-        other = _text(right)
+        ones, one_key = self._operand(left, may_be_flag=True)
+        others: tuple[str, ...] = (_text(right),)
         other_key: Hashable = None
         truth: bool | None = None
         if keyword == "MATCHES":
-            truth = self._matches(one, other)
-        elif keyword == "IN_LIST" and MARK not in one + other:
-            value = self.variable(other)
-            other_key = value if value.varies else None
-            truth = self._holds_item(value, one)
+            truth = self._matches(ones, others[0])
+        elif keyword == "IN_LIST" and MARK not in others[0]:
+            value = self.variable(others[0])
+            other_key = self.identity(value)
+            truth = _agreed(self._holds_item(value, text) for one in ones for text in choices_of(one) or [MARK])
         elif keyword in COMPARISONS:
-            other, other_key = self._operand(right, may_be_flag=keyword[:3] != "STR")
-            truth = None if MARK in one + other else compare(one, keyword, other)
+            others, other_key = self._operand(right, may_be_flag=keyword[:3] != "STR")
+            truth = _compared(ones, keyword, others)
+        if (one_key is None and MARK in "".join(ones)) or (other_key is None and MARK in "".join(others)):
+            return Answer(truth, atom(object()))
         varies = one_key is not None or other_key is not None
-        return _answer(truth, (one_key or one, keyword, other_key or other) if varies else None)
+        return _answer(truth, (one_key or ones, keyword, other_key or others) if varies else None)
 
     @staticmethod
     def _holds_item(value: Value, wanted: str) -> bool | None:
+        if MARK in wanted:
+            return None
         if wanted in texts(value.items) or (value.defined and value.text == wanted):
             return True
         possible = (text for text, guard in value.items if guard is None or guard.state)
         return None if any(text == wanted or MARK in text for text in possible) else False
 
-    def _matches(self, subject: str, pattern: str) -> bool | None:
+    def _matches(self, subjects: tuple[str, ...], pattern: str) -> bool | None:
+        each = [choices_of(subject) for subject in subjects]
         try:
-            if MARK not in subject + pattern:
-                match = regex_for(pattern, subject).search(subject)
-                self.matched(match, known=True)
-                return match is not None
+            if MARK not in pattern and all(each):
+                matches = [first_match(pattern, text) for some in each for text in some]
+                self.matched(matches[0], known=len(matches) == 1 or not any(matches))
+                return _agreed(match is not None for match in matches)
         except TooCostly:
             pass
         self.matched(None, known=False)

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
@@ -28,7 +29,7 @@ def is_on(text: str) -> bool:
 
 
 def is_off(text: str) -> bool:
-    return text.upper() in _OFF or text == "NOTFOUND" or text.endswith("-NOTFOUND")
+    return (len(text) < 7 and text.upper() in _OFF) or text == "NOTFOUND" or text.endswith("-NOTFOUND")
 
 
 def _number(match: re.Match[str] | None) -> float:
@@ -37,6 +38,7 @@ def _number(match: re.Match[str] | None) -> float:
     return float.fromhex(match[0][:30]) if match[1] else float(match[0])
 
 
+@lru_cache(maxsize=4096)
 def constant(text: str) -> bool | None:
     """The truth of a constant; None for a word that names a variable."""
     if is_on(text):

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 TOKEN = re.compile(r"""\w+|'(?:\\.|[^'\\])+'|"(?:\\.|[^"\\])*"|&&|\|\||[<>=!]=|<<|>>|\#\#|\S""")
 _INTEGER = re.compile(r"(0x[\da-f]+|0b[01]+|\d{1,30})(u?)l*(u?)", re.I)
@@ -111,5 +112,6 @@ def value_of(tokens: list[str], *, octal: bool = True) -> int | None:
     return result[0] if result and reader.tokens == [""] else None
 
 
+@lru_cache(maxsize=4096)
 def calculate(expression: str) -> int | None:
     return value_of(TOKEN.findall(expression), octal=False)

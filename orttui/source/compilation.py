@@ -6,16 +6,17 @@ from functools import cached_property
 
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
 from orttui.condition.plain import arguments_of
-from orttui.condition.value import END_MARK, MARK, Item
+from orttui.condition.value import END_MARK, MARK, OPAQUE, Item
 from orttui.source.cmake.state import CMakeState
 from orttui.source.cpp.macros import definition
 from orttui.source.cpp.predefined import is_predefined, may_be_predefined
 from orttui.source.cpp.preprocess import Known, Outside
+from orttui.source.values import SourceTarget
 
-_OPAQUE = f"{MARK}[^{END_MARK}]*{END_MARK}?"
-_FLAG = re.compile(rf"""({_OPAQUE})|(?<![^\s"':{END_MARK}])[-/]([DU])\s?(\w+(?:=(?:{_OPAQUE}|\S)*)?)""")
+_FLAG = re.compile(rf"""({OPAQUE})|(?<![^\s"':{END_MARK}])[-/]([DU])\s?(\w+(?:=(?:{OPAQUE}|\S)*)?)""")
 _BORROWED = re.compile(r"\$<TARGET_PROPERTY:([^,>]+),(\w+)>")
 _OBJECTS = re.compile(r"\$<TARGET_OBJECTS:([^>]+)>")
+_TARGET_NAME = re.compile(r"[\w.+-]+(?:::[\w.+-]+)*")
 _IN_DOUBT = Guard(UNKNOWN, "", "", 0)
 ONE = Known(True, definition("ONE 1")[1])
 
@@ -28,6 +29,25 @@ def _definitions_in(flags: list[Item]) -> Iterator[Item]:
                 yield defined if letter == "D" else f"-{defined}", guard
             for name in re.findall(r"-D(\w+)", hidden):
                 yield name, both(guard, _IN_DOUBT)
+
+
+def made_of(cmake: CMakeState, name: str) -> SourceTarget:
+    def gathered(*properties: str) -> list[Item]:
+        return [item for one in properties for item in cmake.get_property("TARGET", name, one).items]
+
+    sources = gathered("SOURCES", "INTERFACE_SOURCES")
+    links = gathered("LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES", "MANUALLY_ADDED_DEPENDENCIES")
+    paths = {text: None for text, _ in sources if MARK not in text and "$<" not in text}
+    named = [word for text, _ in sources + links if text not in paths for word in (text, *_TARGET_NAME.findall(text))]
+    uses = {word: None for word in named if word in cmake.targets and word != name}
+    is_opaque = any(
+        MARK in text and state_of(guard) for text, guard in sources + links if not _names_target(cmake, text)
+    )
+    return SourceTarget(cmake.targets[name].kind, tuple(paths), tuple(uses), is_opaque)
+
+
+def _names_target(cmake: CMakeState, text: str) -> bool:
+    return "TARGET_" in text and any(word in cmake.targets for word in _TARGET_NAME.findall(text))
 
 
 class Compilation:
@@ -135,7 +155,7 @@ def _table(earlier: dict[str, Known], definitions: list[Item]) -> dict[str, Know
         if state == ABSENT or (MARK not in name and not name.isidentifier()):
             continue
         if MARK in name:
-            table[".*".join(map(re.escape, re.split(_OPAQUE, name, maxsplit=2)))] = Known(None)
+            table[".*".join(map(re.escape, re.split(OPAQUE, name, maxsplit=2)))] = Known(None)
         elif state != PRESENT:
             table[name] = Known(True if name in table and table[name].defined and text[0] != "-" else None)
         elif text[0] == "-":

@@ -94,8 +94,11 @@ class TreeFiles:
     def is_folder(self, path: str) -> bool:
         return "\0" not in path and bool(self._stamp(path)) and os.path.isdir(path)  # noqa: PTH112
 
+    def size(self, path: str) -> int:
+        return (self._stamp(path) or [0, 0])[1]
+
     def text(self, path: str) -> str:
-        if (self._stamp(path) or [0, 0])[1] > _LARGEST_FILE:
+        if self.size(path) > _LARGEST_FILE:
             raise OrttuiError(f"{path}: too large to be a source file")
         text = read_text(Path(path))
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -35,6 +35,8 @@ class _Rows:
         self._testing = None if is_enabled else max(switches, key=state_of, default=None)
         """The guard of enable_testing(), without which CTest has no tests."""
         self.rows: dict[tuple[str, str], SourceTest] = {}
+        self.runs: dict[str, str] = {}
+        """The target that each row's binary is."""
 
     def _file_name(self, target: str) -> str:
         name = self._cmake.get_property("TARGET", target, "OUTPUT_NAME").text
@@ -46,6 +48,12 @@ class _Rows:
 
     def _is_disabled(self, registration: SourceRegistration) -> bool:
         return is_on(self._cmake.get_property("TEST", registration.name, registration.folder, "DISABLED").text)
+
+    def _labels(self, registration: SourceRegistration) -> tuple[str, ...]:
+        get, folder = self._cmake.get_property, registration.folder
+        items = get("TEST", registration.name, folder, "LABELS").items + get("DIRECTORY", folder, "LABELS").items
+        least = state_of(registration.guard)
+        return tuple(sorted({text for text, guard in items if text and MARK not in text and state_of(guard) >= least}))
 
     def _sources(self, registration: SourceRegistration, target: str | None) -> tuple[str, ...]:
         if target is None:
@@ -79,9 +87,12 @@ class _Rows:
         if not has_cases:
             name, site = shown(best.name), best.site
             state, reason, file, line = both(best.guard, self._testing) or _NO_GUARD
-            sources = self._sources(best, self._executables.get(best.target))
+            if target := self._executables.get(best.target):
+                self.runs[name] = target
+            sources = self._sources(best, target)
             row = (name, name, Kind.CTEST, site.file, site.line, _PRESENCE[state], reason, file, line)
-            self._keep(SourceTest(*row, site.written_name, sources, self._timeout(best), self._is_disabled(best)))
+            properties = self._timeout(best), self._is_disabled(best), self._labels(best)
+            self._keep(SourceTest(*row, site.written_name, sources, *properties))
 
     def add_unregistered(self) -> None:
         """A project that does not use CTest: any program with gtest cases is a test binary."""
@@ -102,33 +113,25 @@ class _Rows:
         if registration.by_case or (_ONE_CASE.fullmatch(text) and "." in binary):
             binary = self._file_name(target)
         selection = Filter(text) if text and MARK not in text else None
-        timeout, disabled, best = self._timeout(registration), self._is_disabled(registration), None
+        properties = self._timeout(registration), self._is_disabled(registration), self._labels(registration)
+        best = None
+        self.runs[binary] = target
         for case in cases:
             if selection is None or _is_selected(case, selection):
                 state, reason, file, line = both(registration.guard, case.guard) or _NO_GUARD
                 best = max(best or ABSENT, case.source_state if state_of(registration.guard) else ABSENT)
-                row = (
-                    binary,
-                    case.name,
-                    case.kind,
-                    case.file,
-                    case.line,
-                    _PRESENCE[state],
-                    reason,
-                    file,
-                    line,
-                )
-                self._keep(SourceTest(*row, site.written_name, (case.source,), timeout, disabled))
+                row = binary, case.name, case.kind, case.file, case.line, _PRESENCE[state], reason, file, line
+                self._keep(SourceTest(*row, site.written_name, (case.source,), *properties))
         return best
 
 
-def listing_of(cmake: CMakeState, focus: str | None) -> SourceListing:
-    """With a `focus`, only the tests that the lists in that folder name."""
+def listing_of(cmake: CMakeState, focus: str | None) -> tuple[SourceListing, dict[str, str]]:
+    """The rows, and the target of each binary. With a `focus`, only the tests that the lists in that folder name."""
     registrations = cmake.registrations
     if focus:
         named = {one.name for one in registrations if is_inside(one.site.file, focus)} | cmake.named_in_focus
         registrations = [one for one in registrations if one.name in named]
-    dead = dead_registrations(registrations)
+    dead = dead_registrations(cmake, registrations)
     groups: dict[tuple[str, bool], list[tuple[int, SourceRegistration]]] = {}
     for one in registrations:
         rank = state_of(one.guard)
@@ -146,4 +149,4 @@ def listing_of(cmake: CMakeState, focus: str | None) -> SourceListing:
         rows.add_unregistered()
     for group in groups.values():
         rows.add([one for _, one in sorted(group, key=lambda pair: (-pair[0], pair[1].target not in cmake.targets))])
-    return SourceListing(list(rows.rows.values()), list(cmake.warnings), list(dead.values()))
+    return SourceListing(list(rows.rows.values()), list(cmake.warnings), list(dead.values())), rows.runs

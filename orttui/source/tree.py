@@ -1,10 +1,12 @@
-"""A source tree's tests under any set of flags."""
+"""The entry point: a source tree's tests and targets under any set of flags."""
 
 import contextlib
+import gc
 import platform
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,32 +16,58 @@ from orttui.detect.profile import Profile
 from orttui.model.errors import OrttuiError
 from orttui.source.inputs import Monitor, TreeFiles, folder_of, normal, unchanged
 from orttui.source.settings import SourceSettings, load_settings
-from orttui.source.values import DeadRegistration, Kind, Presence, SourceListing, SourceTest
+from orttui.source.values import (
+    DeadRegistration,
+    Kind,
+    Presence,
+    SourceListing,
+    SourceTarget,
+    SourceTargets,
+    SourceTest,
+)
 from orttui.system import cache
-from orttui.system.files import stamp
+from orttui.system.files import read_text, stamp
 
 if TYPE_CHECKING:
     from orttui.source.cmake.state import CMakeState
 
+Progress = Callable[[str], object]
+_FORMAT = 2
 _PROJECT = re.compile(r"^[ \t]*project[ \t]*\(", re.I | re.M)
+_CALL = re.compile(r"^[ \t]*(\w+)[ \t]*\(\s*(\w*)", re.M)
 _KINDS = {kind.value: kind for kind in Kind}
 _PRESENCES = {presence.value: presence for presence in Presence}
 
 
-def _stored(listing: SourceListing) -> dict[str, Any]:
-    return {
-        "tests": [[getattr(test, name) for name in SourceTest.__slots__] for test in listing.tests],
-        "warnings": listing.warnings,
-        "dead": [[one.name, one.file, one.line, one.reason] for one in listing.dead],
-    }
+def guess_profile_name(cmakelists: Path, profiles: Mapping[str, Profile]) -> str | None:
+    """The profile that explains the most calls of a lone list. A macro that it defines itself is no clue."""
+    calls = _CALL.findall(read_text(cmakelists).lower())
+    own = {first for name, first in calls if name in ("function", "macro")}
+    if any(name == "project" for name, _ in calls) and any(name == "include" for name, _ in calls):
+        return None  # a whole project brings its own definitions
+    scores = {}
+    for profile in profiles.values():
+        macros = load_settings(profile).macros
+        scores[profile.name] = sum(name in macros and name not in own for name, _ in calls)
+    return max((name for name in scores if scores[name]), key=scores.__getitem__, default=None)
 
 
-def _restored(stored: dict[str, Any]) -> SourceListing:
-    tests = []
-    for row in stored["tests"]:
-        row[2], row[5], row[10] = _KINDS[row[2]], _PRESENCES[row[5]], tuple(row[10])
-        tests.append(SourceTest(*row[:13], *map(tuple, row[13:])))
-    return SourceListing(tests, stored["warnings"], [DeadRegistration(*row) for row in stored["dead"]])
+def _test_of(row: list[Any]) -> SourceTest:
+    row = [*row]
+    row[2], row[5], row[10], row[13] = _KINDS[row[2]], _PRESENCES[row[5]], tuple(row[10]), tuple(row[13])
+    return SourceTest(*row)
+
+
+@contextlib.contextmanager
+def _without_collector() -> Iterator[None]:
+    """A reading makes millions of small objects and few cycles. Searching them takes an eighth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class SourceTree:
@@ -55,6 +83,7 @@ class SourceTree:
         self._entry = normal(str(entry.absolute()))
         self._files = TreeFiles(self._entry)
         self._lists: list[str] | None = None
+        self._lock = threading.Lock()
 
     @cached_property
     def _settings(self) -> SourceSettings:
@@ -76,12 +105,11 @@ class SourceTree:
                     top = candidate
         return top
 
-    def _read(self, flags: Mapping[str, str], monitor: Monitor) -> "tuple[CMakeState, str | None]":
+    def _read(self, flags: Mapping[str, str]) -> "tuple[CMakeState, str | None]":
         # Imported late: a cached listing needs none of this.
         from orttui.source.cmake.reader import ListReader
         from orttui.source.cmake.state import CMakeState
 
-        self._files.begin(monitor)
         top = self._top_list()
         focus = folder_of(self._entry) if top and top != self._entry else None
         root = folder_of(top or self._entry).removesuffix(f"/{self._profile.cmake_folder}")
@@ -90,48 +118,78 @@ class SourceTree:
             root, flags if is_cache else {**self._profile.defaults, **flags}, self._settings, self._files
         )
         cmake.is_partial = top != self._entry
-        ListReader(cmake, focus).read_project(top or self._entry)
+        ListReader(cmake, self._entry).read_project(top or self._entry)
         return cmake, focus
 
-    def _result(self, flags: Mapping[str, str], monitor: Monitor) -> tuple[SourceListing | None, dict[str, Any]]:
-        subject = (self._entry, self._profile.name, sorted(flags.items()))
-        settings = [(str(path), stamp(path)) for path in self._profile.files("source.toml")]
-        freshness = (
-            settings,
-            self._profile.defaults,
-            self._profile.cmake_folder,
-            platform.system(),
-            platform.machine(),
-        )
-        stored = cache.load("source", subject, freshness)
-        if stored and unchanged(stored["stamps"]):
-            return None, stored
+    @contextlib.contextmanager
+    def _turn(self, monitor: Monitor) -> Iterator[None]:
+        """Threads share the parsed files, so they read one at a time."""
+        while not self._lock.acquire(timeout=0.05):
+            monitor.check()
+        try:
+            self._files.begin(monitor)
+            yield
+        finally:
+            self._lock.release()
+
+    def _fresh_result(self, flags: Mapping[str, str]) -> dict[str, Any]:
+        from orttui.source.compilation import made_of
         from orttui.source.rows import listing_of
 
-        cmake, focus = self._read(flags, monitor)
-        listing = listing_of(cmake, focus)
-        stored = _stored(listing) | {"stamps": self._files.stamps, "lists": sorted(cmake.files_read)}
-        cache.store("source", subject, freshness, stored)
-        self._files.finish()
-        return listing, stored
+        cmake, focus = self._read(flags)
+        listing, runs = listing_of(cmake, focus)
+        return {
+            "tests": [[getattr(test, name) for name in SourceTest.__slots__] for test in listing.tests],
+            "warnings": listing.warnings,
+            "dead": list(map(astuple, listing.dead)),
+            "targets": [
+                [name, *[getattr(one, key) for key in SourceTarget.__slots__]]
+                for name in cmake.targets
+                for one in [made_of(cmake, name)]
+            ],
+            "runs": runs,
+            "stamps": self._files.stamps,
+            "lists": sorted(cmake.files_read),
+        }
+
+    def _result(self, flags: Mapping[str, str], monitor: Monitor) -> dict[str, Any]:
+        subject = (self._entry, self._profile.name, sorted(flags.items()))
+        settings = [(str(path), stamp(path)) for path in self._profile.files("source.toml")]
+        host = platform.system(), platform.machine()
+        freshness = (_FORMAT, settings, self._profile.defaults, self._profile.cmake_folder, host)
+        with self._turn(monitor):
+            stored: dict[str, Any] | None = cache.load("source", subject, freshness)
+            if not stored or not unchanged(stored["stamps"]):
+                with _without_collector():
+                    stored = self._fresh_result(flags)
+                    monitor.check()
+                    cache.store("source", subject, freshness, stored)
+                    self._files.finish()
+        self._lists = stored["lists"]
+        return stored
 
     def listing(
-        self,
-        flags: Mapping[str, str],
-        cancel: threading.Event | None = None,
-        progress: Callable[[str], object] | None = None,
+        self, flags: Mapping[str, str], cancel: threading.Event | None = None, progress: Progress | None = None
     ) -> SourceListing:
         """Every test that the source can have, and whether a build with these flags has it.
 
         Raises CancelledError soon after `cancel` is set. `progress` gets a line such as
         "Reading test/CMakeLists.txt" up to ten times a second, and none when the listing is cached.
         """
-        try:
-            listing, stored = self._result(flags, Monitor(cancel, progress))
-        finally:
-            self._files.monitor = Monitor()
-        self._lists = stored["lists"]
-        return listing or _restored(stored)
+        stored = self._result(flags, Monitor(cancel, progress))
+        dead = [DeadRegistration(*row) for row in stored["dead"]]
+        return SourceListing(list(map(_test_of, stored["tests"])), stored["warnings"], dead)
+
+    def targets(
+        self, flags: Mapping[str, str], cancel: threading.Event | None = None, progress: Progress | None = None
+    ) -> SourceTargets:
+        """What the programs and libraries are made of. It comes from the same reading as `listing`."""
+        stored = self._result(flags, Monitor(cancel, progress))
+        targets = {
+            name: SourceTarget(kind, tuple(sources), tuple(uses), is_opaque)
+            for name, kind, sources, uses, is_opaque in stored["targets"]
+        }
+        return SourceTargets(targets, stored["runs"])
 
     def known_flags(self) -> set[str]:
         """Options, cache variables and variables that conditions test.
@@ -144,8 +202,10 @@ class SourceTree:
         conditions = [*settings.defines.values(), *[when for _, when in settings.leave_out]]
         conditions += [need for macro in settings.macros.values() for need in macro.needs]
         names = {name for condition in conditions for name in variables_in(condition.text)}
-        for path in self._lists or self._result({}, Monitor())[1]["lists"]:
-            with contextlib.suppress(OrttuiError):  # the listing has warned of it
-                names.update(self._files.parsed(path, flag_mentions, lambda found, _: found))
-        self._files.finish()
+        lists = self._lists or self._result({}, Monitor())["lists"]
+        with self._turn(Monitor()):
+            for path in lists:
+                with contextlib.suppress(OrttuiError):  # the listing has warned of it
+                    names.update(self._files.parsed(path, flag_mentions, lambda found, _: found))
+            self._files.finish()
         return names | set(settings.assume) | set(settings.undecided) | set(self._profile.defaults)

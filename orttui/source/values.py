@@ -56,3 +56,23 @@ class SourceListing:
     tests: list[SourceTest] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     dead: list[DeadRegistration] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceTarget:
+    """What a target may be made of, in any branch that was read."""
+
+    kind: str
+    sources: tuple[str, ...]
+    """Absolute paths."""
+    uses: tuple[str, ...]
+    """The targets that it links, takes objects from, or depends on."""
+    opaque: bool
+    """Whether only configuring tells some of its sources or libraries."""
+
+
+@dataclass(frozen=True, slots=True)
+class SourceTargets:
+    targets: dict[str, SourceTarget]
+    runs: dict[str, str]
+    """The target that each `SourceTest.binary` is, where it is one."""

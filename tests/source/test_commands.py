@@ -8,6 +8,7 @@ FILES = {
     "b.cpp": "",
     "sub/c.cc": "",
     "VERSION": "1.2\n",
+    "mod/external/zlib.cmake": "set(v z)",
     "mod/Mine.cmake": "include_guard()\nlist(APPEND v m)",
 }
 SNIPPETS = [
@@ -47,6 +48,25 @@ SNIPPETS = [
     "add_library(l INTERFACE)\nif(TARGET l AND NOT TARGET m AND COMMAND set AND NOT COMMAND nope)\nset(v y)\nendif()",
     "add_library(l INTERFACE)\nset_target_properties(l PROPERTIES MINE a)\nget_target_property(v l MINE)",
     "#[[ set(v no)\n]]\nSET (v a # why )\n b)",
+    "set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/mod)\ninclude(external/zlib)",
+    "include(GoogleTest OPTIONAL RESULT_VARIABLE found)\nif(found)\nset(v y)\nendif()",
+    "function(f)\nset(v ${ARGV25} PARENT_SCOPE)\nendfunction()\nf(" + " ".join(map(str, range(30))) + ")",
+    'string(REGEX MATCHALL "PART_[0-9]+|ALL(;[0-9]+)+" v "a rather long text with PART_1 and ALL;2;3 in it")',
+    'file(STRINGS mod/Mine.cmake a REGEX "^inc")\nfile(READ VERSION b OFFSET 2)\nstring(STRIP "${b}" b)\n'
+    "string(MAKE_C_IDENTIFIER ${a}${b} v)",
+    'set(a "")\nset(b 1 2)\nset(l "${a};${b};x${b}")\nstring(APPEND l ";y")\nlist(LENGTH l v)\nlist(APPEND v ${l})',
+    'cmake_language(EVAL CODE "set(v e)")\ncmake_language(DEFER CALL add_test NAME later_${w} COMMAND x)\nset(w 1)',
+    # A function's variables are followed only if something reads them, which it can do in many ways.
+    "function(g)\nset(v ${inner} PARENT_SCOPE)\nendfunction()\nfunction(f)\nset(inner i)\ng()\n"
+    "set(v ${v} PARENT_SCOPE)\nendfunction()\nf()",
+    "function(f k n)\nset(cpu_list c)\nset(own o)\nset(v ${${k}_list} ${${n}} PARENT_SCOPE)\nendfunction()\nf(cpu own)",
+    "function(f k)\nset(cpu_list c d)\nset(name ${k}_list)\nlist(GET ${name} 1 x)\nset(v ${x} PARENT_SCOPE)\n"
+    "endfunction()\nf(cpu)",
+    "function(f)\nforeach(i 1 2 3)\nset(v ${before} PARENT_SCOPE)\nif(i EQUAL 2)\nbreak()\nendif()\nset(before ${i})\n"
+    "endforeach()\nendfunction()\nf()",
+    "function(g out)\nset(${out} g PARENT_SCOPE)\nendfunction()\n"
+    "macro(m)\nset(y m)\nendmacro()\nfunction(f)\ng(x)\nm()\n"
+    'if(a1 MATCHES "([0-9])")\nendif()\nset(v ${x} ${y} ${CMAKE_MATCH_1} PARENT_SCOPE)\nendfunction()\nf()',
     "function(add_test)\n_add_test(${ARGV})\n_add_test(NAME wrapped COMMAND x)\nendfunction()",
 ]
 

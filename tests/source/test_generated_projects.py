@@ -1,6 +1,7 @@
 """Generated CMake programs, read by orttui and configured by the real CMake."""
 
 import os
+import re
 from itertools import count
 
 from hypothesis import given, settings
@@ -24,6 +25,7 @@ CONDITIONS = [
         "U AND F",
     ],
     *["X STREQUAL a", '"${Y}" STREQUAL "${X}"', "b IN_LIST L", "L", "TEST first", "item STREQUAL a", "FALSE"],
+    *["X GREATER 0", "X EQUAL 1", "${X}", 'Y MATCHES "^[aA]"'],
 ]
 STATEMENTS = [
     *["register(t# x)"] * 4,
@@ -46,6 +48,10 @@ STATEMENTS = [
     ],
     *["list(LENGTH L X)", 'string(TOUPPER "${X}" Y)', "set(X up PARENT_SCOPE)"],
     "foreach(each IN LISTS L)\nregister(l#_${each} x)\nendforeach()",
+    'list(LENGTH L n)\nif(n GREATER 0)\nmath(EXPR n "${n} - 1")\nforeach(i RANGE ${n})\nlist(GET L ${i} each)\n'
+    "register(i#_${each} x)\nendforeach()\nendif()",
+    "set(q ${L})\nwhile(q)\nlist(POP_FRONT q each)\nregister(q#_${each} x)\nendwhile()",
+    *['set(L "${L};d")', "list(POP_BACK L)", "list(FIND L b X)", "list(INSERT L 0 e)", "set(L ${L} PARENT_SCOPE)"],
 ]
 HELPER = """
 function(register name)
@@ -115,9 +121,9 @@ def test_known_flags_give_exactly_what_cmake_registers(project, program, values)
 def test_what_is_called_certain_holds_whatever_a_probe_finds(project, program, values):
     project.lists(HELPER + program)
     presences = project.presences(**values)
-    has_unknown_names = any("${" in name for name in presences)
+    shapes = [re.sub(r"\$\{.*", ".*", name) for name, presence in presences.items() if presence != "absent"]
     for probe in ("ON", "OFF"):
         real = project.registered_by_cmake(**values, PROBE=probe)
         assert {name for name, presence in presences.items() if presence == "present"} <= real
-        assert has_unknown_names or all(presences.get(name, "absent") != "absent" for name in real)
+        assert all(any(re.fullmatch(shape, name, re.S) for shape in shapes) for name in real)
         assert not {dead.name for dead in project.listing().dead if dead.name != "first"} & real

@@ -9,7 +9,6 @@ import pytest
 from orttui.detect.cmake_cache import read_cache
 from orttui.detect.profile import load_profiles
 from orttui.source.compilation import Compilation
-from orttui.source.inputs import Monitor
 from orttui.source.tree import SourceTree
 from tests.benchmarks.source_scan import BUILT, score
 
@@ -29,7 +28,7 @@ def test_places_the_tests_that_differ_and_calls_no_built_test_absent(shared):
 def test_derives_the_macros_and_binaries_of_real_configurations(shared, variant):
     folder = shared / "builds" / variant
     cmake, _ = SourceTree(Path(SOURCE), load_profiles()["onnxruntime"])._read(
-        {name: value for name, (_, value) in read_cache(folder).items()}, Monitor()
+        {name: value for name, (_, value) in read_cache(folder).items()}
     )
     known = Compilation(cmake, "onnxruntime_test_all").macros_for("")
     lines = (folder / "defines.txt").read_text().splitlines()

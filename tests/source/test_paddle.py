@@ -4,8 +4,7 @@ import shutil
 import pytest
 
 from orttui.detect.profile import load_profiles
-from orttui.source.guess import guess_profile_name
-from orttui.source.tree import SourceTree
+from orttui.source.tree import SourceTree, guess_profile_name
 
 
 @pytest.fixture

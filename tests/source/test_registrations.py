@@ -116,16 +116,6 @@ def test_a_profile_maps_flags_to_macros_and_leaves_folders_out(project):
     assert len(project.present(SDK="ON")) == 3
 
 
-def test_only_contradictions_are_dead(project):
-    project.lists(
-        "if(A)\nif(NOT A OR (B AND NOT B))\nadd_test(never x)\nendif()\nendif()\n"
-        "if(FALSE)\nadd_test(switched_off x)\nendif()\n"
-        "if(A)\nset(A ${B})\nif(NOT A)\nadd_test(alive x)\nendif()\nendif()\n"
-        "if(A)\nelseif(A)\nadd_test(shadowed x)\nendif()"
-    )
-    assert [dead.name for dead in project.listing().dead] == ["never", "switched_off", "shadowed"]
-
-
 def test_warns_when_cmake_would_refuse_the_flags(project):
     project.lists('if(A AND B)\nmessage(FATAL_ERROR "A excludes B")\nendif()')
     assert project.listing(A="1").warnings == []
@@ -175,3 +165,40 @@ def test_an_assumption_is_named_in_the_reason_and_yields_to_a_flag(project):
     project.write({".orttui/profiles/generic/source.toml": "[assume]\nSDK = 9"})
     assert project.tests()["t"].reason == "if(SDK GREATER 8), taking SDK to be 9, is true"
     assert project.presences(SDK="8") == {"t": "absent"}
+
+
+def test_labels_come_from_the_test_and_its_folders(project):
+    project.lists(
+        "set_directory_properties(PROPERTIES LABELS all)\nadd_subdirectory(sub)\nadd_executable(unit a.cc)\n"
+        "gtest_discover_tests(unit PROPERTIES LABELS quick)\nadd_executable(gpu gpu.cc)\n"
+        "gtest_add_tests(TARGET gpu TEST_LIST found)\nset_tests_properties(${found} PROPERTIES LABELS cuda TIMEOUT 9)",
+        **CASES,
+    ).write(
+        {
+            "sub/CMakeLists.txt": 'add_test(t x)\nset_tests_properties(t PROPERTIES LABELS "b;a")\n'
+            "if(F)\nset_property(TEST t APPEND PROPERTY LABELS f)\nendif()"
+        }
+    )
+    tests = project.tests()
+    assert [tests[name].labels for name in ("t", "A.One", "Gpu.One")] == [
+        ("a", "all", "b"),
+        ("all", "quick"),
+        ("all", "cuda"),
+    ]
+    assert (tests["Gpu.One"].timeout, project.tests(F="1")["t"].labels) == (9, ("a", "all", "b", "f"))
+
+
+def test_tells_what_each_program_is_made_of(project):
+    project.lists(
+        "function(lib name)\nadd_library(${name} ${ARGN})\nendfunction()\nlib(core core.cc)\nlib(whole w.cc)\n"
+        "lib(objects OBJECT o.cc)\nadd_library(my::core ALIAS core)\nadd_custom_target(data)\n"
+        "add_executable(unit a.cc $<TARGET_OBJECTS:objects>)\nadd_dependencies(unit data)\n"
+        "target_link_libraries(unit my::core m $<LINK_LIBRARY:WHOLE_ARCHIVE,whole>)\nadd_test(quick unit)\n"
+        "find_library(Z z)\ntarget_link_libraries(whole ${Z})",
+        **CASES,
+    )
+    found = project.tree().targets({})
+    unit = found.targets[found.runs["quick"]]
+    assert (unit.kind, unit.sources, unit.opaque) == ("EXECUTABLE", (str(project.root / "a.cc"),), False)
+    assert set(unit.uses) == {"objects", "my::core", "whole", "data"}
+    assert (found.targets["my::core"].uses, found.targets["whole"].opaque) == (("core",), True)

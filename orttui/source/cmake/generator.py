@@ -26,10 +26,16 @@ def _apply(cmake: CMakeState, name: str, values: list[str]) -> str:
     if name in ("AND", "OR"):
         deciding = "0" if name == "AND" else "1"
         return deciding if deciding in values else opaque(name) if MARK in "".join(values) else str(1 - int(deciding))
-    if name in ("0", "INSTALL_INTERFACE", "LINK_ONLY"):
+    if name in ("0", "INSTALL_INTERFACE"):
         return ""
+    if name == "LINK_ONLY":
+        return f"$<LINK_ONLY:{','.join(values)}>"  # names no target, so that no usage requirement comes through
     if name in ("1", "BUILD_INTERFACE"):
         return ",".join(values)
+    if name in ("LINK_LIBRARY", "LINK_GROUP"):
+        return ";".join(values[1:])
+    if name in ("TARGET_FILE", "TARGET_LINKER_FILE"):
+        return opaque(f"{name}:{','.join(values)}")
     if name == "IF" and len(values) == 3 and values[0] in ("0", "1"):
         return values[2 - int(values[0])]
     subject = cmake.variable(_VARIABLES[name]).text if name in _VARIABLES else "CXX"

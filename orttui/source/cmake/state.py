@@ -1,7 +1,8 @@
 """The state of one reading of a project: its variables, where it is, and what it has found."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,14 +13,16 @@ from orttui.condition.value import (
     MARK,
     UNSET,
     Item,
+    Undecided,
     Value,
+    either,
     flatten,
+    of_choices,
     of_text,
     shown,
     texts,
     unknowable,
 )
-from orttui.model.errors import OrttuiError
 from orttui.model.text import one_line
 from orttui.source.cmake.host import PROBED, host_variables
 from orttui.source.cmake.store import CACHE, PROPERTIES, Store
@@ -27,8 +30,9 @@ from orttui.source.cmake.syntax import Command
 from orttui.source.inputs import TreeFiles, is_inside, normal
 from orttui.source.settings import SourceSettings
 
-_MOST_STEPS = 400_000
-_MOST_GHOST_STEPS = 30_000
+_MOST_STEPS = 2_000_000
+_MOST_GHOST_STEPS = 500_000
+_STEPS_BETWEEN_CHECKS = 200
 _LARGEST_VALUE = 8_000_000
 _POLICY_VERSIONS = {"CMP0054": (3, 1), "CMP0077": (3, 13), "CMP0126": (3, 21)}
 
@@ -57,6 +61,8 @@ class SourceRegistration(NamedTuple):
     """The call in a list file that led to it."""
     folder: str
     sources: tuple[Item, ...]
+    is_open_ended: bool = False
+    """Whether other flags could bring the call here with other values."""
 
 
 @dataclass
@@ -84,10 +90,21 @@ class CMakeState(Evaluator):
         self.guard: Guard | None = None
         self.premises: tuple[Premise, ...] = ()
         self.command = self.site = Command("", "", root, 0)
+        self.site_depth = 0
+        """How many scopes are open at the site."""
+        self.calls = self.repeats = 0
+        """How many calls, and how many loops and calls, are open in the current file."""
+        self.open_loops = self.varying_loops = 0
+        self.escapes: dict[tuple[str, int], list[tuple[Premise, ...]]] = {}
+        """For each site, the ways on which it keeps something for later, or is not followed."""
         self.folder = root
         self.varies = False
         """Whether the current command has read anything that other flags could change."""
-        self.reads = self._steps = self._ghost_steps = 0
+        self.reads = self._steps = self._ghost_steps = self._next_check = self._era = 0
+        self._allowance = self._grant = _MOST_STEPS
+        self.is_exhausted = False
+        """Set when the open loops and calls have taken too long. Each then gets one last, undecided pass."""
+        self._oversized: set[Hashable] = set()
         self.targets: dict[str, Target] = {}
         self.registrations: list[SourceRegistration] = []
         self.generated: dict[str, str] = {}
@@ -105,34 +122,83 @@ class CMakeState(Evaluator):
         """Whether this is a branch that CMake would not take."""
         return self.guard is not None and self.guard.state == ABSENT
 
-    def error(self, cause: str) -> OrttuiError:
-        return OrttuiError(f"{self.command.file}:{self.command.line}: {one_line(shown(cause), 400)}")
+    def _note(self, cause: str) -> None:
+        self.warnings[f"{self.command.file}:{self.command.line}: {one_line(shown(cause), 400)}"] = None
 
     def warn(self, cause: str) -> None:
         if not self.is_ghost:
-            self.warnings[str(self.error(cause))] = None
+            self._note(cause)
+
+    def doubt(self, what: str = "") -> Guard:
+        """The guard of something that the current command leaves undecided."""
+        command = self.command
+        cause = f"only configuring tells {what}" if what else "it cannot be decided from the source"
+        return Guard(UNKNOWN, f"{command.shown}: {cause}", command.file, command.line)
+
+    # Limits
 
     def spend(self, steps: int) -> None:
         self._steps += steps
-        self.files.monitor.check()
-        if self._steps > _MOST_STEPS:
-            raise self.error("gave up here: this loop or recursion is too long to follow")
+        if self._steps > self._next_check:
+            self._next_check = self._steps + _STEPS_BETWEEN_CHECKS
+            self.files.monitor.report(f"Reading {self.site.file.removeprefix(self.root + '/')}")
+            if self._steps > self._allowance and not self.is_exhausted:
+                self.is_exhausted = True
+                self._note("this takes too long to follow, so the rest of the loops and calls around it is unknown")
+
+    def grant_steps(self) -> None:
+        """For a command outside all loops and calls. It gets fewer for each one that has used them up."""
+        if self.is_exhausted:
+            self._grant = max(self._grant // 4, 10 * _STEPS_BETWEEN_CHECKS)
+        self.is_exhausted, self._allowance = False, self._steps + self._grant
 
     def may_explore(self) -> bool:
         """Whether to take one more step in a macro's branch not taken. Those only add absent tests."""
         self._ghost_steps += 1
+        if self._ghost_steps < _MOST_GHOST_STEPS:
+            return True
         if self._ghost_steps == _MOST_GHOST_STEPS:
-            cause = "too many branches to follow from here on: some absent tests may not be listed"
-            self.warnings[str(self.error(cause))] = None
-        return self._ghost_steps < _MOST_GHOST_STEPS
+            self._note("too many branches to follow from here on: some absent tests may not be listed")
+        self.pass_over()
+        return False
 
-    def _weigh(self, items: tuple[Item, ...]) -> None:
+    def _fits(self, key: Hashable, value: Value) -> bool:
         """Stops a value that doubles in a loop before it fills the memory."""
-        if items:
-            size = len(items) * max(len(items[0][0]), len(items[-1][0]), 50)
-            if size > _LARGEST_VALUE:
-                raise self.error("gave up here: this value has grown too large")
-            self._steps += size >> 15
+        size = value.size
+        self._steps += size >> 12
+        if size > _LARGEST_VALUE and key not in self._oversized:
+            self._oversized.add(key)
+            self.warn("this value has grown too large to follow, so it is unknown from here on")
+        return not self._oversized or key not in self._oversized
+
+    # What other flags could change. No registration is called dead on the strength of something unseen.
+
+    def identity(self, value: Value) -> Hashable:
+        return (value, self._era) if value.varies else None
+
+    def new_era(self) -> None:
+        """Other flags could have changed any variable here."""
+        self._era += 1
+
+    def escape(self) -> None:
+        self.escapes.setdefault((self.site.file, self.site.line), []).append(self.premises)
+
+    def pass_over(self) -> None:
+        """Something that could have done anything is not followed."""
+        self.new_era()
+        self.escape()
+
+    @contextmanager
+    def looping(self, *, varies: bool) -> Iterator[None]:
+        """With `varies`, other flags could give the loop other rounds."""
+        saved = self.repeats, self.open_loops, self.varying_loops
+        self.repeats, self.open_loops, self.varying_loops = saved[0] + 1, saved[1] + 1, saved[2] + varies
+        try:
+            yield
+        finally:
+            self.repeats, self.open_loops, self.varying_loops = saved
+        if varies:
+            self.new_era()
 
     def require_version(self, version: tuple[int, ...]) -> None:
         self.old_policies = {policy for policy, since in _POLICY_VERSIONS.items() if version < since}
@@ -142,33 +208,40 @@ class CMakeState(Evaluator):
 
     # Variables
 
-    def _unset(self, name: str) -> Value:
+    def _unset(self, name: str, *, is_projects: bool) -> Value:
+        """`is_projects` tells that a branch of the project's own code sets it."""
         value = self._outside.get(name)
         if value is None:
             value = self._outside[name] = unknowable(name) if PROBED.fullmatch(name) else Value((), True, defined=False)
-        if (
-            value.defined is False
-            and self.probed_prefixes
-            and (name.endswith("_FOUND") or name.lower().startswith(self.probed_prefixes))
-        ):
-            value = self._outside[name] = unknowable(name)
+        if value.defined is False and self.probed_prefixes:
+            # A package may spell its results otherwise than its name.
+            is_result = name.endswith("_FOUND") and not is_projects
+            if is_result or name.lower().startswith(self.probed_prefixes):
+                value = self._outside[name] = unknowable(name)
         return value
 
     def variable(self, name: str) -> Value:
         self.reads += 1
-        levels = self.store.levels
-        value = levels[-1].get(name)
-        if value is None or value.defined is False:
-            if name.startswith("CMAKE_MATCH_"):
-                return self._match_group(name)
-            if name.startswith("CACHE{"):
-                name = name[6:-1]
-            cached = levels[CACHE].get(name)
-            if cached is not None and (value is None or cached.defined is not False):
-                return cached
-            outside = self._unset(name)
-            return outside if value is None or outside.defined is not False else value
-        return value
+        value = self.store.levels[-1].get(name)
+        if value is not None and value.defined:
+            return value
+        if name.startswith("CMAKE_MATCH_"):
+            return self._match_group(name)
+        if name.startswith("CACHE{"):
+            name = name[6:-1]
+        behind = self.store.levels[CACHE].get(name)
+        if behind is None or (behind.defined is False and value is not None):
+            behind = self._unset(name, is_projects=bool(value and value.items))
+        if value is None or behind.defined is False:
+            return value or behind
+        if value.defined is False:
+            return behind
+        if value.if_defined is None:
+            return value
+        # An undecided branch has set it. Otherwise the cache shows through.
+        doubts = (guard for _, guard in value.items if guard and guard.state == UNKNOWN)
+        doubt = next(doubts, None) or self.doubt()
+        return either([(doubt, behind), (doubt, value.if_defined)])
 
     def read(self, name: str) -> Value:
         value = self.variable(name)
@@ -190,11 +263,12 @@ class CMakeState(Evaluator):
         words: list[Item] = []
         for argument in arguments:
             words += argument.constant or expand(argument, self._referenced)
-        self.spend(len(words) >> 8)
+        self._steps += len(words) >> 6
         return words
 
     def assign(self, name: str, value: Value, level: int = -1) -> None:
-        self._weigh(value.items)
+        if not self._fits(name, value):
+            value = unknowable(name)
         if name in self.settings.assume and MARK in value.text:
             value = of_text(self.flags.get(name, self.settings.assume[name]), True)
         elif name.startswith("CMAKE_CXX_FLAGS") and self.guard and self.guard.state == UNKNOWN:
@@ -208,7 +282,7 @@ class CMakeState(Evaluator):
         self.assign(name, Value(tuple(items), self.varies))
 
     def set_text(self, name: str, text: str) -> None:
-        self.assign(name, of_text(text, self.varies))
+        self.assign(name, of_choices(text) if isinstance(text, Undecided) else of_text(text, self.varies))
 
     def set_unknown(self, name: str) -> None:
         self.assign(name, unknowable(name))
@@ -226,8 +300,8 @@ class CMakeState(Evaluator):
     def set_property(self, key: tuple[str, ...], words: Iterable[Item], *, append: bool = False) -> None:
         old = self.get_property(*key).items if append else ()
         items = old + flatten(words)
-        self._weigh(items)
-        self.store.put(PROPERTIES, key, Value(items, True))
+        value = Value(() if items == (("", None),) else items, True)
+        self.store.put(PROPERTIES, key, value if self._fits(key, value) else unknowable(key[-1]))
 
     # Conditions
 
@@ -261,8 +335,8 @@ class CMakeState(Evaluator):
         self.varies, self.quotes_protect = False, "CMP0054" not in self.old_policies
         words: list[Word] = []
         for argument in arguments:
-            found = argument.constant or expand(argument, self._referenced)
-            words += [Word(text, argument.quoted) for text in texts(found)]
+            for text in texts(argument.constant or expand(argument, self._referenced)):
+                words.append(Word(text, argument.quoted))
         answer = self.evaluate(words)
         # What `${...}` stood for is already part of the words, so the formula would miss it.
         return Answer(answer.truth, atom(object())) if self.varies else answer

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from orttui.condition.guard import ABSENT, PRESENT, Guard, both, state_of
-from orttui.condition.value import UNSET, Item, Value
+from orttui.condition.guard import ABSENT, Guard, both
+from orttui.condition.value import UNSET, Items, Value, either, extends, guarded
 
 CACHE, PROPERTIES, TOP_SCOPE = 0, 1, 2
 Changes = dict[tuple[int, Hashable], Value | None]
@@ -33,24 +33,27 @@ class Store:
                 self.levels[level][key] = old
         return changes
 
+    def depth(self) -> tuple[int, int]:
+        return len(self.levels), len(self._journals)
+
+    def unwind(self, depth: tuple[int, int]) -> None:
+        """Drops the scopes and the branches that were opened since `depth()`."""
+        while len(self._journals) > depth[1]:
+            del self.levels[self._journals[-1][0] :]
+            self.roll_back()
+        del self.levels[depth[0] :]
+
     def join(self, branches: list[tuple[Guard, Changes]]) -> None:
         """Applies the changes of branches, of which exactly one is really taken."""
-        for place in {place for _, changes in branches for place in changes}:
+        changed = [changes for _, changes in branches if changes]
+        for place in changed[0] if len(changed) == 1 else {place: None for changes in changed for place in changes}:
             old = self.levels[place[0]].get(place[1], UNSET)
             self.put(*place, _joined(old, [(guard, changes.get(place) or old) for guard, changes in branches]))
 
 
-def _under(guard: Guard, items: tuple[Item, ...]) -> tuple[Item, ...]:
-    return tuple([(text, guard if inner is None else both(guard, inner)) for text, inner in items])
-
-
-def _extends(new: tuple[Item, ...], old: tuple[Item, ...]) -> bool:
-    return new is old or new[: len(old)] == old
-
-
-def _taken(old: tuple[Item, ...], guard: Guard, new: tuple[Item, ...]) -> tuple[Item, ...]:
-    if _extends(new, old):
-        return old + _under(guard, new[len(old) :])
+def _taken(old: Items, guard: Guard, new: Items) -> Items:
+    if extends(new, old):
+        return old + guarded(new[len(old) :], guard)
     before, after = set(old), {text for text, _ in new}
     dropped = Guard(ABSENT, f"left out because {guard.reason}", guard.file, guard.line)
     return (
@@ -59,32 +62,19 @@ def _taken(old: tuple[Item, ...], guard: Guard, new: tuple[Item, ...]) -> tuple[
     )
 
 
-def _undecided(old: tuple[Item, ...], live: list[tuple[Guard, Value]]) -> tuple[Item, ...]:
-    shared = old if all(_extends(value.items, old) for _, value in live) else ()
-    rests = [(guard, value.items[len(shared) :]) for guard, value in live]
-    sure = set.intersection(*({text for text, own in rest if state_of(own) == PRESENT} for _, rest in rests))
-    items: list[Item] = []
-    seen: set[str] = set()
-    for guard, rest in rests:
-        items += [(text, own if text in sure else both(guard, own)) for text, own in rest if text not in seen]
-        seen.update(text for text, own in rest if state_of(own) != ABSENT)
-    return (*shared, *dict.fromkeys(items))
-
-
 def _joined(old: Value, outcomes: list[tuple[Guard, Value]]) -> Value:
     live = [outcome for outcome in outcomes if outcome[0].state != ABSENT]
-    if len(live) > 1:
-        items = _undecided(old.items, live)
-    elif live and live[0][1] is not old:
-        items = _taken(old.items, live[0][0], live[0][1].items)
-    else:
-        items = old.items
+    real = either(live, old.items) if len(live) > 1 else live[0][1] if live else old
+    if real.is_long_text:
+        return real.copied(True)
+    items = real.items if len(live) != 1 or real is old else _taken(old.items, live[0][0], real.items)
     for guard, value in outcomes:
-        if guard.state == ABSENT and value is not old:
-            if _extends(value.items, old.items):
-                items += _under(guard, value.items[len(old.items) :])
+        if guard.state == ABSENT and value is not old and not value.is_long_text:
+            if extends(value.items, old.items):
+                items += guarded(value.items[len(old.items) :], guard)
             else:
                 known = {text for text, _ in items}
-                items += _under(guard, tuple([item for item in value.items if item[0] not in known]))
-    defined = {value.defined for _, value in live} or {old.defined}
-    return Value(items, True, defined.pop() if len(defined) == 1 else None)
+                items += guarded(tuple([item for item in value.items if item[0] not in known]), guard)
+    joined = Value(items, True, real.defined)
+    joined.if_defined = real.if_defined
+    return joined.reading_as(real.text) if real.has_choices else joined

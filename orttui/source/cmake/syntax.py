@@ -5,11 +5,12 @@ tree-sitter finds the commands. Their arguments are split later and only when ne
 """
 
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from orttui.condition.arguments import Argument, parse_arguments
-from orttui.condition.plain import variables_in
+from orttui.condition.arguments import Argument
+from orttui.condition.plain import arguments_of, variables_in
 from orttui.model.errors import OrttuiError
 from orttui.model.text import one_line
 
@@ -27,6 +28,10 @@ _HEAD = re.compile(r"(\w+)\s*\(")
 _DEFINITIONS = re.compile(r"definitions\b([^)]*)", re.I)
 _CONDITIONS = re.compile(r"^[ \t]*(?:else)?if[ \t]*\(((?:[^()]|\([^()]*\))*+)", re.I | re.M)
 _OPTIONS = re.compile(r"option[ \t]*\(\s*(\w+)|\bset[ \t]*\(\s*(\w+)[^()]{0,300}?\sCACHE\s+(?!INTERNAL)", re.I)
+_ASSIGNED = re.compile(
+    r"^[ \t]*(?:(?:set|option|find_(?:path|library|program|file))[ \t]*\(|list[ \t]*\(\s*APPEND\s)\s*(\w+)\s",
+    re.I | re.M,
+)
 _COMMENT = re.compile(r"^[ \t]*#.*", re.M)
 
 
@@ -43,7 +48,7 @@ class Command:
 
     @cached_property
     def arguments(self) -> list[Argument]:
-        return list(parse_arguments(self.text))
+        return arguments_of(self.text)
 
     @cached_property
     def shown(self) -> str:
@@ -111,6 +116,20 @@ def nested(commands: Flat, path: str) -> list[Command]:
     if opened:
         raise OrttuiError(f"{path}:{opened[-1].line}: {opened[-1].name}() has no end{opened[-1].name}()")
     return top
+
+
+def every_command(commands: list[Command]) -> Iterator[Command]:
+    """These commands and all those inside them."""
+    pending = commands[::-1]
+    while pending:
+        command = pending.pop()
+        yield command
+        pending += [*command.body, *command.alternatives][::-1]
+
+
+def assigned_names(text: str) -> set[str]:
+    """The variables that a file plainly sets."""
+    return set(_ASSIGNED.findall(text))
 
 
 def macro_mentions(text: str, path: str) -> list[str]:

@@ -59,7 +59,8 @@ def _is_include_guard(events: list[Event], at: int) -> bool:
 class Preprocessor:
     def __init__(self, headers: Headers, outside: Outside, folders: tuple[str, ...] | None) -> None:
         """With no `folders`, headers are not read."""
-        self._headers, self._outside, self._folders = headers, outside, folders
+        self._headers, self._outside = headers, outside
+        self._search = None if folders is None else headers.search(folders)
         self._macros: dict[str, Known] = {}
         self._others: dict[str, list[tuple[Macro, Guard]]] = {}
         """Definitions in branches that are not surely taken."""
@@ -72,18 +73,27 @@ class Preprocessor:
 
     def read(self, source: str) -> None:
         own = self._headers.outline(source)
-        outlines = [own]
-        if self._folders is not None:
-            outlines = list(self._headers.reachable(source, self._folders).values())
-        self._wrappers = wrappers_among(outlines)
-        if not (self._wrappers or any(outline.has_calls for outline in outlines)):
-            return
-        if self._folders is not None:
-            named = {word for kind, _, text in own.events if kind == "call" for word in _tokens(text)}
-            self._follows = bool(self._wrappers or _has_guarded_calls(own)) or any(
-                outline.has_calls or not named.isdisjoint(outline.defines) for outline in outlines[1:]
-            )
-        self._walk(source, None)
+        headers = self._search.reachable(own) if self._search else set()
+        self._wrappers = wrappers_among([own, *headers])
+        has_others = bool(self._wrappers) or any(header.has_calls for header in headers)
+        if has_others or own.has_calls:
+            self._follows = bool(self._search) and (has_others or self._depends_on(own, headers))
+            self._walk(source, None)
+
+    def _depends_on(self, source: Outline, headers: set[Outline]) -> bool:
+        """Whether the headers can change which tests the source file declares."""
+        called = {word for kind, _, text in source.events if kind == "call" for word in _tokens(text)}
+        tested = set()
+        if _has_guarded_calls(source):
+            conditions = [text for kind, _, text in source.events if "if" in kind]
+            tested = {word for text in conditions for word in _tokens(text) if word.isidentifier()} - {"defined"}
+        for name in tested:
+            known = self._outside(name, True)
+            is_alias = known.macro and any(word.isidentifier() for word in known.macro.body)
+            if is_alias or name in source.defines or known != self._outside(name, False):
+                return True
+        names = called | tested
+        return any(not header.defines.keys().isdisjoint(names) for header in headers if header.defines)
 
     def _known(self, name: str) -> Known:
         return self._macros.get(name) or self._outside(name, self._read_all)
@@ -166,7 +176,7 @@ class Preprocessor:
                         self.warnings.append(f"{path}:{line}: cannot tell this test's name, so it is not listed")
 
     def _include(self, written: str, includer: str, guard: Guard | None) -> None:
-        path = self._headers.find(written, includer, self._folders or ())
+        path = self._search.find(written, includer) if self._search else None
         state = state_of(guard)
         if path is None:
             self._read_all &= state == ABSENT or is_standard_header(written[1:-1])

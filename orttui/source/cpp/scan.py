@@ -89,11 +89,12 @@ class Outline:
     """One file's events, with what it takes to decide whether they must be followed."""
 
     def __init__(self, events: list[Event], path: str) -> None:
-        self.events = events
+        self.events, self.path = events, path
         self.includes = [text for kind, _, text in events if kind == "include"]
         self.has_calls = any(kind == "call" for kind, _, _ in events)
         self.defines: dict[str, set[str]] = {}
         """The words in each macro's body."""
         for kind, _, text in events:
-            if kind == "define" and (tokens := TOKEN.findall(text)):
+            if kind in ("define", "undef") and (tokens := TOKEN.findall(text)):
                 self.defines.setdefault(tokens[0], set()).update(tokens[1:])
+        self.words: set[str] = set().union(*self.defines.values())

@@ -28,7 +28,7 @@ HANDLERS: dict[str, Callable[[CMakeState, list[Item]], None]] = {
     **variables.HANDLERS,
 }
 IGNORED = frozenset(
-    """add_custom_command add_dependencies add_link_options cmake_pop_check_state cmake_print_variables
+    """add_custom_command add_link_options cmake_pop_check_state cmake_print_variables
     cmake_push_check_state cmake_reset_check_state configure_package_config_file define_property
     enable_language export externalproject_add externalproject_add_step fetchcontent_declare
     generate_export_header include_regular_expression install link_directories link_libraries make_directory

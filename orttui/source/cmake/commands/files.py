@@ -7,8 +7,10 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 from orttui.condition.guard import PRESENT, state_of
+from orttui.condition.regex import TooCostly, first_match
 from orttui.condition.truth import is_off
 from orttui.condition.value import MARK, Item, flatten, opaque, texts
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.source.cmake.commands.variables import positional
 from orttui.source.cmake.host import BUILD_FOLDER
 from orttui.source.cmake.state import CMakeState
@@ -20,14 +22,14 @@ _WILDCARD = re.compile(r"[*?[]")
 _TEMPLATE_DEFINE = re.compile(r"^[ \t]*#[ \t]*cmakedefine(01)?[ \t]+(\w+)(.*)", re.M)
 _TEMPLATE_VARIABLE = re.compile(r"@(\w+)@|\$\{(\w+)\}")
 _HASHES = re.compile(r"MD5|SHA\w+|SIZE|TIMESTAMP|READ_SYMLINK")
-_LARGEST_READ = 200_000
+_LARGEST_READ = 4_000_000
 
 
 def _below(cmake: CMakeState, folder: str) -> Iterator[str]:
     yield folder
-    cmake.spend(20)
+    cmake.spend(50)
     for name, is_folder in cmake.files.entries(folder).items():
-        if is_folder and not Path(folder, name).is_symlink():
+        if is_folder and not cmake.is_exhausted and not Path(folder, name).is_symlink():
             yield from _below(cmake, f"{folder}/{name}")
 
 
@@ -69,6 +71,8 @@ def _glob(cmake: CMakeState, words: list[Item]) -> None:
                 continue
             paths = glob(cmake, pattern, recursive=recursive, folders_too=folders_too)
             found += [(posixpath.relpath(path, base) if base else path, guard) for path in paths]
+            if cmake.is_exhausted and recursive:
+                found.append((opaque(text), guard))
     cmake.set_items(output, sorted(found, key=lambda item: item[0]))
 
 
@@ -76,8 +80,35 @@ def _own_text(cmake: CMakeState, name: str) -> str | None:
     path = cmake.path(name)
     if MARK in path or not is_inside(path, cmake.root) or not cmake.files.is_file(path):
         return None
-    text = cmake.files.text(path)
-    return text if len(text) < _LARGEST_READ else None
+    if cmake.files.size(path) > _LARGEST_READ:
+        cmake.warn(f"{name} is too large to follow, so what is read from it is unknown")
+        return None
+    try:
+        return cmake.files.text(path)
+    except CancelledError:
+        raise
+    except OrttuiError as error:
+        cmake.warn(f"{error}, so what is read from it is unknown")
+        return None
+
+
+def _read(cmake: CMakeState, action: str, name: str, options: list[str]) -> str | None:
+    given = dict(zip(options[::2], options[1::2], strict=False))
+    known = {"LIMIT", "OFFSET"} if action == "READ" else {"REGEX", "LIMIT_COUNT", "ENCODING"}
+    is_followed = len(options) % 2 == 0 and set(given) <= known and MARK not in "".join(options)
+    text = _own_text(cmake, name) if is_followed else None
+    if text is None:
+        return None
+    cmake.spend(len(text) >> 10)
+    if action == "READ":
+        start, limit = int(given.get("OFFSET", 0)), int(given.get("LIMIT", _LARGEST_READ))
+        return text.encode()[start : start + limit].decode(errors="replace") if given else text
+    lines = [line for line in text.split("\n") if line]
+    try:
+        lines = [line for line in lines if "REGEX" not in given or first_match(given["REGEX"], line)]
+    except TooCostly:
+        return None
+    return ";".join(line.replace(";", "\\;") for line in lines[: int(given.get("LIMIT_COUNT", 0)) or None])
 
 
 def _file(cmake: CMakeState, words: list[Item]) -> None:
@@ -86,9 +117,7 @@ def _file(cmake: CMakeState, words: list[Item]) -> None:
         return
     action, *rest = texts(words)
     if action in ("READ", "STRINGS"):
-        text = None if rest[2:] else _own_text(cmake, rest[0])
-        if text is not None and action == "STRINGS":
-            text = ";".join(line.replace(";", "\\;") for line in text.split("\n") if line)
+        text = _read(cmake, action, rest[0], rest[2:])
         cmake.set_text(rest[1], opaque(rest[1]) if text is None else text)
     elif action == "RELATIVE_PATH":
         is_known = MARK not in rest[1] + rest[2]

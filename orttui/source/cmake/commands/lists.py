@@ -4,36 +4,51 @@ import re
 from collections.abc import Callable
 
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
-from orttui.condition.regex import TooCostly, regex_for
-from orttui.condition.value import END_MARK, MARK, Item, Value, flatten, opaque, texts
+from orttui.condition.position import Position, Slots, slots_of
+from orttui.condition.regex import TooCostly, first_match
+from orttui.condition.value import (
+    MARK,
+    OPAQUE,
+    Item,
+    Items,
+    Value,
+    bare,
+    choices_of,
+    either,
+    flatten,
+    guarded,
+    of_text,
+    spread,
+    texts,
+    unknowable,
+)
 from orttui.source.cmake.commands.strings import regex_replaced
 from orttui.source.cmake.commands.variables import positional
 from orttui.source.cmake.state import CMakeState
 
-Items = tuple[Item, ...]
-_QUERIES = frozenset({"LENGTH", "GET", "JOIN", "SUBLIST", "FIND"})
-_OPAQUE = re.compile(f"{MARK}[^{END_MARK}]*{END_MARK}?")
-
-
-def _doubt(cmake: CMakeState) -> Guard:
-    command = cmake.command
-    return Guard(UNKNOWN, f"{command.shown} cannot be decided from the source", command.file, command.line)
+_OPAQUE = re.compile(OPAQUE)
+_ANY_INDEX = (-1, 1)
 
 
 def _without(cmake: CMakeState, items: Items, words: list[Item]) -> Items:
-    for text, guard in flatten(words):
-        if MARK in text:
+    causes: dict[str, Guard | None] = {}
+    for text, guard in spread(flatten(words)):
+        if MARK in text and state_of(guard):
             shape = re.compile(".*".join(map(re.escape, _OPAQUE.split(text, 3))))
-            items = tuple((one, both(own, _doubt(cmake)) if shape.fullmatch(one) else own) for one, own in items)
-        elif state_of(guard) == UNKNOWN:
-            items = tuple((one, both(own, guard) if one == text else own) for one, own in items)
-    gone = {text: guard for text, guard in flatten(words) if state_of(guard) == PRESENT and MARK not in text}
-    kept = []
-    for item in items:
-        if item[0] not in gone:
-            kept.append(item)
-        elif cause := gone[item[0]]:
-            kept.append((item[0], Guard(ABSENT, f"left out because {cause.reason}", *cause[2:])))
+            doubt = cmake.doubt()
+            items = tuple((one, both(own, doubt) if shape.fullmatch(one) else own) for one, own in items)
+        elif state_of(guard) > (state_of(causes[text]) if text in causes else ABSENT):
+            causes[text] = guard
+    kept = list(items)
+    for at in reversed([at for at, item in enumerate(items) if item[0] in causes]):
+        text, own = items[at]
+        cause = causes[text]
+        if cause is None:
+            del kept[at]
+        elif cause.state == UNKNOWN:
+            kept[at] = (text, both(own, cause))
+        else:
+            kept[at] = (text, Guard(ABSENT, f"left out because {cause.reason}", *cause[2:]))
     return tuple(kept)
 
 
@@ -52,10 +67,10 @@ def _filtered(cmake: CMakeState, items: Items, mode: str, pattern: str) -> Items
         try:
             if MARK in text + pattern:
                 raise TooCostly
-            if bool(regex_for(pattern, text).search(text)) == (mode == "INCLUDE"):
+            if bool(first_match(pattern, text)) == (mode == "INCLUDE"):
                 kept.append((text, guard))
         except TooCostly:
-            kept.append((text, both(guard, _doubt(cmake))))
+            kept.append((text, both(guard, cmake.doubt())))
     return tuple(kept)
 
 
@@ -77,38 +92,84 @@ def _transform(cmake: CMakeState, name: str, items: Items, words: list[str]) -> 
         cmake.set_items(name, [(actions[action][1](text), guard) for text, guard in items])
 
 
-def _query(action: str, live: list[str], given: list[str]) -> str:
+def _bounds(index: str) -> tuple[int, int]:
+    index = bare(index)
+    if MARK not in index:
+        return int(index), int(index)
+    return index.bounds if isinstance(index, Position) else _ANY_INDEX
+
+
+def _element(cmake: CMakeState, slots: Slots, index: str) -> Value:
+    index = bare(index)
+    if isinstance(index, Position):
+        slot = index.slot()
+        is_ghost_round = not index.is_from_end and not index.slots.states[index.anchor]
+        if slot is not None and (MARK in index or is_ghost_round or not slots.is_sure):
+            if twin := index.slots.twin(slots, slot):
+                return of_text(twin[0], True)
+            if is_ghost_round:
+                return unknowable("element")
+    if MARK not in index and slots.is_sure:
+        return of_text(slots.live[int(index)][0] if slots.live else "NOTFOUND", cmake.varies)
+    found = [of_text(slots.items[slot][0], True) for slot in slots.candidates(*_bounds(index))]
+    doubt = next(filter(None, slots.doubts), None) or cmake.doubt("the index")
+    return either([(doubt, value) for value in found]) if found[1:] else found[0]
+
+
+def _query(cmake: CMakeState, action: str, value: Value, given: list[str]) -> Value | None:
+    """None when only configuring tells."""
+    slots = slots_of(value)
     if action == "LENGTH":
-        return str(len(live))
+        return of_text(slots.length(), cmake.varies)
     if action == "GET":
-        return ";".join(live[int(index)] for index in given) if live else "NOTFOUND"
+        found = [_element(cmake, slots, index) for index in given]
+        return Value(tuple(item for one in found for item in one.items), cmake.varies) if found[1:] else found[0]
+    live = [text for text, _ in slots.live]
+    if action == "FIND" and MARK not in given[0]:
+        places = [at for at, (text, guard) in enumerate(slots.items) if text == given[0] and state_of(guard)]
+        if places and slots.states[places[0]] == PRESENT:
+            return of_text(slots.index_of(places[0]), cmake.varies)
+        return None if places or MARK in "".join(live) else of_text("-1", cmake.varies)
+    if action == "JOIN" and given[0] == ";":
+        return Value(value.items, cmake.varies)
+    if not slots.is_sure or MARK in "".join(given + live):
+        return Value(guarded(value.items, cmake.doubt()), True) if action == "SUBLIST" else None
     if action == "JOIN":
-        return given[0].join(live)
-    if action == "FIND":
-        return str(live.index(given[0]) if given[0] in live else -1)
+        return of_text(given[0].join(live), cmake.varies)
     start, length = map(int, given)
-    return ";".join(live[start : start + length if length >= 0 else None])
+    return of_text(";".join(live[start : start + length if length >= 0 else None]), cmake.varies)
 
 
-def _by_position(cmake: CMakeState, action: str, name: str, items: Items, rest: list[Item]) -> None:
-    live, given = [item for item in items if state_of(item[1])], texts(rest)
-    if MARK in "".join(texts(items)) + "".join(given[:1]):
-        for output in given if action.startswith("POP") else []:
-            cmake.set_unknown(output)
-        added = flatten(rest[1:]) if action == "INSERT" else ()
-        doubt = None if action == "INSERT" else _doubt(cmake)
-        cmake.set_items(name, [*[(text, both(guard, doubt)) for text, guard in items], *added, (opaque(name), None)])
-        return
-    if action == "INSERT":
-        live[int(given[0]) : int(given[0])] = flatten(rest[1:])
-    elif action == "REMOVE_AT":
-        for index in sorted({range(len(live))[int(index)] for index in given}, reverse=True):
-            del live[index]
-    else:
-        for output in given or [""]:
-            popped = [(live.pop(0 if action == "POP_FRONT" else -1)[0], None)] if live else []
-            cmake.assign(output, Value(tuple(popped), cmake.varies, bool(popped)))
-    cmake.set_items(name, live + [item for item in items if not state_of(item[1])])
+def _remove_at(cmake: CMakeState, value: Value, indexes: list[str]) -> Value:
+    slots = slots_of(value)
+    gone, doubtful = set(), set()
+    for index in indexes:
+        found = slots.candidates(*_bounds(index))
+        if len(found) == 1 and choices_of(slots.items[found[0]][0]):
+            gone.add(found[0])
+        elif found:
+            doubtful.update(found)
+        else:
+            raise IndexError
+    items = [(item[0], both(item[1], cmake.doubt())) if at in doubtful else item for at, item in enumerate(value.items)]
+    return Value(tuple(item for at, item in enumerate(items) if at not in gone), cmake.varies)
+
+
+def _pop(cmake: CMakeState, name: str, index: str, outputs: list[str]) -> None:
+    for output in outputs or [""]:
+        value = cmake.read(name)
+        if slots_of(value).live:
+            cmake.assign(name, _remove_at(cmake, value, [index]))
+            cmake.assign(output, _element(cmake, slots_of(value), index))
+        else:
+            cmake.assign(output, Value((), cmake.varies, False))
+
+
+def _insert(cmake: CMakeState, name: str, value: Value, words: list[Item]) -> None:
+    (index,), added = positional(words, 1)
+    found = slots_of(value).candidates(*_bounds(index))
+    at = found[0] if found else len(value.items)
+    cmake.set_items(name, value.items[:at] + flatten(added) + value.items[at:])
 
 
 def _list(cmake: CMakeState, words: list[Item]) -> None:
@@ -119,17 +180,17 @@ def _list(cmake: CMakeState, words: list[Item]) -> None:
         added = flatten(rest)
         defined = value.defined or (True if texts(added) else value.defined)
         cmake.assign(name, Value(items + added if action == "APPEND" else added + items, cmake.varies, defined))
-    elif action in _QUERIES:
+    elif action in ("LENGTH", "GET", "JOIN", "SUBLIST", "FIND"):
         *given, output = texts(rest)
-        live = texts(items)
-        if MARK in "".join(live + given):
-            cmake.set_unknown(output)
-        else:
-            cmake.set_text(output, _query(action, live, given))
+        cmake.assign(output, _query(cmake, action, value, given) or unknowable(output, True))
     elif action == "TRANSFORM":
         _transform(cmake, name, items, texts(rest))
-    elif action in ("INSERT", "REMOVE_AT", "POP_FRONT", "POP_BACK"):
-        _by_position(cmake, action, name, items, rest)
+    elif action in ("POP_FRONT", "POP_BACK"):
+        _pop(cmake, name, "0" if action == "POP_FRONT" else "-1", texts(rest))
+    elif action == "REMOVE_AT":
+        cmake.assign(name, _remove_at(cmake, value, texts(rest)))
+    elif action == "INSERT":
+        _insert(cmake, name, value, rest)
     else:
         if action == "REMOVE_ITEM":
             items = _without(cmake, items, rest)

@@ -10,6 +10,7 @@ from orttui.condition.truth import is_off
 from orttui.condition.value import UNSET, Item, of_text, texts, unknowable
 from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE
+from orttui.source.cmake.syntax import assigned_names
 
 Handler = Callable[[CMakeState, list[Item]], None]
 _OUTPUT_KEYWORDS = (
@@ -24,7 +25,6 @@ STANDARD_MODULES = re.compile(
     r"(Check|CMake|CPack|CTest|Find|Use|Test|Write|Install|Get|Select|Generate)\w*|GoogleTest|FetchContent"
     r"|ExternalProject|ExternalData|GNUInstallDirs|ProcessorCount|FeatureSummary|BundleUtilities|Dart"
 )
-_ASSIGNED = re.compile(r"^[ \t]*(?:set|find_(?:path|library|program|file))[ \t]*\(\s*(\w+)\s", re.I | re.M)
 
 
 def _cached_result(place: int) -> Handler:
@@ -66,8 +66,6 @@ def _check_type_size(cmake: CMakeState, words: list[Item]) -> None:
 
 def _find_package(cmake: CMakeState, words: list[Item]) -> None:
     name, *rest = texts(words)
-    if cmake.is_ghost:
-        return
     if not is_off(cmake.variable(f"CMAKE_DISABLE_FIND_PACKAGE_{name}").text):
         cmake.assign(f"{name}_FOUND", of_text("FALSE", True))
         return
@@ -90,13 +88,13 @@ def _probe_module(cmake: CMakeState, name: str) -> None:
     for folder in texts(cmake.variable("CMAKE_MODULE_PATH").items):
         path = cmake.path(f"{folder}/Find{name}.cmake")
         if cmake.files.is_file(path):
-            for variable in set(_ASSIGNED.findall(cmake.files.text(path))):
+            for variable in assigned_names(cmake.files.text(path)):
                 if cmake.variable(variable).defined is False:
                     cmake.set_unknown(variable)
 
 
 def _probe_prefix(cmake: CMakeState, name: str) -> None:
-    if f"{name.lower()}_" not in cmake.probed_prefixes and not cmake.is_ghost:
+    if f"{name.lower()}_" not in cmake.probed_prefixes:
         cmake.probed_prefixes += (f"{name.lower()}_",)
 
 

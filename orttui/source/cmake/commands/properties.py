@@ -3,24 +3,25 @@
 from collections.abc import Callable
 
 from orttui.condition.guard import Guard, both
-from orttui.condition.value import Item, Value, texts, unknowable
+from orttui.condition.value import Item, Value, opaque, spread, texts, unknowable
 from orttui.source.cmake.commands.targets import prepared
 from orttui.source.cmake.commands.variables import positional, sections
 from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE
 
 Handler = Callable[[CMakeState, list[Item]], None]
+CASES_OF = "the cases of"
 _BUILT_IN = ("CMAKE_", "GENERATOR_", "ENABLED_", "IN_TRY_", "PACKAGES_", "TARGET_SUPPORTS_")
 
 
 def _key(cmake: CMakeState, kind: str, owner: str, name: str) -> tuple[str, ...]:
     if kind == "TEST":
-        return kind, owner, cmake.folder, name
+        return kind, owner.removeprefix(opaque(CASES_OF)), cmake.folder, name
     return kind, cmake.path(owner) if kind in ("SOURCE", "DIRECTORY") else owner, name
 
 
 def _put(cmake: CMakeState, kind: str, owners: list[Item], name: str, values: list[Item], how: str = "") -> None:
-    for owner, guard in owners or [("", None)]:
+    for owner, guard in spread(owners) or [("", None)]:
         if guard is None or guard.state:
             _put_one(cmake, _key(cmake, kind, owner, name), guard, values, how)
 
@@ -61,7 +62,7 @@ def _get(cmake: CMakeState, output: str, kind: str, owner: str, name: str) -> No
     if value.defined is False and (kind != "GLOBAL" or name.startswith(_BUILT_IN)):
         # CMake fills in many properties by itself.
         value = Value((*value.items, *unknowable(output).items), True, None)
-    cmake.assign(output, Value(value.items, True, value.defined))
+    cmake.assign(output, value.copied(True))
 
 
 def _get_property(cmake: CMakeState, words: list[Item]) -> None:

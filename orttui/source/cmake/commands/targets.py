@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from orttui.condition.value import Item, flatten, texts
+from orttui.condition.value import Item, flatten, spread, texts
 from orttui.source.cmake.commands.variables import positional
 from orttui.source.cmake.generator import resolved
 from orttui.source.cmake.state import CMakeState, Target
@@ -17,7 +17,7 @@ _MACRO_NAME = re.compile(r"(?:^|[\s:,;])(?:[-/]D)?([A-Za-z_]\w*)")
 
 def prepared(cmake: CMakeState, name: str, words: list[Item], target: str = "") -> list[Item]:
     """A property's items as they are stored: generator expressions resolved, and paths absolute."""
-    items = resolved(cmake, flatten(words))
+    items = resolved(cmake, tuple(spread(flatten(words))) if name.endswith("SOURCES") else flatten(words))
     if name.endswith("COMPILE_DEFINITIONS"):
         cmake.macro_names.update(found for text, _ in words for found in _MACRO_NAME.findall(text))
         return [(re.sub(r"^[-/]D", "", text), guard) for text, guard in items]
@@ -57,7 +57,7 @@ def _target_property(name: str) -> Handler:
         (target,), rest = positional(words, 1)
         prefixes = _SCOPES["PUBLIC"]
         by_prefix: dict[str, list[Item]] = {}
-        for word in rest:
+        for word in flatten(rest):
             if word[0] in _SCOPES:
                 prefixes = _SCOPES[word[0]]
             elif word[0] not in _NOISE and (name != "COMPILE_OPTIONS" or "D" in word[0]):
@@ -68,6 +68,11 @@ def _target_property(name: str) -> Handler:
                 cmake.set_property(("TARGET", target, prefix + name), items, append=True)
 
     return handle
+
+
+def _add_dependencies(cmake: CMakeState, words: list[Item]) -> None:
+    (target,), rest = positional(words, 1)
+    cmake.set_property(("TARGET", target, "MANUALLY_ADDED_DEPENDENCIES"), rest, append=True)
 
 
 def _folder_property(name: str) -> Handler:
@@ -106,6 +111,7 @@ HANDLERS: dict[str, Handler] = {
     "target_compile_options": _target_property("COMPILE_OPTIONS"),
     "target_include_directories": _target_property("INCLUDE_DIRECTORIES"),
     "target_link_libraries": _target_property("LINK_LIBRARIES"),
+    "add_dependencies": _add_dependencies,
     "add_compile_definitions": _folder_property("COMPILE_DEFINITIONS"),
     "add_compile_options": _folder_property("COMPILE_OPTIONS"),
     "include_directories": _folder_property("INCLUDE_DIRECTORIES"),

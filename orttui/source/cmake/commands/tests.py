@@ -1,15 +1,13 @@
 """Commands that register tests."""
 
 import re
+from itertools import pairwise
 
-from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, passed_over
-from orttui.condition.plain import arguments_of
-from orttui.condition.value import MARK, Item, shown, texts
-from orttui.source.cmake.commands.targets import declare
-from orttui.source.cmake.commands.variables import positional, sections
-from orttui.source.cmake.flow import Branch, Flow
-from orttui.source.cmake.state import CMakeState, Premise, SourceRegistration
-from orttui.source.settings import TestMacro
+from orttui.condition.guard import UNKNOWN, Guard, both
+from orttui.condition.value import MARK, Item, of_text, opaque, shown, texts
+from orttui.source.cmake.commands.properties import CASES_OF
+from orttui.source.cmake.commands.variables import sections
+from orttui.source.cmake.state import CMakeState, SourceRegistration
 
 _TARGET_FILE = re.compile(r"\$<TARGET_FILE:([^>]+)>")
 _DISCOVERY_KEYWORDS = set(
@@ -19,7 +17,7 @@ _DISCOVERY_KEYWORDS = set(
 )
 
 
-def _register(cmake: CMakeState, name: str, program: str, *, by_case: bool = False, text: str = "") -> None:
+def add_registration(cmake: CMakeState, name: str, program: str, *, by_case: bool = False, text: str = "") -> None:
     guard, command = cmake.guard, cmake.command
     if MARK in name:
         guard = both(
@@ -29,8 +27,9 @@ def _register(cmake: CMakeState, name: str, program: str, *, by_case: bool = Fal
     if not by_case:
         cmake.set_property(("TEST", name, cmake.folder), [(name, None)])
     sources = cmake.get_property("TARGET", program, "SOURCES").items
+    where = cmake.premises, cmake.site, cmake.folder
     cmake.registrations.append(
-        SourceRegistration(name, program, by_case, text, guard, cmake.premises, cmake.site, cmake.folder, sources)
+        SourceRegistration(name, program, by_case, text, guard, *where, sources, cmake.varying_loops > 0)
     )
 
 
@@ -44,75 +43,20 @@ def _add_test(cmake: CMakeState, words: list[Item]) -> None:
     named = _TARGET_FILE.fullmatch(command[0])
     program = named[1] if named else command[0].rpartition("/")[2].removesuffix(".exe")
     filters = [word.partition("=")[2] for word in command if word.startswith("--gtest_filter=")]
-    _register(cmake, name, program, text=filters[-1] if filters else "")
+    add_registration(cmake, name, program, text=filters[-1] if filters else "")
 
 
 def _by_case(cmake: CMakeState, words: list[Item]) -> None:
     found = {keyword: texts(values) for keyword, values in sections(words, _DISCOVERY_KEYWORDS).items()}
     target = (found.get("TARGET") or found[""])[0]
     properties = found.get("PROPERTIES", [])
-    if "TIMEOUT" in properties[:-1]:
-        timeout = properties[properties.index("TIMEOUT") + 1]
-        cmake.set_property(("TEST", target, cmake.folder, "TIMEOUT"), [(timeout, None)])
+    for name, value in pairwise(properties):
+        if name in ("TIMEOUT", "LABELS", "DISABLED"):
+            cmake.set_property(("TEST", target, cmake.folder, name), [(value, None)])
     for name in found.get("TEST_LIST", []):
-        cmake.set_unknown(name)
-    _register(cmake, target, target, by_case=True, text="".join(found.get("TEST_FILTER", [])))
-
-
-def register_by_profile(flow: Flow, macro: TestMacro, words: list[Item]) -> None:
-    """A test macro whose definition is not in the tree."""
-    cmake, command = flow.cmake, flow.cmake.command
-    (name,), rest = positional(words, 1)
-    sources = sections(rest, {macro.sources, *macro.keywords}).get(macro.sources, [])
-    guard: Guard | None = None
-    premises = []
-    for need in macro.needs:
-        truth, formula = cmake.condition(arguments_of(need.text))
-        text = f"{command.written_name} needs {need.text}"
-        state = UNKNOWN if truth is None else PRESENT if truth else ABSENT
-        guard = both(guard, Guard(state, text, command.file, command.line))
-        premises.append(Premise(formula, text))
-
-    def register() -> None:
-        if macro.builds:
-            declare(cmake, name, "EXECUTABLE", sources)
-        if macro.registers:
-            _register(cmake, name, name)
-
-    if guard is None:
-        register()
-    else:
-        flow.fork([Branch(guard, register, tuple(premises)), Branch(passed_over(guard), None)])
-
-
-def unread_command(flow: Flow, words: list[Item]) -> None:
-    """A command defined out of sight. It may set the variables it names, or register a test."""
-    cmake, command = flow.cmake, flow.cmake.command
-    plain = texts(words)
-    if command.name == "cmake_language":
-        cmake.warn("code given to cmake_language() is not followed")
-        return
-    if "test" in command.name:
-        cmake.warn(
-            f"{command.written_name}() is not defined in the files read, so its tests are unknown. "
-            "Describe it as a [[macro]] in source.toml."
-        )
-    if not (plain and re.search(r"(^|_)g?(unit)?tests?(_|$)", command.name)):
-        for name in plain:
-            if name.isidentifier() and name not in cmake.targets and cmake.variable(name).defined is False:
-                cmake.set_unknown(name)
-        return
-    name = plain[1] if plain[0] in ("NAME", "TARGET") and plain[1:] else plain[0]
-    sources = [word for word in words if re.search(r"\.(cc|cpp|cxx|cu)$", word[0])]
-
-    def register() -> None:
-        if name not in cmake.targets:
-            declare(cmake, name, "EXECUTABLE", sources)
-        _register(cmake, name, name)
-
-    if not cmake.get_property("TEST", name, cmake.folder).defined:
-        reason = f"{command.written_name}() is not defined in the files read"
-        flow.under(Guard(UNKNOWN, reason, command.file, command.line), register)
+        # Only the program knows the names. This one stands for them all in set_tests_properties().
+        cmake.assign(name, of_text(f"{opaque(CASES_OF)}{target}", True))
+    add_registration(cmake, target, target, by_case=True, text="".join(found.get("TEST_FILTER", [])))
 
 
 def _enable_testing(cmake: CMakeState, words: list[Item]) -> None:

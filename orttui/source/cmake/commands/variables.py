@@ -10,11 +10,13 @@ from orttui.condition.value import (
     UNSET,
     Item,
     Value,
+    computed,
+    either,
     flatten,
     of_text,
+    opaque,
     split_list,
     texts,
-    unknowable,
 )
 from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE, TOP_SCOPE
@@ -46,6 +48,8 @@ def sections(words: list[Item], keywords: set[str]) -> dict[str, list[Item]]:
 
 
 def _value(cmake: CMakeState, words: list[Item]) -> Value:
+    if len(words) == 1 and words[0][1] is None:
+        return of_text(words[0][0], cmake.varies)
     items = flatten(words)
     defined = True if any(state_of(guard) == PRESENT for _, guard in words) else None if texts(words) else False
     return Value(() if items == (("", None),) else items, cmake.varies, defined)
@@ -54,7 +58,12 @@ def _value(cmake: CMakeState, words: list[Item]) -> Value:
 def _cache(cmake: CMakeState, name: str, value: Value, *, force: bool, policy: str) -> None:
     old = cmake.store.levels[CACHE].get(name, UNSET)
     if force or old.defined is False:
-        cmake.assign(name, Value(value.items, True), CACHE)
+        cmake.assign(name, Value(value.items, True).reading_as(value.text), CACHE)
+    elif old.defined is None and old.if_defined:
+        doubt = cmake.doubt()
+        cmake.assign(name, either([(doubt, old.if_defined), (doubt, Value(value.items))]), CACHE)
+    else:
+        cmake.new_era()  # without that entry, this would have set it
     if policy in cmake.old_policies and (force or old.defined is False or name in cmake.flags):
         cmake.assign(name, UNSET)
 
@@ -83,7 +92,7 @@ def _unset(cmake: CMakeState, words: list[Item]) -> None:
 def _declare_option(cmake: CMakeState, name: str, default: str) -> None:
     is_shadowed = cmake.store.levels[-1].get(name, UNSET).defined
     if not is_shadowed or "CMP0077" in cmake.old_policies:
-        value = unknowable(name, True) if MARK in default else of_text("ON" if is_on(default) else "OFF")
+        value = of_text(computed(lambda text: "ON" if is_on(text) else "OFF", [default], opaque(name)))
         _cache(cmake, name, value, force=False, policy="CMP0077")
 
 
@@ -95,10 +104,14 @@ def _option(cmake: CMakeState, words: list[Item]) -> None:
 def _dependent_option(cmake: CMakeState, words: list[Item]) -> None:
     name, _, default, conditions, otherwise = texts(words)
     truths = [cmake.condition(arguments_of(text)).truth for text in split_list(conditions)]
+    cmake.new_era()
     if False in truths:
         cmake.assign(name, of_text(otherwise, True))
     elif None in truths:
-        cmake.assign(name, unknowable(name, True))
+        given = cmake.variable(name)
+        wanted = given if given.defined is not False else of_text("ON" if is_on(default) else "OFF")
+        doubt = cmake.doubt()
+        cmake.assign(name, either([(doubt, wanted), (doubt, of_text(otherwise))]))
     else:
         _declare_option(cmake, name, default)
 

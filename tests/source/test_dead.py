@@ -1,0 +1,62 @@
+"""A registration is called dead only if no flags can reach it."""
+
+import pytest
+
+
+def test_only_contradictions_are_dead(project):
+    project.lists(
+        "if(A)\nif(NOT A OR (B AND NOT B))\nadd_test(never x)\nendif()\nendif()\n"
+        "if(FALSE)\nadd_test(switched_off x)\nendif()\n"
+        "if(A)\nset(A ${B})\nif(NOT A)\nadd_test(alive x)\nendif()\nendif()\n"
+        "if(A)\nelseif(A)\nadd_test(shadowed x)\nendif()"
+    )
+    assert [dead.name for dead in project.listing().dead] == ["never", "switched_off", "shadowed"]
+
+
+@pytest.mark.parametrize("kind", ["function", "macro"])
+def test_a_call_that_contradicts_its_macro_is_dead(project, kind):
+    project.lists(
+        f'{kind}(gpu_test name)\ncmake_parse_arguments(p "" "" SRCS ${{ARGN}})\nif(GPU)\nadd_test(${{name}} x)\n'
+        f"set_property(GLOBAL APPEND PROPERTY ALL ${{name}})\nendif()\nend{kind}()\nif(NOT GPU)\ngpu_test(t)\nendif()"
+    )
+    assert [dead.name for dead in project.listing().dead] == ["t"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "keep", "fetch"),
+    [
+        ("function", "set_property(GLOBAL APPEND PROPERTY Q ${name})", "get_property(Q GLOBAL PROPERTY Q)"),
+        ("function", "set_property(DIRECTORY APPEND PROPERTY Q ${name})", "get_directory_property(Q Q)"),
+        ("function", 'set(Q ${Q} ${name} CACHE INTERNAL "")', ""),
+        ("function", "set(Q ${Q} ${name} PARENT_SCOPE)", ""),
+        ("function", 'cmake_language(EVAL CODE "cmake_language(DEFER CALL add_test [[${name}]] x)")', ""),
+        ("function", 'file(APPEND ${CMAKE_BINARY_DIR}/q "${name}")', "file(READ ${CMAKE_BINARY_DIR}/q Q)"),
+        ("macro", "list(APPEND Q ${name})", ""),
+    ],
+)
+def test_a_call_that_queues_its_test_on_another_way_is_not_dead(project, kind, keep, fetch):
+    project.lists(
+        f"{kind}(my_test name)\nif(WIN32)\nadd_test(${{name}} x)\nelse()\n{keep}\nendif()\nend{kind}()\n"
+        f"if(NOT WIN32 AND GPU)\nmy_test(t)\nendif()\n{fetch}\nforeach(t ${{Q}})\nadd_test(NAME ${{t}} COMMAND x)\n"
+        "endforeach()"
+    )
+    assert project.listing().dead == project.listing(GPU="ON").dead == []
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        "find_program(X tool)",
+        'option(X "" ON)',
+        "include(generated.cmake OPTIONAL)",
+        "their_probe(X)",
+        "foreach(one ${WANTED})\nset(X ON)\nendforeach()",
+        "find_it()",
+    ],
+)
+def test_a_variable_that_other_flags_could_change_between_two_tests_is_no_contradiction(project, between):
+    project.lists(
+        "function(find_it)\nfind_library(X z)\nadd_library(z INTERFACE)\nendfunction()\n"
+        f"if(NOT X)\n{between}\nif(X)\nadd_test(t x)\nendif()\nendif()"
+    )
+    assert project.listing(X="ON").dead == project.listing().dead == []
