@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, lru_cache, partial
 
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
 from orttui.condition.plain import arguments_of
@@ -21,14 +21,24 @@ _IN_DOUBT = Guard(UNKNOWN, "", "", 0)
 ONE = Known(True, definition("ONE 1")[1])
 
 
-def _definitions_in(flags: list[Item]) -> Iterator[Item]:
-    """`NAME=VALUE` for each -D, and `-NAME` for each -U."""
-    for text, guard in flags:
-        for hidden, letter, defined in _FLAG.findall(text):
-            if defined:
-                yield defined if letter == "D" else f"-{defined}", guard
-            for name in re.findall(r"-D(\w+)", hidden):
-                yield name, both(guard, _IN_DOUBT)
+@lru_cache(maxsize=4096)
+def _defined_by(flags: str) -> list[tuple[str, bool]]:
+    """`NAME=VALUE` for each -D and `-NAME` for each -U, with whether it is surely there."""
+    found = []
+    for hidden, letter, defined in _FLAG.findall(flags):
+        if defined:
+            found.append((defined if letter == "D" else f"-{defined}", True))
+        found += [(name, False) for name in re.findall(r"-D(\w+)", hidden)]
+    return found
+
+
+def _definitions_in(flags: list[Item]) -> list[Item]:
+    return [
+        (defined, guard if is_sure else both(guard, _IN_DOUBT))
+        for text, guard in flags
+        if state_of(guard)
+        for defined, is_sure in _defined_by(text)
+    ]
 
 
 def made_of(cmake: CMakeState, name: str) -> SourceTarget:
@@ -129,19 +139,18 @@ class Compilation:
         is_controlled = name in cmake.macro_names or name == "NDEBUG"
         return Known(False if (is_controlled or read_all) and not may_be_predefined(name) else None)
 
+    def _definitions_for(self, source: str) -> dict[str, Known]:
+        get = self._cmake.get_property
+        flags = [*get("SOURCE", source, "COMPILE_OPTIONS").items, *get("SOURCE", source, "COMPILE_FLAGS").items]
+        own = [*get("SOURCE", source, "COMPILE_DEFINITIONS").items, *_definitions_in(flags)]
+        return _table(self._definitions, own) if own else self._definitions
+
     def macros_for(self, source: str) -> Outside:
-        definitions, get = self._definitions, self._cmake.get_property
-        flags = [
-            *get("SOURCE", source, "COMPILE_OPTIONS").items,
-            *get("SOURCE", source, "COMPILE_FLAGS").items,
-        ]
-        if own := [*get("SOURCE", source, "COMPILE_DEFINITIONS").items, *_definitions_in(flags)]:
-            definitions = _table(definitions, own)
+        definitions = cache(partial(self._definitions_for, source))  # most sources ask for no macro
 
         def outside(name: str, read_all: bool) -> Known:
-            if name not in definitions and (name, read_all) not in self._answers:
-                self._answers[name, read_all] = self._unset(name, read_all)
-            return definitions.get(name) or self._answers[name, read_all]
+            known = definitions().get(name) or self._answers.get((name, read_all))
+            return known or self._answers.setdefault((name, read_all), self._unset(name, read_all))
 
         return outside
 

@@ -10,18 +10,23 @@ from orttui.detect.cmake_cache import read_cache
 from orttui.detect.profile import load_profiles
 from orttui.source.compilation import Compilation
 from orttui.source.tree import SourceTree
-from tests.benchmarks.source_scan import BUILT, score
+from tests.benchmarks.source_scan import BUILT, listing_of, score_onnxruntime
 
 SOURCE = os.environ.get("ORTTUI_ORT_SOURCE", "")
 pytestmark = pytest.mark.skipif(not SOURCE, reason="ORTTUI_ORT_SOURCE does not name ONNX Runtime's source")
 
 
 def test_places_the_tests_that_differ_and_calls_no_built_test_absent(shared):
-    result = score(Path(SOURCE), shared)
+    result = score_onnxruntime(Path(SOURCE), shared)
     assert result["differing"] == 215
     assert result["placed"] >= 0.95 * 215
     for variant in BUILT:
         assert set(result[f"{variant}: built, and called"]) <= {"present", "unknown"}
+
+
+def test_flash_attention_given_as_off_decides_its_tests():
+    tests = listing_of(Path(SOURCE), "cuda", BUILT["cuda"]).tests
+    assert {test.presence for test in tests if "USE_FLASH_ATTENTION" in test.reason} == {"absent"}
 
 
 @pytest.mark.parametrize("variant", ["cpu", "cuda", "cuda-minimal", "minimal", "no-contrib"])

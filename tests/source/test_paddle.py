@@ -1,10 +1,16 @@
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from orttui.detect.profile import load_profiles
 from orttui.source.tree import SourceTree, guess_profile_name
+from tests.benchmarks.source_scan import listing_of, score_registered
+
+SOURCE = os.environ.get("ORTTUI_PADDLE_SOURCE", "")
+REGISTERED = os.environ.get("ORTTUI_PADDLE_REGISTERED", "")
 
 
 @pytest.fixture
@@ -93,3 +99,17 @@ def test_building_and_registering_can_be_separate_macros(project):
     )
     (test,) = project.tree("paddle").listing({}).tests
     assert (test.name, test.presence, test.sources) == ("a", "present", ("a.cc",))
+
+
+@pytest.mark.skipif(not SOURCE, reason="ORTTUI_PADDLE_SOURCE does not name a whole Paddle tree")
+@pytest.mark.parametrize("variant", ["cpu", "gpu", "rocm", "xpu"])
+def test_a_whole_tree_is_listed(variant):
+    listing = listing_of(Path(SOURCE), variant, {})
+    assert len({test.binary for test in listing.tests if test.presence == "present"}) > 1_500
+    assert not [warning for warning in listing.warnings if "follow" in warning]
+    if REGISTERED:
+        result = score_registered(listing, Path(REGISTERED, f"{variant}.txt"))
+        called = result["registered, and called"]
+        assert called["nothing"] + called["absent"] <= 0.005 * called.total()
+        assert result["not registered, and called"]["present"] == 0
+        assert result["dead, yet registered by no other call"] == []

@@ -1,17 +1,20 @@
 """Sequences and branches. Every branch is read, each from the same state and under its own guard."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from orttui.condition.evaluate import Answer
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, atom, both, judged, negation, passed_over, state_of
-from orttui.source.cmake.reach import FOLLOWED, WRITES, Reach
+from orttui.source.cmake.reach import FOLLOWED, KEEPS, PARENT, WRITES, Reach
 from orttui.source.cmake.state import CMakeState, Premise
 from orttui.source.cmake.store import Changes
 from orttui.source.cmake.syntax import Command
 
 _EXITS = ("continue", "break", "return")
+_LONG_DETOUR = 20
+_MOST_DETOURS = 10
 
 
 class Exit(NamedTuple):
@@ -38,6 +41,8 @@ def wider(one: Exit | None, other: Exit | None) -> Exit | None:
 class Flow:
     def __init__(self, cmake: CMakeState, reach: Reach, step: Callable[[Command], Exit | None]) -> None:
         self.cmake, self.reach, self._step = cmake, reach, step
+        self._in_vain: Counter[Command] = Counter()
+        self._fruitful: set[Command] = set()
 
     def run(self, commands: list[Command], start: int = 0) -> Exit | None:
         step = self._step
@@ -109,8 +114,25 @@ class Flow:
             text += f" in {cmake.site.written_name}()"
         return judged(text, truth, command.file, command.line)
 
+    def _detour(self, arm: Command) -> Exit | None:
+        """A macro's branch not taken. If it is long and neither lists nor queues a test, it is soon left out."""
+        cmake = self.cmake
+        if self._in_vain[arm] >= _MOST_DETOURS and arm not in self._fruitful:
+            cmake.pass_over()
+            return None
+        steps, count = cmake.ghost_steps, len(cmake.registrations)
+        leaving = self.run(arm.body)
+        if len(cmake.registrations) > count:
+            self._fruitful.add(arm)
+        elif cmake.ghost_steps - steps > _LONG_DETOUR:
+            self._in_vain[arm] += 1
+        return leaving
+
     def _branch(self, arm: Command, guard: Guard, premises: tuple[Premise, ...]) -> Branch:
-        return Branch(guard, partial(self.run, arm.body) if self.matters(arm, guard) else None, premises)
+        if not self.matters(arm, guard):
+            return Branch(guard, None)
+        is_detour = guard.state == ABSENT and self.cmake.calls and not self.reach.of_body(arm) & (KEEPS | PARENT)
+        return Branch(guard, partial(self._detour, arm) if is_detour else partial(self.run, arm.body), premises)
 
     def run_if(self, command: Command) -> Exit | None:
         cmake = self.cmake

@@ -76,7 +76,8 @@ def _of_built_in(name: str, text: str) -> int:
     if name == "set_target_properties":
         return 0 if _ONLY_FOLDER.search(text) else COMPILES
     if name == "set_property":
-        return COMPILES if _BUILD_PROPERTY.search(text) else KEEPS
+        is_plain = text.lstrip().startswith("TARGET") and "APPEND" not in text
+        return COMPILES if is_plain or _BUILD_PROPERTY.search(text) else KEEPS
     if name in HANDLERS and name.endswith("add_library"):
         return TESTS if "OBJECT" in text else LIBRARY
     if name in probes.HANDLERS:

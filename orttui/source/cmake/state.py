@@ -100,7 +100,7 @@ class CMakeState(Evaluator):
         self.folder = root
         self.varies = False
         """Whether the current command has read anything that other flags could change."""
-        self.reads = self._steps = self._ghost_steps = self._next_check = self._era = 0
+        self.reads = self._steps = self.ghost_steps = self._next_check = self._era = 0
         self._allowance = self._grant = _MOST_STEPS
         self.is_exhausted = False
         """Set when the open loops and calls have taken too long. Each then gets one last, undecided pass."""
@@ -154,10 +154,10 @@ class CMakeState(Evaluator):
 
     def may_explore(self) -> bool:
         """Whether to take one more step in a macro's branch not taken. Those only add absent tests."""
-        self._ghost_steps += 1
-        if self._ghost_steps < _MOST_GHOST_STEPS:
+        self.ghost_steps += 1
+        if self.ghost_steps < _MOST_GHOST_STEPS:
             return True
-        if self._ghost_steps == _MOST_GHOST_STEPS:
+        if self.ghost_steps == _MOST_GHOST_STEPS:
             self._note("too many branches to follow from here on: some absent tests may not be listed")
         self.pass_over()
         return False

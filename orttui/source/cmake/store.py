@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable
 
-from orttui.condition.guard import ABSENT, Guard, both
+from orttui.condition.guard import ABSENT, Guard, both, state_of
 from orttui.condition.value import UNSET, Items, Value, either, extends, guarded
 
 CACHE, PROPERTIES, TOP_SCOPE = 0, 1, 2
+_MOST_FORMER_VALUES = 8
 Changes = dict[tuple[int, Hashable], Value | None]
 
 
@@ -51,9 +52,18 @@ class Store:
             self.put(*place, _joined(old, [(guard, changes.get(place) or old) for guard, changes in branches]))
 
 
-def _taken(old: Items, guard: Guard, new: Items) -> Items:
+def _is_overwritten(old: Items, new: Items) -> bool:
+    return {text for text, _ in new}.isdisjoint([text for text, _ in old])
+
+
+def _taken(old: Items, guard: Guard, new: Items, others: list[Value]) -> Items:
+    """What the taken branch removes stays as absent, unless the other branches would replace it too."""
     if extends(new, old):
         return old + guarded(new[len(old) :], guard)
+    if _is_overwritten(old, new):
+        if all(_is_overwritten(old, other.items) for other in others if not other.is_long_text):
+            return guarded(new, guard)
+        old = _recent(old)
     before, after = set(old), {text for text, _ in new}
     dropped = Guard(ABSENT, f"left out because {guard.reason}", guard.file, guard.line)
     return (
@@ -62,19 +72,33 @@ def _taken(old: Items, guard: Guard, new: Items) -> Items:
     )
 
 
+def _recent(items: Items) -> Items:
+    """A variable that is set anew for each test would otherwise drag all its former values along."""
+    absent = [at for at, (_, guard) in enumerate(items) if state_of(guard) == ABSENT]
+    stale = set(absent[:-_MOST_FORMER_VALUES]) if len(items) - len(absent) <= 1 else ()
+    return tuple(item for at, item in enumerate(items) if at not in stale) if stale else items
+
+
 def _joined(old: Value, outcomes: list[tuple[Guard, Value]]) -> Value:
     live = [outcome for outcome in outcomes if outcome[0].state != ABSENT]
     real = either(live, old.items) if len(live) > 1 else live[0][1] if live else old
     if real.is_long_text:
         return real.copied(True)
-    items = real.items if len(live) != 1 or real is old else _taken(old.items, live[0][0], real.items)
-    for guard, value in outcomes:
-        if guard.state == ABSENT and value is not old and not value.is_long_text:
-            if extends(value.items, old.items):
-                items += guarded(value.items[len(old.items) :], guard)
-            else:
-                known = {text for text, _ in items}
-                items += guarded(tuple([item for item in value.items if item[0] not in known]), guard)
-    joined = Value(items, True, real.defined)
+    former = () if old.is_long_text else old.items
+    absent = [outcome for outcome in outcomes if outcome[0].state == ABSENT]
+    items = real.items
+    if len(live) == 1 and real is not old:
+        items = _taken(former, live[0][0], items, [value for _, value in absent])
+    added: Items = ()
+    for guard, value in absent:
+        if value is old or value.is_long_text:
+            continue
+        if extends(value.items, former):
+            added += guarded(value.items[len(former) :], guard)
+        else:
+            items = _recent(items) if _is_overwritten(former, value.items) else items
+            known = {text for text, _ in items + added}
+            added += guarded(tuple([item for item in value.items if item[0] not in known]), guard)
+    joined = Value(items + added, True, real.defined)
     joined.if_defined = real.if_defined
     return joined.reading_as(real.text) if real.has_choices else joined

@@ -46,6 +46,8 @@ class HeaderSearch:
         self._headers, self._folders = headers, folders
         self._in_folders: dict[str, str | None] = {}
         self._found: dict[tuple[str, str], str | None] = {}
+        self.without_tests: set[str] = set()
+        """Sources that were found to declare no test under any flags."""
         self._included: dict[Outline, set[Outline]] = {}
 
     def find(self, written: str, includer: str) -> str | None:

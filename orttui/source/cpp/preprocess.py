@@ -72,6 +72,8 @@ class Preprocessor:
         self.warnings: list[str] = []
 
     def read(self, source: str) -> None:
+        if self._search and source in self._search.without_tests:
+            return
         own = self._headers.outline(source)
         headers = self._search.reachable(own) if self._search else set()
         self._wrappers = wrappers_among([own, *headers])
@@ -79,6 +81,8 @@ class Preprocessor:
         if has_others or own.has_calls:
             self._follows = bool(self._search) and (has_others or self._depends_on(own, headers))
             self._walk(source, None)
+        elif self._search:
+            self._search.without_tests.add(source)
 
     def _depends_on(self, source: Outline, headers: set[Outline]) -> bool:
         """Whether the headers can change which tests the source file declares."""
