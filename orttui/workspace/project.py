@@ -78,7 +78,7 @@ def _recognise(location: Location, profiles: Mapping[str, Profile]) -> str | Non
         if location.executable and not flags and location.executable.name.startswith(profile.projects):
             return profile.name
     if location.root and not location.build:
-        from orttui.source.guess import guess_profile_name
+        from orttui.source.tree import guess_profile_name
 
         lists = location.lists_file or location.root / "CMakeLists.txt"
         return guess_profile_name(lists, profiles) if lists.is_file() else None

@@ -9,6 +9,7 @@ from orttui.condition.regex import TooCostly, first_match
 from orttui.condition.value import (
     MARK,
     OPAQUE,
+    UNSET,
     Item,
     Items,
     Value,
@@ -145,12 +146,11 @@ def _remove_at(cmake: CMakeState, value: Value, indexes: list[str]) -> Value:
     gone, doubtful = set(), set()
     for index in indexes:
         found = slots.candidates(*_bounds(index))
-        if len(found) == 1 and choices_of(slots.items[found[0]][0]):
-            gone.add(found[0])
-        elif found:
-            doubtful.update(found)
-        else:
-            raise IndexError
+        doubtful.update(found)
+        # The item at an end is gone whether it was there or not.
+        surest = found[-1 if index == "-1" else 0]
+        if (len(found) == 1 or index in ("0", "-1")) and choices_of(slots.items[surest][0]):
+            gone.add(surest)
     items = [(item[0], both(item[1], cmake.doubt())) if at in doubtful else item for at, item in enumerate(value.items)]
     return Value(tuple(item for at, item in enumerate(items) if at not in gone), cmake.varies)
 
@@ -158,11 +158,12 @@ def _remove_at(cmake: CMakeState, value: Value, indexes: list[str]) -> Value:
 def _pop(cmake: CMakeState, name: str, index: str, outputs: list[str]) -> None:
     for output in outputs or [""]:
         value = cmake.read(name)
-        if slots_of(value).live:
+        slots = slots_of(value)
+        popped = _element(cmake, slots, index) if slots.live else Value((), cmake.varies, False)
+        if slots.live:
             cmake.assign(name, _remove_at(cmake, value, [index]))
-            cmake.assign(output, _element(cmake, slots_of(value), index))
-        else:
-            cmake.assign(output, Value((), cmake.varies, False))
+        may_be_empty = slots.live and not slots.fewest[-1]
+        cmake.assign(output, either([(cmake.doubt(), popped), (cmake.doubt(), UNSET)]) if may_be_empty else popped)
 
 
 def _insert(cmake: CMakeState, name: str, value: Value, words: list[Item]) -> None:
