@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns errors and signals into exit statuses."""
 
+import atexit
 import contextlib
 import gc
 import importlib
@@ -86,11 +87,24 @@ def _status() -> int:
     return BAD_INPUT
 
 
+def _leave_at_once(statuses: list[int]) -> None:
+    """Threads have ended and files are closed. Taking the modules apart would add 9 ms to every run."""
+    with contextlib.suppress(OSError, ValueError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if statuses:
+            os._exit(statuses[0])
+
+
 def main() -> None:
     gc.set_threshold(100_000, 20, 100)  # with 50,000 tests in memory, the default collects far too often
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    status = _status()
+    statuses: list[int] = []
+    # Coverage tools and profilers write their data at exit.
+    if sys.argv[1:2] == ["run"] and not (sys.gettrace() or sys.getprofile() or "coverage" in sys.modules):
+        atexit.register(_leave_at_once, statuses)  # the first to be registered is the last to be called
+    statuses.append(_status())
     gc.freeze()  # spares a last walk over every object
-    sys.exit(status)
+    sys.exit(statuses[0])

@@ -8,7 +8,7 @@ import pytest
 
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.system import programs
-from orttui.workspace.external import backtrace
+from orttui.workspace.external import backtrace, reproduce_line
 from orttui.workspace.workspace import Workspace
 from tests.support.command import is_alive
 
@@ -43,6 +43,16 @@ def test_the_backtrace_reaches_the_crashing_test(zoo, debugger, test):
 def test_the_debugged_test_runs_as_in_a_run_and_says_if_it_does_not_crash(zoo):
     assert "did not crash" in trace(zoo, "Probe.Environment", environment={"ZOO_VALUE": "a $b"})
     assert (zoo.notes("environment"), zoo.notes("seeds")) == ([f"a $b {zoo.build}"], ["5"])
+
+
+def test_the_copied_command_has_the_options_and_the_profiles_environment(zoo):
+    flags = ("-Donnxruntime_USE_TENSORRT=ON", "-Donnxruntime_TENSORRT_HOME=/trt")
+    workspace = Workspace.open(zoo.configure("add_test(NAME zoo COMMAND ${ZOO})", *flags, project="onnxruntime").build)
+    options = replace(workspace.settings.run, shuffle=True, arguments=("--extra",), environment={"ZOO_VALUE": "a"})
+    (binary,) = workspace.catalog(options=options).binaries
+    line = reproduce_line(workspace, binary, ["Basic.Passes"], 5, options)
+    for part in ("--gtest_shuffle", "--extra", "ZOO_VALUE=a", "/trt/lib", "ORT_TENSORRT_FP16_ENABLE=0"):
+        assert part in line
 
 
 @needs("gdb")

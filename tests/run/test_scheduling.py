@@ -21,6 +21,15 @@ def test_a_suite_stays_in_one_process_unless_allowed(zoo):
     assert len(zoo.notes("starts")) > 2
 
 
+@pytest.mark.parametrize("file", ["config.toml", "profiles/generic/profile.toml"])
+def test_only_the_suites_named_as_splittable_are_split(zoo, file):
+    zoo.write(file, 'splittable = ["Scr*"]')
+    assert zoo.run("SharedFile.*", "-j", 3).status == 0
+    assert len(zoo.notes("starts")) == 1
+    assert zoo.run("Script.*", "-j", 3).status == 0
+    assert len(zoo.notes("starts")) == 3
+
+
 @pytest.mark.parametrize("rule", ["RESOURCE_LOCK gpu", "RUN_SERIAL ON"])
 def test_ctests_locks_hold_within_and_across_binaries(zoo, rule):
     tests = "".join(f"add_test(NAME {name} COMMAND ${{ZOO}})\n" for name in "abc")
