@@ -120,7 +120,8 @@ class _Search:
 
     def _is_core(self, path: str) -> bool:
         settings = self._settings
-        return path.endswith(SOURCES) and matches(path, settings.reach_all) and not matches(path, settings.follow)
+        is_outside = matches(path, settings.reach_all) and not matches(path, settings.follow)
+        return path.endswith(SOURCES) and (is_outside or matches(path, settings.operator_tables))
 
     def _choose_operators(self, chain: Chain, operators: Iterable[str]) -> None:
         is_fused = matches(chain[-1], self._settings.fused_kernels)
@@ -180,18 +181,15 @@ class _Search:
                 return True
         return False
 
-    def _only_lists_kernel(self, chain: Chain) -> bool:
-        """A provider's table names each kernel, but runs one only for its operator."""
-        if not matches(chain[-1], self._settings.operator_tables):
-            return False
-        return any(self._project.links.symbols(path).registers for path in chain[:-1] if path.endswith(SOURCES))
-
     def _reach_callers(self, chain: Chain, whole: list[str], declaring: list[str]) -> bool:
         """True if another source calls into the file."""
         links = self._project.links
         callers = links.callers(chain[-1], whole, declaring)
+        is_kernel = bool(links.symbols(chain[-1]).registers)
         for caller, way in callers.items():
-            self._reach((*chain, *way[:-1]), [caller])
+            # A provider's table names each kernel, but runs one only for its operator.
+            if not (is_kernel and matches(caller, self._settings.operator_tables)):
+                self._reach((*chain, *way[:-1]), [caller])
         # A changed file's nearest kernels and tests count even if they show no use of it.
         for header in (*whole, *declaring) if len(chain) == 1 else ():
             for way in links.direct_includers(header).values():
@@ -231,6 +229,8 @@ class _Search:
         if self._is_core(path):
             raise _cannot_narrow(chain, "is code that any test may run")
         if (is_followed or path in project.by_file) and self._narrow_source(chain, is_kernel):
+            return
+        if is_followed and project.targets.leaves_out_folder(path):
             return
         if not (self._choose_binaries(chain) or includers or self._is_ignored(path)):
             raise _cannot_narrow(chain, "belongs to no known target, so it may be new or belong to any")
@@ -273,7 +273,7 @@ class _Search:
             if (is_cmake(path) and not matches(path, self._settings.ignore)) or project.targets.configures(path):
                 raise _cannot_narrow((path,), "configures the build, so it can change any test")
             passes_calls = any(matches(path, one.paths) and not one.tests for one in settings.serves)
-            if self._is_core(path) or passes_calls or matches(path, settings.operator_tables):
+            if self._is_core(path) or passes_calls:
                 raise _cannot_narrow((path,), "is code that any test may run")
         for chain in self._pending:
             self._reach(chain, project.links.includers.get(chain[-1], ()))
@@ -281,7 +281,7 @@ class _Search:
         for chain in self._pending:
             project.checkout.check_cancel()
             path = chain[-1]
-            if self._is_served(chain) or self._only_lists_kernel(chain):
+            if self._is_served(chain):
                 continue
             is_kernel = self._choose_own(chain)
             if path.endswith(SOURCES):

@@ -35,9 +35,10 @@ class BuildGraph:
     """The node of a target's or a test binary's name."""
     opaque: list[str] = field(default_factory=list)
     """Nodes whose inputs are not all known."""
+    made_at: int = 0
 
 
-class _Reader:
+class _GraphReader:
     def __init__(self, build: Build, checkout: Checkout) -> None:
         self._build, self._checkout = build, checkout
         self.graph = BuildGraph()
@@ -122,17 +123,17 @@ def _is_relative(written: str) -> bool:
     return not written.startswith(("/", "\\")) and written[1:2] != ":"
 
 
-def _starts(build: Build) -> Iterator[tuple[Path, Callable[[_Reader, Path], None]]]:
+def _starts(build: Build) -> Iterator[tuple[Path, Callable[[_GraphReader, Path], None]]]:
     generator = build.flags.get("CMAKE_GENERATOR", "")
     if "Ninja" in generator:
         yield (
             build.folder / (f"build-{build.config}.ninja" if build.multi_config else "build.ninja"),
-            _Reader.read_ninja,
+            _GraphReader.read_ninja,
         )
     elif "Makefiles" in generator:
-        yield build.folder / "CMakeFiles" / "Makefile.cmake", _Reader.read_makefiles
+        yield build.folder / "CMakeFiles" / "Makefile.cmake", _GraphReader.read_makefiles
     for index in sorted((build.folder / ".cmake/api/v1/reply").glob("index-*.json"))[-1:]:
-        yield index, _Reader.read_file_api
+        yield index, _GraphReader.read_file_api
 
 
 def graph_of_build(build: Build, checkout: Checkout) -> BuildGraph | None:
@@ -143,7 +144,7 @@ def graph_of_build(build: Build, checkout: Checkout) -> BuildGraph | None:
         if stored and all(list(stamp(path)) == was for path, was in stored["stamps"].items()):
             graph = BuildGraph(**stored["graph"])
         else:
-            reader = _Reader(build, checkout)
+            reader = _GraphReader(build, checkout)
             try:
                 read(reader, start)
             except (OrttuiError, ValueError, LookupError, TypeError):  # missing, or half written
@@ -152,7 +153,7 @@ def graph_of_build(build: Build, checkout: Checkout) -> BuildGraph | None:
             graph = reader.graph
             cache.store(*key, {"stamps": reader.stamps, "graph": vars(graph)})
         own = set(graph.lists).intersection(checkout.files)
-        generated = (stamp(start) or (0,))[0]
-        if own and all((checkout.stamp(path) or [0])[0] <= generated for path in own):
+        graph.made_at = (stamp(start) or (0,))[0]
+        if own and all((checkout.stamp(path) or [0])[0] <= graph.made_at for path in own):
             return graph
     return None

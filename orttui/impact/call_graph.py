@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from orttui.impact.checkout import SOURCES, Checkout, includes_in
-from orttui.impact.outline import Form, definitions_in, tests_in
-from orttui.impact.settings import ANY_OPERATOR, ImpactSettings
+from orttui.impact.outline import Construct, definitions_in, tests_in, without_comments
+from orttui.impact.settings import ANY_OPERATOR, CodePattern, ImpactSettings
 
 # These start with the letter, and only then look back: the search can pass quickly over arrays of numbers.
 WORD = re.compile(r"[A-Za-z_](?<!\w.)\w*")
@@ -49,45 +50,48 @@ def _joined(words: Iterable[str]) -> str:
     return " ".join(sorted(set(words)))
 
 
-def _construction(tester: str) -> re.Pattern[str]:
+@lru_cache
+def _construction(tester: str) -> CodePattern:
     """Its group is the first argument, where that is a name in quotes or a choice of two."""
     name = re.escape(tester)
     argument = r'"\w+"(?=\s*[,)}])|[^,;"?]*\?\s*"\w+"\s*:\s*"\w+"'
     variable = r"\s*(?:\s\w+\s*|>\s*)?[({]\s*"
-    is_base = rf"(?<!public {name})"
-    return re.compile(rf"{name}(?<!\w{name}){is_base}(?:{variable}(?:({argument})|(?=[^)}}]))|::{name}\b|>\s*\w+\s*;)")
+    use = rf"{variable}(?:({argument})|(?=[^)}}]))|::{name}\b|>\s*\w+\s*;"
+    return CodePattern(re.compile(rf"{name}(?<!\w{name})(?<!public {name})(?:{use})"))
 
 
-def _operators_given(patterns: list[re.Pattern[str]], code: str) -> Iterator[str]:
+def _operators_given(patterns: list[CodePattern], code: str) -> Iterator[str]:
     for pattern in patterns:
-        for match in pattern.finditer(code):
+        for match in pattern.matches_in(code):
             yield from (match.lastindex and _QUOTED.findall(match[1])) or [ANY_OPERATOR]
 
 
 def pieces_of(text: str, settings: ImpactSettings) -> Iterator[Piece]:
     suffixes = "|".join(map(re.escape, settings.model_suffixes)) or "(?!)"
     model = re.compile(rf'"([^"\n]*(?:{suffixes}))"')
+    text = without_comments(text)
     # Most patterns occur in few files, and one search of a file is quicker than one in each definition.
-    testers = [pattern for pattern in map(_construction, settings.testers) if pattern.search(text)]
-    runs = [pattern for pattern in settings.runs if pattern.search(text)]
-    implied = [one for one in settings.implied if one.pattern.search(text)]
+    testers = [pattern for pattern in map(_construction, settings.testers) if pattern.matches_in(text)]
+    runs = [pattern for pattern in settings.runs if pattern.matches_in(text)]
+    texts = [pattern for pattern in settings.operator_texts if pattern.matches_in(text)]
+    implied = [one for one in settings.implied if one.pattern.matches_in(text)]
     for one in definitions_in(text):
         if one.name in settings.testers or one.owner in settings.testers:
             continue
         code = rest = one.text
         mentioned = _QUOTED_NAME.findall(code)
         for pattern in settings.not_operators if mentioned else ():
-            rest = pattern.sub(" ", rest)
+            rest = pattern.without_matches(rest)
         quoted = _QUOTED_NAME.findall(rest) if mentioned else []
-        quoted += [name for pattern in settings.operator_texts for name in pattern.findall(code)]
-        if one.form is Form.MACRO:
+        quoted += [name for pattern in texts for name in pattern.names_in(code)]
+        if one.form is Construct.MACRO:
             is_implicit = bool(_QUOTES_ARGUMENT.search(code))
         else:
             is_implicit = one.name.lstrip("~") == one.owner or one.name.split("(")[0] in _IMPLICIT
-            is_implicit |= one.form is Form.VARIABLE or not one.name.isidentifier() or bool(_OVERRIDES.match(code))
+            is_implicit |= one.form is Construct.VARIABLE or not one.name.isidentifier() or bool(_OVERRIDES.match(code))
         yield Piece(
             one.form,
-            " ".join(tests_in(code)) if one.form is Form.TEST else one.name,
+            " ".join(tests_in(code)) if one.form is Construct.TEST else one.name,
             one.owner,
             one.first,
             one.last,
@@ -98,7 +102,7 @@ def pieces_of(text: str, settings: ImpactSettings) -> Iterator[Piece]:
             _joined(quoted),
             _joined(mentioned),
             _joined(BARE_ARGUMENT.findall(code)),
-            _joined(name for pattern, names in implied if pattern.search(code) for name in names),
+            _joined(name for pattern, names in implied if pattern.matches_in(code) for name in names),
             model.findall(code) if any(suffix in code for suffix in settings.model_suffixes) else [],
         )
 
@@ -129,30 +133,37 @@ class CallGraph:
             has_members = any(piece.owner for piece in file.pieces)
             counts[path] = Counter(" ".join(piece.words for piece in file.pieces if has_members).split())
         for number, (path, piece) in enumerate(zip(self.paths, self.pieces, strict=True)):
-            if piece.form == Form.INSTANTIATION:
+            if piece.form == Construct.INSTANTIATION:
                 self._instantiations.setdefault(piece.name, []).append(number)
-            elif piece.name and piece.form != Form.TEST:
+            elif piece.name and piece.form != Construct.TEST:
                 self._named[path].setdefault(piece.name, []).append(number)
                 # A member that its own source file never names is there for a template elsewhere.
                 if piece.owner and (piece.is_implicit or (path.endswith(SOURCES) and counts[path][piece.name] < 2)):
                     self._members.setdefault((path, piece.owner), []).append(number)
-                if piece.form in (Form.FUNCTION, Form.VARIABLE) and path.endswith(SOURCES):
+                if piece.form in (Construct.FUNCTION, Construct.VARIABLE) and path.endswith(SOURCES):
                     self._bodies.setdefault((piece.owner, piece.name), []).append(number)
         self._visible: dict[str, dict[str, list[int]]] = {}
         self._classes: dict[str, set[str]] = {}
         self._expanded: dict[int, set[str]] = {}
         self._used: dict[int, list[int]] = {}
 
+    def included_by(self, path: str) -> list[str]:
+        """Directly or not, and the file itself."""
+        found, seen = [path], {path}
+        for includer in found:
+            for include in self._files[includer].includes:
+                fresh = [
+                    one for one in self._checkout.included(include, includer) if one in self._files and one not in seen
+                ]
+                seen.update(fresh)
+                found += fresh
+        return found
+
     def _seen_from(self, path: str) -> dict[str, list[int]]:
         if path not in self._visible:
             self._checkout.check_cancel()
-            seen = [path]
-            for includer in seen:
-                for include in self._files[includer].includes:
-                    found = self._checkout.included(include, includer)
-                    seen += [one for one in found if one in self._files and one not in seen]
             visible: dict[str, list[int]] = {}
-            for one in seen:
+            for one in self.included_by(path):
                 for name, numbers in self._named[one].items():
                     visible[name] = visible[name] + numbers if name in visible else numbers
             self._visible[path] = visible
@@ -166,7 +177,7 @@ class CallGraph:
             pending = list(names)
             while pending:
                 for number in visible[pending.pop()]:
-                    if self.pieces[number].form != Form.FUNCTION:
+                    if self.pieces[number].form != Construct.FUNCTION:
                         fresh = (set(self.pieces[number].words.split()) & visible.keys()) - names
                         names |= fresh
                         pending += fresh
@@ -179,7 +190,7 @@ class CallGraph:
         for one in found:
             visible = self._seen_from(self.paths[one])
             named = {other for word in visible.keys() & self.pieces[one].words.split() for other in visible[word]}
-            found += [other for other in named if self.pieces[other].form == Form.MACRO and other not in found]
+            found += [other for other in named if self.pieces[other].form == Construct.MACRO and other not in found]
         return found[1:]
 
     def _words_behind(self, macro: int) -> set[str]:
@@ -196,14 +207,14 @@ class CallGraph:
             words = piece.words.split()
             named = [other for word in visible.keys() & words for other in visible[word]]
             # A header's macro can name what only its user defines.
-            for macro in [one for one in named if pieces[one].form == Form.MACRO and self.paths[one] != path]:
+            for macro in [one for one in named if pieces[one].form == Construct.MACRO and self.paths[one] != path]:
                 named += [other for word in self._words_behind(macro).intersection(own) for other in own[word]]
             used = [one for one in named if (owner := pieces[one].owner) in classes or owner not in visible]
-            if piece.form == Form.CLASS:
+            if piece.form == Construct.CLASS:
                 used += self._members.get((path, piece.name), [])
-            elif piece.form == Form.PROTOTYPE:
+            elif piece.form == Construct.PROTOTYPE:
                 used += self._definitions_of(piece, path)
-            elif piece.form in (Form.TEST, Form.CALL, Form.MACRO):
+            elif piece.form in (Construct.TEST, Construct.CALL, Construct.MACRO):
                 used += [one for suite in self._instantiations.keys() & words for one in self._instantiations[suite]]
             self._used[number] = used
         return self._used[number]

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import threading
+import zlib
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import takewhile
@@ -23,6 +24,7 @@ _INCLUDE = re.compile(
     r"""#[ \t]*(?:include(?:_next)?|import|embed|define[ \t]+\w+(?=.*\.[hi]\w*[">]))[ \t]*(["<][^">\n]+)[">]"""
 )
 _NOT_SOURCE = frozenset({"node_modules", "__pycache__", "CMakeFiles"})
+_PARTS = 16
 _LARGEST_FILE = 64 << 20
 
 
@@ -41,7 +43,7 @@ class Checkout:
     def __init__(self, root: Path, cancel: threading.Event | None) -> None:
         self.root = Path(os.path.realpath(root))
         self._prefix = self.root.as_posix().rstrip("/") + "/"
-        self._cancel = cancel
+        self.cancel = cancel
         self._folders: dict[str, str] = {}
         self._endings: dict[str, list[str]] = {}
         self._stamps: dict[str, list[int]] = {}
@@ -49,11 +51,11 @@ class Checkout:
 
     def save_facts(self) -> None:
         """Also worth doing when cancelled: the next reading goes on from here."""
-        for facts in self.facts:
-            facts.save()
+        while self.facts:
+            self.facts.pop().save()
 
     def check_cancel(self) -> None:
-        if self._cancel and self._cancel.is_set():
+        if self.cancel and self.cancel.is_set():
             raise CancelledError
 
     def path_of(self, path: Path | str) -> str:
@@ -151,26 +153,29 @@ class Checkout:
 
 
 class FileFacts:
-    """One kind of JSON fact about files, kept on disk until each file changes."""
+    """One kind of JSON fact about files, kept on disk until each file changes.
+
+    It is stored in parts, since no other thread runs while one is encoded or decoded.
+    """
 
     def __init__(self, checkout: Checkout, kind: str, freshness: object, read: Callable[[str], Any]) -> None:
-        self._checkout, self._read = checkout, read
-        self._key = (f"impact-{kind}", str(checkout.root), freshness)
-        self._changed = False
+        self._checkout, self._kind, self._freshness, self._read = checkout, f"impact-{kind}", freshness, read
+        self._parts: dict[int, dict[str, list[Any]]] = {}
+        self._changed: set[int] = set()
         checkout.facts.append(self)
 
-    @cached_property
-    def _stored(self) -> dict[str, list[Any]]:
-        return cache.load(*self._key) or {}
-
     def of(self, path: str) -> Any:
-        now = self._checkout.stamp(path)
-        if path not in self._stored or self._stored[path][0] != now:
-            self._stored[path] = [now, self._read(path)]
-            self._changed = True
-        return self._stored[path][1]
+        number = zlib.crc32(os.fsencode(path)) % _PARTS
+        if number not in self._parts:
+            self._parts[number] = cache.load(self._kind, (str(self._checkout.root), number), self._freshness) or {}
+        part, now = self._parts[number], self._checkout.stamp(path)
+        if path not in part or part[path][0] != now:
+            part[path] = [now, self._read(path)]
+            self._changed.add(number)
+        return part[path][1]
 
     def save(self) -> None:
-        if self._changed:
-            cache.store(*self._key, {path: one for path, one in self._stored.items() if self._checkout.stamp(path)})
-        self._changed = False
+        while self._changed:
+            number = self._changed.pop()
+            kept = {path: one for path, one in self._parts[number].items() if self._checkout.stamp(path)}
+            cache.store(self._kind, (str(self._checkout.root), number), self._freshness, kept)

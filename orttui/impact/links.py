@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from orttui.impact.call_graph import BARE_ARGUMENT, WORD
 from orttui.impact.checkout import HEADERS, SOURCES, Checkout, FileFacts, includes_in, name_of
-from orttui.impact.outline import Form, definitions_in, without_comments
+from orttui.impact.outline import Construct, definitions_in, without_comments
 from orttui.impact.settings import ImpactSettings, matches
 from orttui.source.cpp.scan import STRING
 
@@ -37,30 +37,32 @@ class Symbols(NamedTuple):
 
 def _symbols_in(text: str, is_header: bool, settings: ImpactSettings) -> Symbols:
     # A larger file is generated data.
-    found = definitions_in(text[:_LARGEST_OUTLINE])
-    classes = {one.name for one in found if one.form is Form.CLASS}
-    bodies = [one for one in found if one.form in (Form.FUNCTION, Form.VARIABLE) and one.owner not in classes]
+    code = without_comments(text[:_LARGEST_OUTLINE])
+    found = definitions_in(code)
+    classes = {one.name for one in found if one.form is Construct.CLASS}
+    bodies = [one for one in found if one.form in (Construct.FUNCTION, Construct.VARIABLE) and one.owner not in classes]
     # What qualifies a name may be a class or a namespace.
     defines = {f"{one.owner or one.namespace}::{one.name}" for one in bodies if one.is_shared}
     defines.update(one.owner for one in bodies if one.owner)
-    prototypes = [one for one in found if one.form is Form.PROTOTYPE and one.owner not in classes]
+    prototypes = [one for one in found if one.form is Construct.PROTOTYPE and one.owner not in classes]
     declares = {f"{one.owner or one.namespace}::{one.name}" for one in prototypes}
-    calls = [one.text for one in found if one.form in (Form.CALL, Form.MACRO, Form.INSTANTIATION)]
+    calls = [one.text for one in found if one.form in (Construct.CALL, Construct.MACRO, Construct.INSTANTIATION)]
     uses: dict[str, set[str]] = {}
     for one in found:
         words = WORD.findall(_NO_LINK.sub(" ", one.text))
         # What a macro call declares is named in its arguments.
-        names = [one.owner or one.name] if one.owner or one.form is not Form.CALL else BARE_ARGUMENT.findall(one.text)
+        names = (
+            [one.owner or one.name] if one.owner or one.form is not Construct.CALL else BARE_ARGUMENT.findall(one.text)
+        )
         for name in (names or [""]) if is_header else [""]:
             uses.setdefault(name, set()).update(words)
-    code = without_comments(text[:_LARGEST_OUTLINE])
     return Symbols(
         sorted(defines),
         sorted(declares | classes),
-        any(one.form is Form.TEST for one in found),
+        any(one.form is Construct.TEST for one in found),
         bool(_WHOLE_PROGRAM.search(code) and _WHOLE_PROGRAM.search(_QUOTED.sub("", code))),
         sorted({word for call in calls for word in WORD.findall(call)}),
-        sorted({name for pattern in settings.registers for name in pattern.findall(code)}),
+        sorted({name for pattern in settings.registers for name in pattern.names_in(code)}),
         sorted({word for call in calls for word in BARE_ARGUMENT.findall(call)}),
         {name: " ".join(words) for name, words in uses.items()},
     )
@@ -95,6 +97,10 @@ class Links:
 
     def _meant_by(self, include: str, includer: str) -> list[str]:
         found = self._checkout.included(include, includer)
+        if not found:
+            # A link or a copy made by the build can give a header a folder that the source tree lacks.
+            namesakes = self._checkout.ending_in(name_of(include[1:]))
+            return [path for path in namesakes if not matches(path, self._follow)]
         if len(found) > 1 and "/" not in include and not matches(includer, self._follow):
             # Other code has no kernel's folder among its include folders.
             return [path for path in found if not matches(path, self._follow)] or found

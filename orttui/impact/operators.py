@@ -2,20 +2,21 @@
 
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from orttui.detect.profile import Profile
 from orttui.impact.call_graph import CallGraph, CodeFile, Piece, read_code
-from orttui.impact.checkout import Checkout, FileFacts
-from orttui.impact.outline import Form
+from orttui.impact.checkout import SOURCES, Checkout, FileFacts
+from orttui.impact.outline import Construct
 from orttui.impact.settings import ANY_OPERATOR, ImpactSettings, load_settings, matching
 from orttui.model.names import declared_names
 from orttui.model.tests import TestCase, TestId
 from orttui.system import cache
 
+_TEST = re.compile(r"\nTEST(?:_F|_P)?\(")
 # A name after its length: as a node's op_type in a protobuf, or as any string in a flatbuffer.
 _IN_PROTOBUF = re.compile(rb'"([\x02-\x40])([A-Z]\w+)')
 _IN_FLATBUFFER = re.compile(rb"\0\0\0(?<=([\x02-\x40])...)([A-Z]\w+)\0")
@@ -50,10 +51,24 @@ class _Declared(NamedTuple):
     usage: int
 
 
+def _names_in_table(text: str, settings: ImpactSettings) -> list[str]:
+    return sorted({name for pattern in settings.table_entries for name in pattern.names_in(text)})
+
+
+def _names_in_model(checkout: Checkout, path: str) -> list[str]:
+    checkout.check_cancel()
+    try:
+        data = (checkout.root / path).read_bytes() if checkout.is_readable(path) else b""
+    except OSError:
+        return []
+    found = _IN_FLATBUFFER.findall(data) if data[4:8] == b"ORTM" else _IN_PROTOBUF.findall(data)
+    return sorted({name[: size[0]].decode() for size, name in found})
+
+
 class _Analysis:
     def __init__(self, checkout: Checkout, settings: ImpactSettings, paths: list[str]) -> None:
-        self._checkout, self._settings = checkout, settings
-        self._models = FileFacts(checkout, "models", None, self._names_in_model)
+        self._checkout = checkout
+        self._models = FileFacts(checkout, "models", None, lambda path: _names_in_model(checkout, path))
         self.models_read: set[str] = set()
         code = FileFacts(checkout, "code", settings.texts, lambda path: read_code(checkout.text(path), settings))
         files = {}
@@ -67,28 +82,17 @@ class _Analysis:
             *(name for piece in graph.pieces for name in f"{piece.tested} {piece.built}".split()),
         }
         self.known.discard(ANY_OPERATOR)
-        tables = FileFacts(checkout, "tables", settings.texts, self._names_in_table)
+        tables = FileFacts(
+            checkout, "tables", settings.texts, lambda path: _names_in_table(checkout.text(path), settings)
+        )
         for path in matching(checkout.files, settings.operator_tables):
             self.known.update(tables.of(path))
         self._test_files = {
-            path for path, piece in zip(graph.paths, graph.pieces, strict=True) if piece.form == Form.TEST
+            path for path, piece in zip(graph.paths, graph.pieces, strict=True) if piece.form == Construct.TEST
         }
         self._clues = {number: clues for number in range(len(graph.pieces)) if (clues := self._clues_in(number))}
         self._telling = graph.leading_to(self._clues)
         self._gathered: dict[int, set[_Clue]] = {}
-
-    def _names_in_table(self, path: str) -> list[str]:
-        text = self._checkout.text(path)
-        return sorted({name for pattern in self._settings.table_entries for name in pattern.findall(text)})
-
-    def _names_in_model(self, path: str) -> list[str]:
-        self._checkout.check_cancel()
-        try:
-            data = (self._checkout.root / path).read_bytes() if self._checkout.is_readable(path) else b""
-        except OSError:
-            return []
-        found = _IN_PROTOBUF.findall(data) if data.startswith(b"\x08") else _IN_FLATBUFFER.findall(data)
-        return sorted({name[: size[0]].decode() for size, name in found})
 
     def _in_model(self, written: str) -> set[str]:
         paths = self._checkout.ending_in(written.replace("\\\\", "/").lstrip("/"))
@@ -122,6 +126,7 @@ class _Analysis:
         return self._gathered[helper]
 
     def _usage(self, test: int) -> Usage:
+        self._checkout.check_cancel()
         helpers = self._telling.intersection(self._graph.used_by(test))
         clues = self._clues.get(test, set()).union(*map(self._clues_from, helpers))
         tested, built, quoted, possible = ({name for role, name in clues if role is one} for one in _Role)
@@ -133,19 +138,37 @@ class _Analysis:
             others.add(ANY_OPERATOR)
         return Usage(tuple(sorted(runs)), tuple(sorted((others | possible) - runs)))
 
+    def _possible_by_file(self) -> dict[str, list[str]]:
+        """All that a test could run if only its file is known. Its body may be in any file that includes that."""
+        graph = self._graph
+        own: dict[str, set[str]] = {path: set() for path in graph.paths}
+        for number, (path, piece) in enumerate(zip(graph.paths, graph.pieces, strict=True)):
+            if number in self._telling and piece.form != Construct.TEST:  # a plain test is found by its name
+                own[path].update(*self._usage(number))
+        found = {path: set(names) for path, names in own.items()}
+        for path in filter(own.get, own):
+            for included in graph.included_by(path):
+                found.setdefault(included, set()).update(own[path])
+        return {path: sorted(names) for path, names in found.items() if names}
+
     def table(self) -> dict[str, Any]:
         usages: dict[Usage, int] = {}
         files: dict[str, list[_Declared]] = {}
         for number, (path, piece) in enumerate(zip(self._graph.paths, self._graph.pieces, strict=True)):
-            if piece.form in (Form.TEST, Form.CALL, Form.FUNCTION, Form.VARIABLE) and not piece.owner:
-                self._checkout.check_cancel()
-                if piece.form in (Form.TEST, Form.CALL) or "RegisterTest" in piece.words:
-                    usage = usages.setdefault(self._usage(number), len(usages))
-                    names = piece.name.split() if piece.form == Form.TEST else []
-                    words = [] if names else piece.words.split()
-                    files.setdefault(path, []).append(_Declared(names, piece.first, piece.last, words, usage))
+            if piece.form in (Construct.TEST, Construct.CALL) or "RegisterTest" in piece.words:
+                usage = usages.setdefault(self._usage(number), len(usages))
+                names = piece.name.split() if piece.form == Construct.TEST else []
+                words = [] if names else piece.words.split()
+                files.setdefault(path, []).append(_Declared(names, piece.first, piece.last, words, usage))
+        possible = self._possible_by_file()
         models = {path: self._checkout.stamp(path) for path in self.models_read}
-        return {"usages": list(usages), "files": files, "known": sorted(self.known), "models": models}
+        return {
+            "usages": list(usages),
+            "files": files,
+            "possible": possible,
+            "known": sorted(self.known),
+            "models": models,
+        }
 
 
 class Operators:
@@ -154,50 +177,49 @@ class Operators:
     def __init__(self, checkout: Checkout, settings: ImpactSettings, cases: Sequence[TestCase]) -> None:
         self._checkout = checkout
         self._places = {file: checkout.listed(file) for file in {case.file for case in cases} if file}
-        paths = {*matching(checkout.code, settings.test_files or ("*",))}
-        paths.update(path for found in self._places.values() for path in found)
-        inputs = sorted({*paths, *matching(checkout.files, settings.operator_tables)})
+        listed = sorted({path for found in self._places.values() for path in found})
+        others = sorted(set(matching(checkout.code, settings.test_files or ("*",))).difference(listed))
+        inputs = [*listed, *others, *matching(checkout.files, settings.operator_tables)]
         models = [path for path in checkout.files if path.endswith(settings.model_suffixes)]
-        key = (str(checkout.root), (settings.texts, [(path, checkout.stamp(path)) for path in inputs], models))
-        table = cache.load("impact-operators", *key)
+        subject = (str(checkout.root), listed)
+        key = (subject, (settings.texts, [(path, checkout.stamp(path)) for path in inputs], models))
+        table = cache.load("impact-usages", *key)
         if not table or any(checkout.stamp(path) != was for path, was in table["models"].items()):
-            table = _Analysis(checkout, settings, sorted(paths)).table()
-            cache.store("impact-operators", *key, table)
+            # A source with tests that are not listed is in none of these programs, so it is no helper of theirs.
+            has_tests = FileFacts(checkout, "has-tests", None, lambda path: bool(_TEST.search(checkout.text(path))))
+            helpers = [path for path in others if not (path.endswith(SOURCES) and has_tests.of(path))]
+            table = _Analysis(checkout, settings, listed + helpers).table()
+            cache.store("impact-usages", *key, table)
         self.known = frozenset(table["known"])
         self._usages = [Usage(tuple(runs), tuple(may_run)) for runs, may_run in table["usages"]]
         self._declared = {path: [_Declared(*one) for one in found] for path, found in table["files"].items()}
+        self._possible: dict[str, list[str]] = table["possible"]
+        self._found: dict[tuple[str, int, str], Usage] = {}
         self._by_name: dict[tuple[str, str], list[_Declared]] = {}
         for path, found in self._declared.items():
             for one in found:
                 for name in one.names:
                     self._by_name.setdefault((path, name), []).append(one)
 
-    def _declarations(self, case: TestCase) -> Iterator[_Declared]:
+    def _usages_in(self, path: str, line: int, name: str) -> list[Usage]:
         """By name where the source spells it out, since lines move after a program is built."""
-        name = declared_names(case.name)[0]
-        for path in self._places.get(case.file, ()):
-            if named := self._by_name.get((path, name)):
-                here = [one for one in named if one.first <= case.line <= one.last]
-                yield from here or named
-                continue
-            test = name.partition(".")[2]
-            declared = self._declared.get(path, [])
-            if in_macro_suite := [one for one in declared if any(full.endswith(f".{test}") for full in one.names)]:
-                yield from in_macro_suite
-            calls = [one for one in declared if not one.names]
-            # A macro makes the name from its arguments.
-            fitting = [one for one in calls if any(word in name for word in one.words)] or calls
-            exact = [one for one in fitting if test in one.words]
-            yield from [one for one in exact or fitting if one.first <= case.line <= one.last] or exact or fitting
+        test, declared = name.partition(".")[2], self._declared.get(path, [])
+        # A macro may make the suite's name, or the whole test from its arguments.
+        fitting = self._by_name.get((path, name)) or [
+            one for one in declared if test in one.words or any(full.endswith(f".{test}") for full in one.names)
+        ]
+        here = [one for one in fitting or declared if one.first <= line <= one.last]
+        usages = [self._usages[one.usage] for one in here or fitting]
+        return usages if fitting else [*usages, Usage((), tuple(self._possible.get(path, ())))]
 
     def usage(self, case: TestCase) -> Usage:
         self._checkout.check_cancel()
-        found = [self._usages[number] for number in {one.usage for one in self._declarations(case)}]
-        if len(found) < 2:
-            return found[0] if found else UNKNOWN
-        return Usage(
-            *(tuple(sorted({name for names in column for name in names})) for column in zip(*found, strict=True))
-        )
+        place = (case.file, case.line, declared_names(case.name)[0])
+        if place not in self._found:
+            usages = [usage for path in self._places.get(case.file, ()) for usage in self._usages_in(path, *place[1:])]
+            merged = (tuple(sorted(set().union(*names))) for names in zip(*usages, strict=True))
+            self._found[place] = Usage(*merged) if usages else UNKNOWN
+        return self._found[place]
 
 
 def operators_of(

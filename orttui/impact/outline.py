@@ -7,7 +7,7 @@ from typing import NamedTuple
 from orttui.source.cpp.scan import COMMENT, INSTANTIATIONS, STRING, TEST_MACROS
 
 
-class Form(StrEnum):
+class Construct(StrEnum):
     TEST = "test"
     INSTANTIATION = "instantiation"
     CALL = "call"
@@ -20,7 +20,7 @@ class Form(StrEnum):
 
 
 class Definition(NamedTuple):
-    form: Form
+    form: Construct
     name: str
     owner: str
     """The class that it is a member of, or whatever qualifies its name."""
@@ -50,7 +50,7 @@ _SPACE = re.compile(r"(?:\s++|(?:public|protected|private)\s*:)*+")
 _MACRO_NAME = re.compile(r"([A-Z][A-Z\d_]*)\s*")
 _ANGLES = re.compile(r"<[^<>]*>|\[\[.*?\]\]|\b(?:__\w+|alignas|decltype)\s*\((?:[^()]|\([^()]*\))*\)", re.S)
 _OPENS_SCOPE = re.compile(r'(?:^|\s)(?:namespace\b\s*([\w:]*)|extern\s*"C(?:\+\+)?")\s*$')
-_CLASS = re.compile(r"\b(?:class|struct|union)\s+(?:[\w:]+[\s:]+)*?(\w+)\s*(?:final\s*)?(?::[^:][^(=]*)?$")
+_CLASS = re.compile(r"\b(?:class|struct|union)\s+(?:\w++[\s:]++)*?(\w+)\s*(?:final\s*)?(?::[^:][^(=]*)?$")
 _NAME = re.compile(r"(?<![\w~])(?:(\w+)\s*::\s*)?(operator\b[^(]*|~?\w+)\s*(?:(\()|[=\[;{]|$)")
 _LOCAL = re.compile(r"\b(?:static|using|typedef|constexpr)\b")
 _EXPLICIT_INSTANCE = re.compile(r"template\s+\w")
@@ -84,7 +84,7 @@ def _plain_head(head: str) -> str:
     return head
 
 
-class _Reader:
+class _OutlineReader:
     def __init__(self, text: str) -> None:
         self._text = text
         self._at = self._counted = 0
@@ -99,7 +99,7 @@ class _Reader:
         self._counted = position
         return self._line
 
-    def _add(self, form: Form, name: str, owner: str, is_shared: bool, start: int, end: int) -> None:
+    def _add(self, form: Construct, name: str, owner: str, is_shared: bool, start: int, end: int) -> None:
         lines = self._line_at(start), self._line_at(end)
         self._found.append(Definition(form, name, owner, self._namespace, is_shared, *lines, self._text[start:end]))
 
@@ -107,7 +107,7 @@ class _Reader:
         words = _KEYWORD.match(match[2])
         assert words
         if words[1] == "define":
-            self._add(Form.MACRO, words[2], "", False, *match.span(2))
+            self._add(Construct.MACRO, words[2], "", False, *match.span(2))
         return words[1]
 
     def _pass_brackets(self, opening: str) -> None:
@@ -147,17 +147,19 @@ class _Reader:
         macro = _MACRO_NAME.match(head)
         if macro and head[macro.end() : macro.end() + 1] == "(" and macro[1] != owner:
             if macro[1] in INSTANTIATIONS and (suite := _SUITE.match(head)):
-                self._add(Form.INSTANTIATION, suite[1], "", True, start, self._at)
+                self._add(Construct.INSTANTIATION, suite[1], "", True, start, self._at)
             else:
-                self._add(Form.TEST if macro[1] in TEST_MACROS else Form.CALL, "", owner, False, start, self._at)
+                self._add(
+                    Construct.TEST if macro[1] in TEST_MACROS else Construct.CALL, "", owner, False, start, self._at
+                )
         elif named := _NAME.search(plain := _plain_head(head)):
             before = plain[: named.start()]
             if _EXPLICIT_INSTANCE.match(head):
-                form = Form.FUNCTION
+                form = Construct.FUNCTION
             elif named[3]:
-                form = Form.FUNCTION if has_body else Form.PROTOTYPE
+                form = Construct.FUNCTION if has_body else Construct.PROTOTYPE
             else:
-                form = Form.PROTOTYPE if "extern" in before.split() else Form.VARIABLE
+                form = Construct.PROTOTYPE if "extern" in before.split() else Construct.VARIABLE
             is_shared = is_shared and not owner and not _LOCAL.search(before)
             self._add(form, named[2], named[1] or owner, is_shared, start, self._at)
 
@@ -204,7 +206,7 @@ class _Reader:
             self._namespace = (scope[1] or outer).rpartition(":")[2]
             is_shared = is_shared and scope[1] != ""
         elif ("class" in head or "struct" in head) and (named := _CLASS.search(_plain_head(head))):
-            self._add(Form.CLASS, named[1], owner, False, start, brace)
+            self._add(Construct.CLASS, named[1], owner, False, start, brace)
             owner = named[1]
         else:
             return False
@@ -219,5 +221,6 @@ class _Reader:
         return self._found
 
 
-def definitions_in(text: str) -> list[Definition]:
-    return _Reader(without_comments(text)).read()
+def definitions_in(code: str) -> list[Definition]:
+    """`code` is without comments."""
+    return _OutlineReader(code).read()

@@ -2,15 +2,19 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from orttui.detect.profile import Profile
+import regex
+
+from orttui.detect.profile import SHIPPED, Profile
+from orttui.model.errors import OrttuiError
 from orttui.system.toml_file import Kinds, TomlFile
 
 ANY_OPERATOR = "*"
+_SEARCH_SECONDS = 3
 _GLOBS = ("test_files", "follow", "reach_all", "ignore", "operator_tables", "rewriters", "fused_kernels")
 _NAMES = ("testers", "operators", "model_suffixes")
 # Each list of patterns, and the fewest and most groups that one of them may have.
@@ -24,10 +28,33 @@ _PATTERNS = {
 _KEYS: Kinds = dict.fromkeys((*_GLOBS, *_PATTERNS, *_NAMES, "implied", "serves"), list)
 
 
+class CodePattern(NamedTuple):
+    """A user's pattern is refused once a search takes too long. Shipped ones use `re`, which is quicker."""
+
+    compiled: "re.Pattern[str] | regex.Pattern[str]"
+    place: str = ""
+
+    def matches_in(self, code: str) -> "Sequence[re.Match[str] | regex.Match[str]]":
+        if isinstance(self.compiled, re.Pattern):
+            return list(self.compiled.finditer(code))
+        try:
+            return list(self.compiled.finditer(code, timeout=_SEARCH_SECONDS))
+        except (TimeoutError, MemoryError) as error:
+            cause = f"took more than {_SEARCH_SECONDS} s on one file. Remove nested repeats such as (a+)+"
+            raise OrttuiError(f"{self.place}: {self.compiled.pattern!r} {cause}") from error
+
+    def names_in(self, code: str) -> list[str]:
+        return [match[1] for match in self.matches_in(code) if match[1]]
+
+    def without_matches(self, code: str) -> str:
+        edges = [0, *(edge for match in self.matches_in(code) for edge in match.span()), len(code)]
+        return " ".join(code[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
 class Implied(NamedTuple):
     """Operators that a test runs without naming them."""
 
-    pattern: re.Pattern[str]
+    pattern: CodePattern
     operators: tuple[str, ...]
 
 
@@ -51,11 +78,11 @@ class ImpactSettings:
     testers: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()
     model_suffixes: tuple[str, ...] = ()
-    runs: tuple[re.Pattern[str], ...] = ()
-    operator_texts: tuple[re.Pattern[str], ...] = ()
-    not_operators: tuple[re.Pattern[str], ...] = ()
-    table_entries: tuple[re.Pattern[str], ...] = ()
-    registers: tuple[re.Pattern[str], ...] = ()
+    runs: tuple[CodePattern, ...] = ()
+    operator_texts: tuple[CodePattern, ...] = ()
+    not_operators: tuple[CodePattern, ...] = ()
+    table_entries: tuple[CodePattern, ...] = ()
+    registers: tuple[CodePattern, ...] = ()
     implied: list[Implied] = field(default_factory=list)
     serves: list[Serves] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
@@ -80,17 +107,17 @@ def matching(paths: Iterable[str], globs: tuple[str, ...]) -> list[str]:
     return list(filter(_any_glob(globs).match, paths))
 
 
-def _pattern(file: TomlFile, text: str, line: int, groups: tuple[int, int]) -> re.Pattern[str]:
+def _pattern(file: TomlFile, text: str, line: int, groups: tuple[int, int]) -> CodePattern:
     try:
-        pattern = re.compile(text)
-    except (re.error, RecursionError, OverflowError) as error:
+        pattern = re.compile(text) if file.path.is_relative_to(SHIPPED) else regex.compile(text)
+    except (regex.error, RecursionError, OverflowError) as error:
         raise file.error(line, f"{text!r} is not a regular expression: {error}") from error
     if not groups[0] <= pattern.groups <= groups[1]:
         wanted = {(0, 0): "no group", (0, 1): "at most one group", (1, 1): "one group, around the name"}[groups]
         raise file.error(line, f"{text!r} must have {wanted}. Write other groups as (?:...)")
     if pattern.match(""):
         raise file.error(line, f"{text!r} matches empty text, and so everywhere")
-    return pattern
+    return CodePattern(pattern, f"{file.path}:{line}")
 
 
 def _globs(file: TomlFile, table: dict[str, Any], key: str, line: int = 1) -> tuple[str, ...]:

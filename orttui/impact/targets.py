@@ -1,14 +1,17 @@
 """Which test binaries a file is built into."""
 
 import os
+import posixpath
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from orttui.detect.build import Build
 from orttui.detect.profile import Profile
-from orttui.impact.build_graph import BuildGraph, graph_of_build
+from orttui.impact.build_graph import LOADABLE, BuildGraph, graph_of_build
 from orttui.impact.checkout import HEADERS, SOURCES, Checkout, name_of
+from orttui.model.errors import OrttuiError
+from orttui.source.tree import SourceTree
 
 
 class Built(NamedTuple):
@@ -18,7 +21,23 @@ class Built(NamedTuple):
 
 
 def _graph_of_source(checkout: Checkout, profile: Profile, build: Build | None) -> BuildGraph:
-    return BuildGraph()
+    """Empty if the CMake files cannot be read: then no file's targets are known, and all tests are chosen."""
+    try:
+        found = SourceTree(checkout.root, profile).targets(build.flags if build else {}, checkout.cancel)
+    except OrttuiError:
+        checkout.check_cancel()
+        return BuildGraph()
+    graph = BuildGraph(named={binary: f"<>/{target}" for binary, target in found.runs.items()})
+    for name, target in found.targets.items():
+        node = f"<>/{name}"
+        # Headers count only through includes.
+        sources = [checkout.path_of(path) for path in target.sources if not path.endswith(HEADERS)]
+        graph.inputs[node] = sources + [f"<>/{used}" for used in target.uses]
+        if kind := LOADABLE.get(target.kind) or LOADABLE.get(f"{target.kind}_LIBRARY"):
+            graph.loadable[node] = kind
+        if target.opaque:
+            graph.opaque.append(node)
+    return graph
 
 
 class Targets:
@@ -98,6 +117,14 @@ class Targets:
     def leaves_out(self, path: str) -> bool:
         """Whether this is a configured build that does not compile the file."""
         return self._generated is not None and path not in self._users
+
+    def leaves_out_folder(self, path: str) -> bool:
+        """Whether it compiles nothing of the file's folder, which was there. A single file may just be new."""
+        folder = posixpath.dirname(path)
+        beside = [one for one in self._checkout.code if one.endswith(SOURCES) and posixpath.dirname(one) == folder]
+        generated = self._generated.made_at if self._generated else 0
+        is_old = any((self._checkout.stamp(one) or [generated])[0] < generated for one in beside if one != path)
+        return is_old and all(map(self.leaves_out, [path, *beside]))
 
     def built_from(self, path: str) -> Built | None:
         """None if no target is known to use the file."""

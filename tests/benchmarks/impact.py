@@ -80,7 +80,9 @@ def kernel_files(root, known):
         for path in sorted((root / "onnxruntime" / folder).rglob("*.cc")):
             text = path.read_text(errors="replace")
             if re.search(r"ONNX_\w*KERNEL(_EX)?\(", text) and "execution_provider" not in path.name:
-                found[path.relative_to(root)] = known.intersection(re.findall(r"\b[A-Z_\d]{5,}\([\s\\]*(\w+)", text))
+                found[path.relative_to(root)] = known.intersection(
+                    re.findall(r"\b[A-Z_\d]{5,}\([\s\\]*(\w+)[,)]", text)
+                )
     return found
 
 

@@ -118,6 +118,15 @@ def test_a_test_whose_operators_are_hidden_goes_with_every_kernel(tree):
     assert tree.chosen("README.md") == ""
 
 
+def test_a_test_registered_at_run_time_may_run_what_the_users_of_its_header_do(tree):
+    register = "template <class T> struct Adder { void Add() { testing::RegisterTest(suite, name); } };"
+    tree.write({"math.h": register, "ops.h": register}, TESTS)
+    tree.write({"a.cc": '#include "math.h"', "b.cc": '#include "ops.h"\nvoid Body() { OpTester t("Resize"); }'}, TESTS)
+    tree.listed += [TestCase("math", "Sum.N1", TESTS + "math.h", 1), TestCase("tests", "Op.N1", TESTS + "ops.h", 1)]
+    assert tree.chosen(CPU + "resize.cc") == "Op.N1 Resize.T"
+    assert tree.chosen(TESTS + "a.cc") == "Sum.N1"
+
+
 def test_follows_edits_new_files_and_deletions(tree):
     assert tree.chosen(CPU + "softmax_shared.cc") == "LogSoftmax.T Softmax.T"
     tree.write({CPU + "new.cc": kernel("TopK", "softmax_shared.h"), TESTS + "new_test.cc": "TEST(New, T) {}"})

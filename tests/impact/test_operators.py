@@ -143,6 +143,13 @@ def test_a_bad_profile_is_refused_with_its_place(read, ort, text, cause):
         read("TEST(S, T) {}")
 
 
+def test_a_pattern_that_backtracks_is_refused(read, ort, monkeypatch):
+    monkeypatch.setattr("orttui.impact.settings._SEARCH_SECONDS", 0.05)
+    ort.write({".orttui/profiles/onnxruntime/impact.toml": "runs = ['(?:a|aa)+b']"})
+    with pytest.raises(OrttuiError, match=r"impact\.toml:1: .* nested repeats"):
+        read(f"TEST(S, T) {{ {'a' * 80} b }}")
+
+
 @pytest.mark.skipif("ORTTUI_ORT_SOURCE" not in os.environ, reason="ORTTUI_ORT_SOURCE does not name ORT's source")
 def test_agrees_with_what_onnx_runtime_really_ran(shared):
     build = shared / "builds" / "cpu"

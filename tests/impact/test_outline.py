@@ -2,12 +2,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orttui.impact.outline import Form, definitions_in, without_comments
+from orttui.impact.outline import Construct, definitions_in, without_comments
 from orttui.impact.outline import tests_in as heads_in
 
 
+def found_in(text):
+    return definitions_in(without_comments(text))
+
+
 def outline(text):
-    return [f"{one.form} {one.owner}:{one.name}{'+' if one.is_shared else ''}" for one in definitions_in(text)]
+    return [f"{one.form} {one.owner}:{one.name}{'+' if one.is_shared else ''}" for one in found_in(text)]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +44,7 @@ def test_finds_definitions(text, expected):
 
 def test_a_test_has_a_head_in_each_branch():
     text = "#if A\nTEST(S, One) {\n#else\nTEST(S, DISABLED_One) {\n#endif\n}\nTEST(S, Two) {}"
-    assert [heads_in(one.text) for one in definitions_in(text)] == [["S.One", "S.DISABLED_One"], ["S.Two"]]
+    assert [heads_in(one.text) for one in found_in(text)] == [["S.One", "S.DISABLED_One"], ["S.Two"]]
 
 
 STATEMENTS = [
@@ -58,8 +62,8 @@ STATEMENTS = [
 @given(st.lists(st.lists(st.sampled_from(STATEMENTS), max_size=5), max_size=5))
 def test_each_test_keeps_its_lines(bodies):
     tests = [f"TEST(S, T{number}) {{ {' '.join(body)} }}" for number, body in enumerate(bodies)]
-    found = definitions_in("\n".join(tests))
-    assert [one.form for one in found] == [Form.TEST] * len(tests)
+    found = found_in("\n".join(tests))
+    assert [one.form for one in found] == [Construct.TEST] * len(tests)
     line = 1
     for text, one in zip(tests, found, strict=True):
         assert (one.first, one.last) == (line, line + text.count("\n"))
@@ -70,7 +74,7 @@ def test_each_test_keeps_its_lines(bodies):
 def test_broken_code_keeps_its_lines(pieces):
     text = "".join(pieces)
     assert without_comments(text).count("\n") == text.count("\n")
-    assert all(1 <= one.first <= one.last <= text.count("\n") + 1 for one in definitions_in(text))
+    assert all(1 <= one.first <= one.last <= text.count("\n") + 1 for one in found_in(text))
 
 
 def test_deep_nesting_is_no_error():

@@ -1,0 +1,154 @@
+"""Affected tests in a real CMake project, under each way of learning its targets."""
+
+import os
+import shutil
+
+import pytest
+
+from orttui.detect.build import builds_in
+from orttui.model.tests import TestCase
+from tests.support.programs import cmake
+
+LISTS = """cmake_minimum_required(VERSION 3.20)
+project(shapes CXX)
+enable_testing()
+include_directories(include)
+add_subdirectory("the libs")
+configure_file(version.h.in version.h)
+add_executable(area_test tests/circle.cc tests/square.cc tests/sizes.cc tests/main.cc)
+target_link_libraries(area_test shapes::area)
+add_executable(text_test tests/text.cc $<TARGET_OBJECTS:objects>)
+target_link_libraries(text_test text)
+add_dependencies(text_test loaded)
+add_executable(unbuilt_test tests/unbuilt.cc)
+target_link_libraries(unbuilt_test text)
+add_executable(example example.cc)
+add_executable(tool tool.cc)
+add_executable(passed passed.cc)
+target_compile_definitions(text_test PRIVATE PASSED="$<TARGET_FILE:passed>")
+target_compile_options(example PRIVATE "SHELL:-include forced.h")
+foreach(name area_test text_test unbuilt_test)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+"""
+FILES = {
+    "CMakeLists.txt": LISTS,
+    "the libs/CMakeLists.txt": "add_library(base base.cc)\nadd_library(area area.cc)\n"
+    "add_library(shapes::area ALIAS area)\n"
+    "target_link_libraries(area PRIVATE base)\nadd_library(text SHARED text.cc)\n"
+    "target_link_libraries(text PRIVATE common)\n"
+    "add_library(common common.cc)\ntarget_link_libraries(base PUBLIC common)\nadd_library(objects OBJECT objects.cc)\n"
+    "add_library(loaded MODULE loaded.cc)\nadd_library(plugin MODULE plugin.cc)\n",
+    **{f"the libs/{name}.cc": "" for name in ("area", "text", "common", "objects", "loaded", "plugin")},
+    "the libs/base.cc": "#include <shapes/base.h>",
+    **dict.fromkeys(("example.cc", "tool.cc", "passed.cc", "version.h.in", "README.md", "guide/use.md"), ""),
+    **dict.fromkeys(("include/shapes/base.h", "include/shapes/pi.h", "include/forced.h"), ""),
+    "include/shapes/circle.h": '#include "pi.h"',
+    "tests/circle.cc": '#include "shapes/circle.h"\n#include "forced.h"\nint Radius() { return 1; }\n'
+    "TEST(Circle, Area) {}\nTEST_P(Sized, Grows) {}",
+    "tests/square.cc": 'int Radius();\nTEST(Square, Area) { Radius(); system("./tool"); }',
+    "tests/sizes.cc": "#include <staged/pi.h>\nTEST(Sizes, Known) {}\nINSTANTIATE_TEST_SUITE_P(All, Sized, Values(1));",
+    "tests/main.cc": "TEST(Main, Starts) {}\nint main() {}",
+    "tests/text.cc": 'TEST(Text, Reads) { open("data/a.txt"); open("data/b.md"); }',
+    "tests/unbuilt.cc": "TEST(Unbuilt, T) {}",
+    **dict.fromkeys(("tests/data/a.txt", "tests/data/b.md", "tests/data/unnamed.md"), ""),
+}
+AREA = "All/Sized.Grows/0 Circle.Area Main.Starts Sizes.Known Square.Area"
+KINDS = {
+    "ninja": ["-G", "Ninja"],
+    "multi-config": ["-G", "Ninja Multi-Config"],
+    "makefiles": ["-G", "Unix Makefiles"],
+    "file API": ["-G", "Ninja"],
+    "unbuilt": [],
+}
+
+
+def project(make_tree, root, kind, *flags):
+    """Returns the tree and the options for asking about it."""
+    if "Ninja" in " ".join(KINDS[kind]) and not shutil.which("ninja"):
+        pytest.skip("Ninja is not installed")
+    tree = make_tree(root, "generic").write(FILES)
+    tree.list("area_test", *(f"tests/{name}.cc" for name in ("circle", "square", "sizes", "main")))
+    tree.list("text_test", "tests/text.cc")
+    tree.listed += [
+        TestCase("area_test", "All/Sized.Grows/0", "../tests/circle.cc", 5),
+        TestCase(*["unbuilt_test"] * 2),
+    ]
+    if kind == "unbuilt":
+        return tree, {}
+    tree.write({"build/.cmake/api/v1/query/codemodel-v2": ""} if kind == "file API" else {})
+    cmake("-S", root, "-B", root / "build", *KINDS[kind], "-DCMAKE_CXX_COMPILER_WORKS=1", *flags)
+    if kind == "file API":
+        (root / "build/build.ninja").unlink()
+    build = builds_in(root / "build")[0]
+    programs = {name: str(build.binary_folder / name) for name in ("area_test", "text_test")}
+    return tree, {"build": build, "programs": programs | {"unbuilt_test": "unbuilt_test"}}
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def shapes(request, make_tree, tmp_path_factory):
+    return project(make_tree, tmp_path_factory.mktemp("shapes"), request.param)
+
+
+EXPECTED = {
+    "the libs/area.cc": AREA,
+    "the libs/base.cc": AREA,
+    "include/shapes/base.h": AREA,
+    "the libs/text.cc": "Text.Reads unbuilt_test",
+    "the libs/objects.cc": "Text.Reads",
+    "the libs/loaded.cc": "Text.Reads",
+    "the libs/common.cc": "all",
+    "the libs/plugin.cc": "all",
+    "include/shapes/pi.h": "All/Sized.Grows/0 Circle.Area Sizes.Known Square.Area",
+    "include/forced.h": "all",
+    "tests/square.cc": "Square.Area",
+    "tests/sizes.cc": "All/Sized.Grows/0 Sizes.Known",
+    "tests/main.cc": AREA,
+    "tests/unbuilt.cc": "unbuilt_test",
+    "tests/data/a.txt": "Text.Reads unbuilt_test",
+    "tests/data/b.md": "Text.Reads unbuilt_test",
+    "tests/data/unnamed.md": "all",
+    "example.cc": "",
+    "tool.cc": "Square.Area",
+    "README.md": "",
+    "guide/use.md": "",
+    "version.h.in": "all",
+    "the libs/CMakeLists.txt": "all",
+    "the libs/new.cc": "all",
+}
+
+
+def test_follows_includes_and_targets(shapes):
+    tree, options = shapes
+    before = {path: path.stat().st_mtime_ns for path in tree.root.rglob("*")}
+    assert {file: tree.chosen(file, **options) for file in EXPECTED} == EXPECTED
+    assert before == {path: path.stat().st_mtime_ns for path in tree.root.rglob("*")}
+
+
+def test_a_program_whose_path_a_test_is_given_reaches_it(shapes):
+    tree, options = shapes
+    assert tree.chosen("passed.cc", **options) in ("Text.Reads", "all")
+
+
+def test_says_why(shapes):
+    tree, options = shapes
+    assert set(tree.affected("include/shapes/base.h", **options).reasons.values()) == {"base.h → base.cc → area_test"}
+    assert tree.affected("the libs/common.cc", **options).everything == "every test program is built from common.cc"
+
+
+def test_unity_builds_scripts_links_and_stale_build_files(make_tree, tmp_path):
+    tree, options = project(make_tree, tmp_path / "real", "ninja", "-DCMAKE_UNITY_BUILD=ON")
+    assert tree.chosen("the libs/base.cc", **options) == AREA
+    (tmp_path / "link").symlink_to(tree.root)
+    tree.root = tmp_path / "link"
+    assert tree.chosen(tree.root / "the libs/base.cc", **options) == AREA
+
+    tree.listed.append(TestCase("script", "script"))
+    options["programs"]["script"] = "/bin/sh"
+    assert tree.chosen("the libs/objects.cc", **options) == "Text.Reads script"
+    assert tree.chosen("README.md", **options) == ""
+
+    tree.write({"CMakeLists.txt": LISTS + "target_link_libraries(text_test base)"})
+    later = (tree.root / "build/build.ninja").stat().st_mtime + 5
+    os.utime(tree.root / "CMakeLists.txt", (later, later))
+    assert tree.chosen("the libs/base.cc", **options) == f"{AREA} Text.Reads script"
