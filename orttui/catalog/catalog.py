@@ -6,6 +6,7 @@ from functools import cached_property
 
 from orttui.model.binary import Binary, Launch
 from orttui.model.events import RunError
+from orttui.model.filter import Filter
 from orttui.model.machine import Problem
 from orttui.model.tests import TestCase, TestId
 from orttui.model.text import count
@@ -18,6 +19,24 @@ _NAMES_SHOWN = 6
 def some_names(names: Collection[str]) -> str:
     shown = ", ".join(list(names)[:_NAMES_SHOWN])
     return f"{shown} and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else shown
+
+
+def positive_patterns(text: str) -> list[str]:
+    """Those of a filter that name some tests, and so not `*`."""
+    return [pattern for pattern in text.partition("-")[0].split(":") if pattern.strip("*.")]
+
+
+def unmet_patterns(text: str, binaries: list[Binary]) -> list[Filter]:
+    """Those that match no test that CTest runs, and so can only mean tests that it does not."""
+
+    def is_met(pattern: Filter) -> bool:
+        return any(
+            any(map(one.is_registered, pattern.select(one.names + one.unlisted if one.unfollowed else one.names)))
+            for one in binaries
+            if one.registered
+        )
+
+    return [pattern for pattern in map(Filter, positive_patterns(text)) if not is_met(pattern)]
 
 
 @dataclass

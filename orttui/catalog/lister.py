@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orttui.catalog.catalog import Catalog
+from orttui.catalog.catalog import Catalog, positive_patterns, unmet_patterns
 from orttui.catalog.executables import links_gtest
 from orttui.catalog.finder import Sources, find_binaries, read_sources
 from orttui.catalog.listing import Listing, Question, is_unsettled
@@ -99,12 +99,15 @@ class Lister:
         """Runs no test program."""
         return find_binaries(self._location, read_sources(self._location, self._profile, options, None))
 
-    def list_ahead(self, options: RunOptions) -> None:
-        """Starts what the next call of `catalog` will return, so that it overlaps with start-up."""
+    def list_ahead(self, options: RunOptions, only_for: str = "") -> None:
+        """Starts what the next call of `catalog` will return, so that it overlaps with start-up.
+
+        If that catalog is `only_for` a filter which registered tests satisfy, unregistered programs stay unlisted.
+        """
 
         def list_quietly() -> None:
             with contextlib.suppress(OrttuiError, OSError):  # that call meets the error again, and reports it
-                self._update(options, stop, lambda name: None)
+                self._update(options, stop, lambda name: None, only_for)
 
         thread, stop = threading.Thread(target=list_quietly, name="lister", daemon=True), threading.Event()
         self._ahead = (thread, stop, _key(options))
@@ -132,7 +135,7 @@ class Lister:
             self._location.build = locate(build.folder, build.config if build.multi_config else None).build or build
             self._configured = configured
 
-    def _update(self, options: RunOptions, cancel: threading.Event, progress: Progress) -> Catalog:
+    def _update(self, options: RunOptions, cancel: threading.Event, progress: Progress, only_for: str = "") -> Catalog:
         self._reread_build()
         listed = self._known.get(_key(options))
         sources = read_sources(self._location, self._profile, options, listed.sources if listed else None)
@@ -141,7 +144,12 @@ class Lister:
             listed = Listed(options, sources, found, {}, found)
         settled = {name for name, listing in listed.listings.items() if not is_unsettled(listing)}
         wanted = [one for one in listed.found.binaries if one.is_gtest and one.built and one.name not in settled]
-        listings, listed.just_asked = self._list(wanted, options, cancel, progress)
+        later = [binary for binary in wanted if not binary.registered] if positive_patterns(only_for) else []
+        listings, asked = self._list([one for one in wanted if one not in later], options, cancel, progress)
+        if later and unmet_patterns(only_for, with_rows(listed.found.binaries, listings)):
+            more, also_asked = self._list(later, options, cancel, progress)
+            listings, asked = listings | more, asked | also_asked
+        listed.just_asked = asked
         if cancel.is_set():
             return replace(listed.found, binaries=with_rows(listed.found.binaries, listed.listings | listings))
         if self._location.executable:

@@ -131,7 +131,8 @@ def run(
     workspace.require_build()
     options = _options(workspace.settings.run, given)
     if not (build_first or watch):
-        workspace.list_ahead(options)
+        by_filter_alone = not (find or binaries or files or changed or since or failed or last)
+        workspace.list_ahead(options, text if by_filter_alone else "")
     # These load while the programs list their tests.
     from orttui.cli.following import Follower
     from orttui.workspace.request import Request

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from orttui.catalog.catalog import Catalog
+from orttui.catalog.catalog import Catalog, unmet_patterns
 from orttui.catalog.ctest_regex import check_pattern, first_match
 from orttui.model.binary import Binary
 from orttui.model.filter import Filter
@@ -36,12 +36,9 @@ def _as_ctest_would(catalog: Catalog, tests: list[TestId], text: str) -> list[Te
     registered = [test for test in tests if catalog.is_registered(test)]
     if len(registered) == len(tests):
         return tests
-    names = [name for binary in catalog.binaries for name in binary.names if binary.is_registered(name)]
-    patterns = [Filter(one) for one in text.partition("-")[0].split(":") if one.strip("*.")]
-    unmet = [pattern for pattern in patterns if not pattern.select(names)]
-    if not unmet:
-        return registered
-    return [test for test in tests if catalog.is_registered(test) or any(one.matches(test.name) for one in unmet)]
+    unmet = unmet_patterns(text, catalog.binaries)
+    asked = {TestId(one.name, name) for one in catalog.binaries for pattern in unmet for name in _matching(one, pattern)}
+    return [test for test in tests if test in asked or catalog.is_registered(test)] if asked else registered
 
 
 def label_matcher(patterns: Sequence[str]) -> Callable[[frozenset[str]], bool]:

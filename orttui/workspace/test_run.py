@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from orttui.catalog.catalog import Catalog
+from orttui.catalog.catalog import Catalog, positive_patterns
 from orttui.expect.judge import Judge
 from orttui.model.errors import OrttuiError
 from orttui.model.events import ProcessEnded, RawEvent, RunError, TestWithdrawn
@@ -67,8 +67,7 @@ def _naming(tests: Collection[TestId]) -> str:
 
 def _names_no_test(request: Request) -> bool:
     """Whether it leaves to CTest's registrations which tests there are, as a whole run does."""
-    pattern = request.filter.partition("-")[0].strip("*.")
-    named = pattern or request.find or request.binaries or request.files or request.changed_since
+    named = positive_patterns(request.filter) or request.find or request.binaries or request.files or request.changed_since
     return request.tests is None and not (named or request.options.labels)
 
 
@@ -302,7 +301,7 @@ class TestRun:
             usual.arguments,
             usual.preset,
         )
-        if not as_usual or self.catalog.filtered_by or (binary and binary.unfollowed):
+        if not as_usual or self.catalog.filtered_by or (binary and (binary.unfollowed or not binary.registered)):
             return False
         if binary is None:
             return not (self.catalog.ctest_failure or self._workspace.location.executable)

@@ -166,10 +166,10 @@ class Workspace:
             self.variant = self.profile.variant_of(self.flags)
         return catalog
 
-    def list_ahead(self, options: RunOptions | None = None) -> None:
-        """Starts what the next call of `catalog` will return, so that it overlaps with start-up."""
+    def list_ahead(self, options: RunOptions | None = None, only_for: str = "") -> None:
+        """As `Lister.list_ahead`."""
         with contextlib.suppress(OrttuiError):  # that call meets the error again, and reports it
-            self._lister.list_ahead(self.run_options(options or self.settings.run))
+            self._lister.list_ahead(self.run_options(options or self.settings.run), only_for)
 
     def recheck(self, catalog: Catalog, cancel: threading.Event) -> Recheck:
         return Recheck(self._lister, catalog, cancel)
