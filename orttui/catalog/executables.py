@@ -1,6 +1,8 @@
 """Recognises GoogleTest programs by their bytes, so that no unknown program is ever run."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from orttui.system import cache
@@ -15,6 +17,7 @@ _SIGNS = (
 )
 _SKIPPED_FOLDERS = ("CMakeFiles", "_deps", "third_party", "testdata", "Testing", "node_modules")
 _DEPTH = 6
+_LIBRARY = re.compile(rf"(?:{'|'.join(map(re.escape, LIBRARY_SUFFIXES))})(?:\.|$)")
 
 
 def links_gtest(path: Path) -> bool:
@@ -26,17 +29,24 @@ def links_gtest(path: Path) -> bool:
     return bool(known)
 
 
+def _executables(folder: str, skipped: frozenset[str], depth: int) -> Iterator[Path]:
+    try:
+        with os.scandir(folder) as listed:
+            entries = sorted(listed, key=lambda entry: entry.name)
+    except OSError:
+        return
+    subfolders = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
+    # Every run comes here, and most of a build's files are passed over without making a Path.
+    for entry in entries:
+        if os.access(entry, os.X_OK) and not _LIBRARY.search(entry.name) and is_executable(path := Path(entry)):
+            yield path
+    for entry in subfolders if depth else ():
+        if entry.name[0] != "." and entry.name not in skipped:
+            yield from _executables(entry.path, skipped, depth - 1)
+
+
 def find_gtest_programs(top: Path, other_configs: frozenset[str] = frozenset()) -> list[Path]:
     found: dict[Path, Path] = {}
-    for folder, subfolders, files in os.walk(top):
-        deep = len(Path(folder).parts) - len(top.parts) >= _DEPTH
-        subfolders[:] = sorted(
-            name
-            for name in subfolders
-            if not deep and name[0] != "." and name not in _SKIPPED_FOLDERS and name not in other_configs
-        )
-        for path in (Path(folder, name) for name in sorted(files)):
-            is_library = any(suffix in LIBRARY_SUFFIXES for suffix in path.suffixes)
-            if not is_library and is_executable(path) and links_gtest(path):
-                found.setdefault(path.resolve(), path)
+    for path in filter(links_gtest, _executables(str(top), other_configs.union(_SKIPPED_FOLDERS), _DEPTH)):
+        found.setdefault(path.resolve(), path)
     return list(found.values())

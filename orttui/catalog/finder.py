@@ -12,7 +12,7 @@ from orttui.catalog.environment import native
 from orttui.catalog.executables import find_gtest_programs
 from orttui.detect.build import Build
 from orttui.detect.locate import Location
-from orttui.detect.presets import TestPreset, presets_of, presets_trouble
+from orttui.detect.presets import TestPreset, presets_of
 from orttui.detect.profile import Profile
 from orttui.model.binary import Binary, Launch
 from orttui.model.errors import OrttuiError
@@ -46,9 +46,10 @@ def _preset_problems(location: Location, preset: TestPreset | None) -> tuple[Pro
         return (Problem("preset", f"Of the test preset {preset.name}, {some_names(preset.not_followed)} is ignored."),)
     if preset or not (location.root and location.build):
         return ()
-    if trouble := presets_trouble(location.root):
-        return (Problem("preset", trouble, "Its builds and test presets cannot be used."),)
-    presets = presets_of(location.root).test_presets_of(location.build.folder)
+    try:
+        presets = presets_of(location.root).test_presets_of(location.build.folder)
+    except OrttuiError as error:
+        return (Problem("preset", str(error), "Its builds and test presets cannot be used."),)
     if names := [one.name for one in presets if one.environment or one.ctest_filter or one.arguments]:
         message = f"This build's test presets ({some_names(names)}) set variables or filters, which are not applied."
         return (Problem("preset", message, f"Use --preset {names[0]}, or `preset` in config.toml."),)

@@ -160,12 +160,15 @@ class Presets:
         text = _Macros(self.source, fields["$file"], fields).expand(fields.get("binaryDir", ""))
         return (self.source / text).resolve() if text else None
 
-    def folders(self) -> list[Path]:
-        found = []
+    def _folders(self) -> dict[str, Path | None]:
+        found = {}
         for name, own in self._presets["configurePresets"].items():
             with _blaming(f"{own['$file']}: the preset {name}"):
-                found.append(self._folder(name))
-        return [folder for folder in found if folder]
+                found[name] = self._folder(name)
+        return found
+
+    def folders(self) -> list[Path]:
+        return [folder for folder in self._folders().values() if folder]
 
     @property
     def test_names(self) -> list[str]:
@@ -216,11 +219,12 @@ class Presets:
 
     def test_presets_of(self, folder: Path) -> list[TestPreset]:
         """Those that can be used for this build folder."""
+        here = {name for name, place in self._folders().items() if place == folder}
         found = []
-        for name in self.test_names:
+        for name in self.test_names if here else ():
             with contextlib.suppress(OrttuiError):
                 found.append(self.test_preset(name))
-        return [preset for preset in found if preset.folder == folder]
+        return [preset for preset in found if preset.configure_preset in here]
 
 
 def _ctest_filter(table: Fields, macros: _Macros) -> tuple[str, ...]:

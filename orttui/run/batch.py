@@ -244,8 +244,8 @@ class BatchRun:
             self.emit(result)
         if verdict and overruled:
             self._settle(list(self._left), verdict.outcome, verdict.reason, reader.capture.excerpt)
-        elif verdict and verdict.reason and not launch.case:
-            self.emit(RunError(self.binary.name, verdict.reason))
+        elif not launch.case and (reason := (verdict and verdict.reason) or self._watch.forbidden_output()):
+            self.emit(RunError(self.binary.name, reason))
         return overruled
 
     def _account_for_end(self, reader: GtestReader, status: int, ended_by: Outcome | None, *, progressed: bool) -> None:

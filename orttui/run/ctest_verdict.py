@@ -51,6 +51,14 @@ class CtestWatch:
                 if first_match(self._launch.timeout_patterns, _as_ctest_reads(self._output[start : self._searched])):
                     self.matched_at = time.monotonic()
 
+    def _lines(self) -> bytes:
+        output = _as_ctest_reads(self._output)
+        return output + b"\n" if output and not output.endswith(b"\n") else output
+
+    def forbidden_output(self) -> str:
+        found = self._launch.fail_patterns and first_match(self._launch.fail_patterns, self._lines())
+        return f"its output matches CTest's FAIL_REGULAR_EXPRESSION {found}" if found else ""
+
     def verdict(self, status: int) -> CtestVerdict:
         """For a process that ended by itself."""
         launch = self._launch
@@ -58,17 +66,13 @@ class CtestWatch:
             return CtestVerdict(Outcome.CRASH)
         if len(self._output) > _MOST_BYTES:
             return CtestVerdict(Outcome.FAIL, f"its output is over {_MOST_BYTES >> 20} MiB, too much to search")
-        output = _as_ctest_reads(self._output)
-        if output and not output.endswith(b"\n"):
-            output += b"\n"
+        output = self._lines()
         if found := first_match(launch.skip_patterns, output):
             return CtestVerdict(Outcome.SKIP, f"its output matches CTest's SKIP_REGULAR_EXPRESSION {found}")
         if status == launch.skip_code:
             return CtestVerdict(Outcome.SKIP, f"it exited with status {status}, CTest's SKIP_RETURN_CODE")
-        reason = ""
-        if found := first_match(launch.fail_patterns, output):
-            reason = f"its output matches CTest's FAIL_REGULAR_EXPRESSION {found}"
-        elif launch.pass_patterns and not first_match(launch.pass_patterns, output):
+        reason = self.forbidden_output()
+        if not reason and launch.pass_patterns and not first_match(launch.pass_patterns, output):
             reason = f"its output does not match CTest's PASS_REGULAR_EXPRESSION {';'.join(launch.pass_patterns)}"
         failed = bool(reason) or (status != 0 and not launch.pass_patterns)
         if launch.will_fail:

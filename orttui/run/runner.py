@@ -132,7 +132,8 @@ class Runner:
         units = make_units(
             binary, seeds, context.remembered_ms, split_suites=options.split_suites, splittable=splittable
         )
-        if len(units) > 1 and binary.launch.judges_process and binary.is_whole_registration(list(seeds)):
+        together = binary.launch.judges_process and len(units) > 1 and len(set(seeds.values())) == 1
+        if together and binary.is_whole_registration(list(seeds)):
             # CTest judges the output of one process that runs them all.
             known, unknown = sum(one.known_seconds for one in units), sum(one.unknown_tests for one in units)
             return [replace(units[0], names=list(seeds), known_seconds=known, unknown_tests=unknown, own_process=True)]

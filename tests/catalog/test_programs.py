@@ -83,6 +83,13 @@ def test_an_unregistered_program_is_shown_named_and_run_only_on_request(shop):
     assert shop.run("--binary", "crashes").status == 1
 
 
+def test_a_run_of_registered_tests_does_not_wait_for_unregistered_programs(shop):
+    shop.gtest("core", "Core.Conv")
+    shop.program("mlas", "main make started", "Mlas.Conv")
+    assert (shop.run("-f", "Core.*").status, shop.lines("started")) == (0, [])
+    assert set(shop.run("-f", "Core.*:Mlas.*").tests) == {"Core.Conv", "Mlas.Conv"}
+
+
 def test_a_case_that_no_registration_runs_is_left_out_and_named(shop):
     shop.add("A.One", shop.program("t", "A.One", "A.Two fail wrong"), "--gtest_filter=A.One")
     done = shop.run()

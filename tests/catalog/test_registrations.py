@@ -36,6 +36,11 @@ def test_a_pattern_sees_the_whole_program_though_workers_are_free(shop):
     assert "FAIL_REGULAR_EXPRESSION" in shop.run("-j", 4).errors
 
 
+def test_a_known_crash_does_not_hide_forbidden_output(shop):
+    shop.gtest("t", "A.Says print oops", "A.Known crash", "A.Later", FAIL_REGULAR_EXPRESSION="oops")
+    assert "FAIL_REGULAR_EXPRESSION" in shop.run().errors
+
+
 def test_a_skip_code_skips_what_did_not_pass_and_says_so(shop):
     shop.gtest("t", "A.Passes", "A.Fails fail wrong", "A.Leaves exit 77", "A.Unreached", SKIP_RETURN_CODE=77)
     done = shop.run()
