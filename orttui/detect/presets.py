@@ -58,9 +58,11 @@ def _blaming(what: object) -> Iterator[None]:
         raise OrttuiError(f"{what}:{error.lineno}: this is not valid JSON: {error.msg}.") from error
     except KeyError as error:
         raise OrttuiError(f"{what}: {error} is missing.") from error
+    except LookupError as error:
+        raise OrttuiError(f"{what}: {error}.") from error
     except RecursionError as error:
         raise OrttuiError(f"{what}: it refers to itself, or is nested too deeply.") from error
-    except (ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise OrttuiError(f"{what}: it does not have the form that CMake asks for ({error}).") from error
 
 
@@ -146,6 +148,8 @@ class Presets:
 
     def _inherited(self, kind: str, name: str, known: dict[str, Fields] | None = None) -> Fields:
         known = {} if known is None else known
+        if name not in self._presets[kind]:
+            raise LookupError(f"{kind} has no preset {name!r}")
         if name not in known:
             own = self._presets[kind][name]
             parents = own.get("inherits", [])

@@ -37,7 +37,9 @@ def _as_ctest_would(catalog: Catalog, tests: list[TestId], text: str) -> list[Te
     if len(registered) == len(tests):
         return tests
     unmet = unmet_patterns(text, catalog.binaries)
-    asked = {TestId(one.name, name) for one in catalog.binaries for pattern in unmet for name in _matching(one, pattern)}
+    asked = {
+        TestId(one.name, name) for one in catalog.binaries for pattern in unmet for name in _matching(one, pattern)
+    }
     return [test for test in tests if test in asked or catalog.is_registered(test)] if asked else registered
 
 

@@ -67,7 +67,9 @@ def _naming(tests: Collection[TestId]) -> str:
 
 def _names_no_test(request: Request) -> bool:
     """Whether it leaves to CTest's registrations which tests there are, as a whole run does."""
-    named = positive_patterns(request.filter) or request.find or request.binaries or request.files or request.changed_since
+    named = (
+        positive_patterns(request.filter) or request.find or request.binaries or request.files or request.changed_since
+    )
     return request.tests is None and not (named or request.options.labels)
 
 

@@ -1,12 +1,17 @@
 """Programs that CTest does not register, that cannot be followed case by case, or whose tests change by themselves."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 
 import pytest
 
-from tests.support.command import orttui
+from orttui.workspace.controller import Controller
+from orttui.workspace.request import Request
+from orttui.workspace.status import TestStatus
+from orttui.workspace.workspace import Workspace
+from tests.support.command import orttui, wait_until
 from tests.support.registered import warnings_of
 
 HIDING = ["printer dots", "printer banners", "printer starts", "brief", "output xml:own.xml"]
@@ -108,6 +113,25 @@ def test_a_run_follows_the_data_files_though_its_listing_is_cached(shop, selecti
     assert (done.status, done.errors) == (1, "")
     assert shop("history", "--run", done.json["run"], "--json").column("outcome") == done.column("outcome")
     assert list(shop.run("--failed").tests) == ["Zoo/Model.Loads/new"]
+
+
+def test_an_open_screen_takes_in_the_tests_that_a_run_finds(shop):
+    shop.gtest("t", "A.Gone", "A.Kept")
+    workspace, status = Workspace.open(shop.build), TestStatus()
+
+    def has_settled():
+        for event in controller.drain():
+            status.apply(event)
+        return not status.activity
+
+    with contextlib.closing(Controller(workspace, lambda: None)) as controller:
+        controller.load(workspace.settings.run)
+        wait_until(has_settled)
+        shop.program("t", "A.Kept", "A.New fail wrong")
+        controller.run(Request())
+        wait_until(has_settled)
+    assert status.catalog.by_name["t"].names == ["A.Kept", "A.New"]
+    assert (status.tree.reds, status.headline().exit_status) == (1, 1)
 
 
 def test_a_filter_for_a_test_that_only_a_fresh_listing_has(shop):

@@ -107,7 +107,7 @@ def test_macros_in_include(tmp_path, monkeypatch):
     [
         ({"name": "cj"}, "has no test preset 'ci'"),
         ({"name": "ci", "inherits": "ci"}, "refers to itself"),
-        ({"name": "ci", "inherits": "nobody"}, "'nobody' is missing"),
+        ({"name": "ci", "inherits": "nobody"}, "no preset 'nobody'"),
         ({"name": "ci", "environment": {"A": "${what}"}}, "no macro"),
         ({"name": "ci", "filter": {"include": {"name": "("}}}, "not valid"),
         ({"name": "ci", "condition": {"type": "notInList", "string": "a", "list": ["a"]}}, "does not hold"),
