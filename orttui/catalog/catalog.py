@@ -64,10 +64,6 @@ class Catalog:
         index = binary.index_of.get(test.name) if binary else None
         return TestCase(*test, *binary.places[index]) if binary and index is not None else None
 
-    def labels(self, test: TestId) -> list[str]:
-        binary = self.by_name.get(test.binary)
-        return sorted(binary.launch_of(test.name).labels) if binary else []
-
     def is_registered(self, test: TestId) -> bool:
         return self.by_name[test.binary].is_registered(test.name)
 

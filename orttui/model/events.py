@@ -20,6 +20,8 @@ class TestWithdrawn(NamedTuple):
     """The program turned out no longer to have this test, so it gets no outcome."""
 
     id: TestId
+    process_failed: bool = False
+    """It ran unseen, in a process that CTest would have failed."""
 
 
 class ProcessEnded(NamedTuple):

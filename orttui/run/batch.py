@@ -221,7 +221,7 @@ class BatchRun:
             self.emit(RunError(self.binary.name, f"{overdue_test[0] or 'the set-up'} {ending}"))
             reader.open = None
         signal = "" if ended_by else signal_name(status)
-        if not (ended_by or signal) and self._turns_out_whole(reader):
+        if not (ended_by or signal) and self._turns_out_whole(reader, status):
             return
         blamed = reader.finish(ended_by or Outcome.CRASH, ending, signal, ending=_kind_of_ending(status, ended_by))
         if self._leave_to_ctest(None if ended_by or self._abandoned else self._watch.verdict(status), reader):
@@ -271,16 +271,16 @@ class BatchRun:
         elif ended_by or (status and not (status == 1 and (reader.stray_failures or reader.findings()))):
             self.emit(RunError(self.binary.name, f"{ending} after its last test", output))
 
-    def _withdraw(self, names: list[str]) -> None:
+    def _withdraw(self, names: list[str], *, process_failed: bool = False) -> None:
         for name in names:
             self._left.pop(name, None)
-            self.emit(TestWithdrawn(TestId(self.binary.name, name)))
+            self.emit(TestWithdrawn(TestId(self.binary.name, name), process_failed))
 
     def _withdraw_unlisted(self) -> None:
         if (listed := self.cases_now(self.binary, None)) is not None:
             self._withdraw([name for name in self._left if name not in listed])
 
-    def _turns_out_whole(self, reader: GtestReader) -> bool:
+    def _turns_out_whole(self, reader: GtestReader, status: int) -> bool:
         """A program whose printer leaves out the markers is run again as one row, in place of these tests."""
         if self._any_started:
             # With no OK lines, gtest gets to its summary while the first test still looks open.
@@ -294,7 +294,7 @@ class BatchRun:
             unseen = None if kept_back or reader.announced == 0 else self.names[0]
         if unseen is None or (listed := self.cases_now(self.binary, unseen)) is None or listed:
             return False
-        self._withdraw(self.names)
+        self._withdraw(self.names, process_failed=self._watch.verdict(status).outcome is Outcome.FAIL)
         return True
 
     def _report_outside_tests(self, reader: GtestReader) -> None:

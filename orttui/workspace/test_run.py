@@ -125,7 +125,8 @@ class TestRun:
         self._results: dict[TestId, Judged] = {}
         self._unsaved: list[Result | ProcessEnded | RunError] = []
         self._vanished: list[TestId] = []
-        self._withdrawn: set[TestId] = set()
+        self._withdrawn: dict[TestId, bool] = {}
+        """Each with whether it ran unseen in a process that failed."""
         self._lock = threading.Lock()
 
     def run(self, build_problems: list[Problem], just_built: bool) -> Report:
@@ -194,8 +195,8 @@ class TestRun:
                 self._take(Result(test, Outcome.NOT_RUN, note="the program no longer has it", seed=seeds[test]))
             return
         gained = tests_gained(self._workspace, before, now, self._asked, self._selection, self._withdrawn, self._cancel)
-        for test in self._withdrawn:
-            if test not in self._results:
+        for test in [test for test in seeds if now.case(test) is None or test in self._withdrawn]:
+            if test not in self._results or self._results[test].result.outcome is Outcome.DISABLED:
                 del seeds[test]
         wave = {test: seeds.setdefault(test, self._selection.seed) for test in gained}
         self.catalog, involved = now, {test.binary for test in seeds}
@@ -212,9 +213,15 @@ class TestRun:
             if not (isinstance(event, Result) and event.id in red):  # a fixture's second run clears nothing
                 self._take(event)
 
-        run_rounds(
-            replace(context, catalog=now, cases_now=lambda binary, unseen: None), wave, take, lambda number: None
-        )
+        context = replace(context, catalog=now, cases_now=lambda binary, unseen: None)
+        run_rounds(context, wave, take, lambda number: None)
+        # What a first try leaves behind can make the second pass.
+        failed = {before.by_name[test.binary].path: test.binary for test, unseen in self._withdrawn.items() if unseen}
+        for test in wave:
+            if test in self._results and self._results[test].result.outcome in (*FAILING, Outcome.NOT_RUN):
+                failed.pop(now.by_name[test.binary].path, None)
+        for name in failed.values():
+            self._take(RunError(name, "it failed without naming a test, and passed when it was run again as one row"))
 
     def _over_timeout(self) -> list[Problem]:
         """orttui gives each case the TIMEOUT that CTest gives the whole program."""
@@ -259,7 +266,7 @@ class TestRun:
                 self._unsaved.append(event)
             elif not isinstance(event, RunError):
                 if isinstance(event, TestWithdrawn):
-                    self._withdrawn.add(event.id)
+                    self._withdrawn[event.id] = event.process_failed or self._withdrawn.get(event.id, False)
                 self._emit(event)
             elif event not in self._report.errors:
                 self._report.errors.append(event)

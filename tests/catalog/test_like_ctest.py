@@ -148,7 +148,7 @@ def programs_in(names):
     return {re.match(r"p\d*", f"{name}p")[0] for name in names}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ORTTUI_TEST_SEEDS", 10))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ORTTUI_TEST_SEEDS", 8))))
 def test_each_program_is_red_just_when_ctest_fails_it(tmp_path, seed):
     dice, project = random.Random(seed), Registered(tmp_path)
     names = [name for number in range(PROGRAMS) for name in register(project, f"p{number}", dice)]

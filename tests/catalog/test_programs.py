@@ -28,6 +28,12 @@ def test_a_program_that_cannot_be_followed_is_one_row_judged_as_ctest_would(shop
     assert shop.run("-f", "A.Two").column("outcome") == {"good": "pass"}
 
 
+def test_running_it_again_whole_does_not_wipe_out_its_first_failure(shop):
+    shop.gtest("t", "main printer dots", "A.T unless tried; make tried; fail once")
+    done = shop.run()
+    assert done.status == 1 and "passed when it was run again" in done.errors
+
+
 def test_an_own_printer_is_remembered_across_a_relink_until_it_is_gone(shop):
     shop.gtest("t", "main printer dots", "A.T make ran")
     shop.run()
