@@ -182,3 +182,11 @@ def test_text_that_the_locale_cannot_spell_reaches_the_test_as_utf8(shop):
     shop.gtest("t", "A.T env WHO=Zoë; env OWN=é; argument ü", ENVIRONMENT="OWN=é")
     shop.write(".orttui/config.toml", 'arguments = ["ü"]\n[environment]\nWHO = "Zoë"')
     assert shop.run(LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").status == 0
+
+
+def test_what_the_profile_adds_lies_under_the_registration_and_the_user(shop):
+    shop.gtest("t", "A.T env A=profile; env B=ctest; env C=user", ENVIRONMENT="B=ctest")
+    folder = shop.root / ".orttui" / "profiles" / "generic"
+    folder.mkdir(parents=True)
+    (folder / "profile.toml").write_text('[[environment]]\nvariables = { A = "profile", B = "profile", C = "profile" }')
+    assert shop.run("--env", "C=user").column("outcome") == {"A.T": "pass"}
