@@ -16,6 +16,7 @@ from orttui.workspace.result_tree import Group, ResultTree, State
 Line = list[Piece]
 _LISTED = 8
 _FAILURES_GROUPED = 200
+_READ_ONE_BY_ONE = 500
 
 
 def place(file: str, line: int) -> str:
@@ -99,7 +100,7 @@ def _counted(values: Iterable[str], tone: str = "") -> list[tuple[str, str, str]
 
 
 def group_summary(tree: TestTree, group: Group) -> list[Piece]:
-    """A binary may hold 50,000 tests, so only a suite is read test by test."""
+    """A binary may hold 50,000 tests, so a large one is read suite by suite."""
     results, facts = tree.results, tree.facts
     leaves = [leaf for leaf in group.leaves() if tree.shown_size(leaf)]
     lines: list[Line] = []
@@ -111,8 +112,9 @@ def group_summary(tree: TestTree, group: Group) -> list[Piece]:
             for result, judgement in failed
         )
         lines += _section(title, _counted(causes, tone))
-    if group.children and group.binary:
-        slow = nlargest(_LISTED, (leaf for leaf in leaves if leaf.ms), key=lambda leaf: leaf.ms)
+    if group.children and group.binary and tree.shown_size(group) > _READ_ONE_BY_ONE:
+        whole = (leaf for leaf in leaves if leaf.ms and tree.shown_size(leaf) == leaf.size)
+        slow = nlargest(_LISTED, whole, key=lambda leaf: leaf.ms)
         lines += _section("Slowest suites", [(duration(leaf.ms / 1000), leaf.label, "") for leaf in slow])
         large = nlargest(_LISTED, leaves, key=tree.shown_size)
         return joined(

@@ -16,7 +16,7 @@ from orttui.catalog.catalog import Catalog
 from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
 from orttui.model.standing import RunState
-from orttui.model.tests import FAILING, Judged, Outcome, TestId
+from orttui.model.tests import FAILING, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count
 from orttui.ui import lookups, run_options
 from orttui.ui.actions import RUN_ACTIONS, bindings
@@ -168,10 +168,11 @@ class TestsScreen(Screen[None]):
     def on_row_list_moved(self) -> None:
         status, judged = self.status, self.view.judged
         outcome = judged and (judged.result.flaked or judged.result.outcome)
+        unexplained = judged and judged.judgement.verdict in (Verdict.UNEXPECTED, Verdict.FLAKY)
         applying = {
             "cancel": status.activity and status.loaded,
             "backtrace": outcome is Outcome.CRASH,
-            "bisect": outcome in FAILING and judged and judged.result.turn and judged.result.turn.earlier,
+            "bisect": outcome in FAILING and unexplained and judged and judged.result.turn and judged.result.turn.earlier,
             "run_selection": True,
             "rerun_failed": status.tree.reds or status.errors,
             "run_all": True,

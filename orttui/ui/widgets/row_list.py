@@ -39,7 +39,10 @@ class RowList(Lines, Generic[R]):
         """The cursor stays on its row, or goes to `keep`, if that row is there."""
         wanted = self.current if keep is None else keep
         self.rows = rows
-        self.go_to(rows.index(wanted) if wanted is not None and wanted in rows else 0)
+        index = rows.index(wanted) if wanted is not None and wanted in rows else 0
+        if not self._top <= index < self._top + self.size.height:  # after a jump, show what is around the row
+            self._top = max(0, index - self.size.height // 2)
+        self.go_to(index)
 
     def go_to(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))

@@ -59,7 +59,7 @@ class TestTree(FoldingTree):
         # The top edge names the columns, which saves a row.
         edge, inset = "━" if self.has_focus else "─", 3 if self.styles.border_left[0] else 2
         title = f"Tests by {self.order} ".ljust(self.size.width - _EXPECTED_WIDTH - _ACTUAL_WIDTH - inset, edge)
-        self.set_title(f"{title} expected {edge} actual ")
+        self.set_title(f"{title} expected {edge} actual")
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         super().watch_has_focus(_has_focus)
