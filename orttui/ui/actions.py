@@ -128,7 +128,7 @@ RUN_ACTIONS = (
         Action("export_filter", "X", "Copy a gtest filter that leaves out expected failures"),
         Action("triage", "t", "Open a log or report made elsewhere"),
         Action("history", "H", "Open an earlier run"),
-        Action("compare", "C", "Compare with an earlier run or another build"),
+        Action("compare", "C", "Compare with an earlier run, another build or a log"),
         Action("slowest", "L", "Show the slowest tests"),
     ),
     *for_task(

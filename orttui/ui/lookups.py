@@ -2,6 +2,7 @@
 
 import glob
 import os
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from orttui.model.errors import OrttuiError
 from orttui.model.flags import is_on, parse_defines
 from orttui.model.machine import Gpu
-from orttui.model.report import Comparison
+from orttui.model.report import Change
 from orttui.model.tests import TestId
 from orttui.model.text import duration
 from orttui.system.programs import split_command
@@ -20,9 +21,12 @@ from orttui.ui.looks import Piece
 from orttui.ui.screens.report import ReportScreen, triage_screen
 from orttui.ui.widgets.results_view import ResultsView
 from orttui.workspace import reports
+from orttui.workspace.compare_files import compare_files
 from orttui.workspace.triage import Triage, TriageRequest
 from orttui.workspace.workspace import Workspace
 
+Changes = Choices[TestId | None]
+Compare = Callable[[threading.Event], Changes]
 _CHANGE_TONES = {"newly failing": "bad", "fixed": "good"}
 
 
@@ -88,33 +92,52 @@ def show_history(view: ResultsView) -> None:
     pick(view, "Earlier runs", lambda: [((str(run), ""), run.id) for run in workspace.history.runs()], open_run, "open")
 
 
+def _change_lines(sections: list[tuple[str, list[Change], bool]]) -> list[tuple[Piece, TestId | None]]:
+    lines: list[tuple[Piece, TestId | None]] = []
+    for title, changed, worth_naming in sections:
+        lines.append(((f"{len(changed):,} {title}", "strong"), None))
+        lines += [((f"  {one}", _CHANGE_TONES.get(title, "warn")), one.id) for one in changed if worth_naming]
+    return lines
+
+
 def show_comparison(view: ResultsView) -> None:
     workspace = view.workspace
 
-    def with_build(open_it: Callable[[], Workspace]) -> Comparison:
-        return reports.compare_builds(open_it(), workspace)
+    def with_run(run: int, _: threading.Event) -> Changes:
+        return _change_lines(reports.compare_runs(workspace, run, None).sections())
 
-    def gather() -> Choices[Callable[[], Comparison]]:
-        runs = workspace.history.runs()[1:]
-        return [((f"run  {run}", ""), partial(reports.compare_runs, workspace, run.id, None)) for run in runs] + [
-            ((f"build  {line}", ""), partial(with_build, open_it)) for (line, _), open_it in _other_builds(workspace)
-        ]
+    def with_build(open_it: Callable[[], Workspace], _: threading.Event) -> Changes:
+        return _change_lines(reports.compare_builds(open_it(), workspace).sections())
 
-    def changes(compare: Callable[[], Comparison]) -> Choices[TestId | None]:
-        lines: list[tuple[Piece, TestId | None]] = []
-        for title, changed, worth_naming in compare().sections():
-            lines.append(((f"{len(changed):,} {title}", "strong"), None))
-            lines += [((f"  {one}", _CHANGE_TONES.get(title, "warn")), one.id) for one in changed if worth_naming]
-        return lines
+    def of_files(files: list[Path], cancel: threading.Event) -> Changes:
+        found = compare_files(
+            files[0], files[1] if files[1:] else None, lambda: workspace, workspace.profile.name, cancel
+        )
+        errors: Changes = [((f"new error: {error}", "bad"), None) for error in found.new_errors]
+        return [*errors, *_change_lines([*found.comparison.sections(), ("fail in another way", found.changed, True)])]
+
+    def gather() -> Choices[Compare]:
+        runs = [((f"run  {run}", ""), partial(with_run, run.id)) for run in workspace.history.runs()[1:]]
+        builds = [((f"build  {line}", ""), partial(with_build, one)) for (line, _), one in _other_builds(workspace)]
+        return [*runs, *builds]
+
+    def typed(text: str) -> Choices[Compare]:
+        try:
+            files = typed_files(text)
+        except (OrttuiError, ValueError):
+            return []
+        line = (f"file  {' to '.join(one.name for one in files)}", "note")
+        return [(line, partial(of_files, files))] if len(files) < 3 else []
 
     def go_to(test: TestId | None) -> None:
         if test:
             view.go_to(test)
 
-    def show(compare: Callable[[], Comparison]) -> None:
-        pick(view, "From there to here", partial(changes, compare), go_to, "go to it")
+    def show(changes: Changes) -> None:
+        pick(view, "From there to here", lambda: changes, go_to, "go to it")
 
-    pick(view, "Compare the last run, or this build, with", gather, show)
+    title = "Compare with an earlier run, another build, or one or two logs"
+    pick(view, title, gather, lambda compare: start_job(view, "compare", compare, show), "compare", typed)
 
 
 def typed_files(text: str) -> list[Path]:
@@ -147,11 +170,14 @@ def ask_for_report(view: ResultsView) -> None:
     workspace = view.workspace
 
     def read(values: Values) -> TriageRequest:
-        return TriageRequest(values["files"], workspace.place, values["variant"], workspace.profile.name)
+        return TriageRequest(
+            values["files"], workspace.place, values["variant"], workspace.profile.name, defines=values["flags"]
+        )
 
     fields: dict[str, Field] = {
         "files": Text("Files", "", "logs, gtest JSON or XML, JUnit; * works", typed_files),
         "variant": variant_field(workspace, "Variant"),
+        "flags": Text("Flags", "", "NAME=VALUE, where they differ from the variant's", typed_flags),
     }
     ask(
         view, "Open a run made elsewhere", fields, read, lambda one: view.app.push_screen(triage_screen(workspace, one))

@@ -135,7 +135,8 @@ def _found(catalog: Catalog, facts: TestFacts, text: str, tests: list[TestId], c
 
 def _matching(catalog: Catalog, facts: TestFacts, request: Request, cancel: threading.Event) -> list[TestId]:
     """Tests that CTest does not run are taken where they are asked for: by program, by file, or as the only match."""
-    tests = by_filter(catalog, request.filter, unregistered=bool(request.files or request.changed_since))
+    by_file = bool(request.files or request.changed_since or request.only_affected)
+    tests = by_filter(catalog, request.filter, unregistered=by_file)
     if asked := {name for name in request.binaries if not catalog.by_name[name].registered}:
         more = [test for test in by_filter(catalog, request.filter, unregistered=True) if test.binary in asked]
         tests = list(dict.fromkeys(tests + more))
@@ -194,7 +195,10 @@ def select(workspace: Workspace, catalog: Catalog, request: Request, cancel: thr
         selection.changed = files_of_change(workspace, request.affected_since, request.affected_by)
         affected = facts.affected(selection.changed, cancel)
         selection.reasons, selection.not_narrowed = affected.reasons, affected.everything
-        tests = [test for test in tests if affected.everything or test in affected.reasons]
+        if affected.everything:
+            tests = [test for test in tests if catalog.is_registered(test) or test.binary in request.binaries]
+        else:
+            tests = [test for test in tests if test in affected.reasons]
     if request.expected_failures != "run":
         judge, wanted = workspace.judge(), request.expected_failures == "only"
         tests = [test for test in tests if (judge.expectation(test).expected in EXPECTED_TO_FAIL) == wanted]

@@ -67,10 +67,9 @@ def _naming(tests: Collection[TestId]) -> str:
 
 def _names_no_test(request: Request) -> bool:
     """Whether it leaves to CTest's registrations which tests there are, as a whole run does."""
-    named = (
-        positive_patterns(request.filter) or request.find or request.binaries or request.files or request.changed_since
-    )
-    return request.tests is None and not (named or request.options.labels)
+    by_source = request.files or request.changed_since or request.only_affected
+    by_name = positive_patterns(request.filter) or request.find or request.binaries or request.options.labels
+    return request.tests is None and not (by_source or by_name)
 
 
 def _part(catalog: Catalog, tests: Collection[TestId]) -> str:
@@ -105,7 +104,7 @@ class TestRun:
         self._context = run_context(workspace, catalog, self._judge, self._request.options, cancel)
         involved = {test.binary for test in seeds}
         problems = workspace.problems(catalog, list(self._context.gpus), involved or None)
-        if _names_no_test(self._request):
+        if _names_no_test(self._request) or self._selection.not_narrowed:
             problems += catalog.left_out(involved)
         if not seeds and not (request.shard and select(workspace, catalog, replace(request, shard=None), cancel).seeds):
             trouble = " ".join([*map(str, problems), self._history.database.trouble])

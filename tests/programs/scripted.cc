@@ -1,6 +1,6 @@
 // A program whose tests are the lines of <program>.tests: `Suite.Name step argument; step argument`.
 // A line that starts with `main` gives the steps of main() instead, and one with `last` those after the tests.
-// One with `file` says which file declares the tests below it.
+// Those with `file` and `line` say where the tests below them are declared.
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -79,13 +79,17 @@ struct Scripted : testing::Test {
 int main(int argc, char** argv) {
   std::ifstream script(std::string(argv[0]) + ".tests");
   std::string first, last, file = __FILE__;
+  int line = __LINE__;
   for (std::string name, steps; script >> name && std::getline(script, steps);) {
     const size_t dot = name.find('.');
     if (dot == std::string::npos) {
-      (name == "main" ? first : name == "file" ? file : last) = name == "file" ? steps.substr(1) : steps;
+      if (name == "main") first = steps;
+      if (name == "last") last = steps;
+      if (name == "file") file = steps.substr(1);
+      if (name == "line") line = std::stoi(steps);
       continue;
     }
-    testing::RegisterTest(name.substr(0, dot).c_str(), name.substr(dot + 1).c_str(), nullptr, nullptr, file.c_str(), __LINE__,
+    testing::RegisterTest(name.substr(0, dot).c_str(), name.substr(dot + 1).c_str(), nullptr, nullptr, file.c_str(), line,
                           [=]() -> Scripted* { return new Scripted(steps); });
   }
   if (first == " brief") Follow(first);  // gtest picks its printer as it starts

@@ -124,6 +124,8 @@ class TestsScreen(Screen[None]):
                 view.build = (view.build[0], errors) if failed and view.build else None
             case events.RunStarted():
                 view.build, view.reasons = None, event.reasons or view.reasons
+                if self._change and event.reasons:  # saves may have widened the change
+                    view.tests.set_marks(set(event.tests))
             case events.RunEnded(report):
                 if report.state is RunState.REFUSED:
                     tell(self, str(report.errors[0]), bad=True)
@@ -172,7 +174,11 @@ class TestsScreen(Screen[None]):
         applying = {
             "cancel": status.activity and status.loaded,
             "backtrace": outcome is Outcome.CRASH,
-            "bisect": outcome in FAILING and unexplained and judged and judged.result.turn and judged.result.turn.earlier,
+            "bisect": outcome in FAILING
+            and unexplained
+            and judged
+            and judged.result.turn
+            and judged.result.turn.earlier,
             "run_selection": True,
             "rerun_failed": status.tree.reds or status.errors,
             "run_all": True,

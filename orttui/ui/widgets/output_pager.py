@@ -25,6 +25,8 @@ class OutputPager(Lines):
 
     def __init__(self) -> None:
         super().__init__("output", "pane")
+        self.root = ""
+        """Paths are drawn without this start, though they are copied whole."""
         self.text = OutputText(b"")
         self.rows: list[OutputRow] = []
         self._subject = "Output"
@@ -142,7 +144,9 @@ class OutputPager(Lines):
     def _pieces(self, row: OutputRow) -> list[Piece]:
         spans = [(max(start, row.start), min(end, row.end), tone) for start, end, tone in self._spans]
         toned = [(self.text.read(start, end - start), tone) for start, end, tone in spans if start < end]
-        return [(decode(data).rstrip("\n").replace("\t", " "), tone) for data, tone in toned] or [(row.text, row.tone)]
+        return [(decode(data).rstrip("\n").replace("\t", " "), tone) for data, tone in toned] or [
+            (row.text.replace(self.root, ""), row.tone)
+        ]
 
     def render_line(self, y: int) -> Strip:
         pieces = self._pieces(self.rows[y]) if y < len(self.rows) else []

@@ -1,5 +1,6 @@
 """Browsing results: a search, the tree, and the details and output of its row. A live build and a report share it."""
 
+import os
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
@@ -48,6 +49,7 @@ class ResultsView(Vertical):
         self.workspace = workspace
         self.banner, self.search, self.tests = Banner(), SearchBar(), TestTree()
         self.details, self.pager = Details(), OutputPager()
+        self.pager.root = f"{root}{os.sep}" if (root := workspace.project.root) else ""
         self.reasons: Mapping[TestId, str] = {}
         self.build: tuple[OutputRef, list[Failure] | None] | None = None
         """A build's log to show in place of the row's output, with its errors once it has failed."""

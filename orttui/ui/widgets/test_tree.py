@@ -112,6 +112,8 @@ class TestTree(FoldingTree):
         size, counts, stale, failures = self.totals(group)
         amount = f" {size}" if size == group.size else f" {size}/{group.size}"
         actual = [(f" {duration(group.ms / 1000)}", "dim")] if self.order == "time" and group.ms else tally(counts)
+        if stale and stale == sum(counts.values()):
+            actual = [(text, tone if tone == "bad" else "dim") for text, tone in actual]
         if note := self.notes.get(group.binary) if not (group.parent or actual) else "":
             actual = [(f" {note}", "dim")]
         return group_look(counts, size, stale), amount, (f"{failures} fail" if failures else "", "warn"), actual
