@@ -55,6 +55,11 @@ class RunOptions:
     test_output_mb: int = 64
     run_output_mb: int = 1024
 
+    @property
+    def conditions(self) -> object:
+        """What can change which tests a program has, and how they behave."""
+        return dict(self.environment), self.arguments, self.preset
+
 
 def fresh_seed() -> int:
     return int.from_bytes(os.urandom(4)) % MAX_SEED + 1

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from pathlib import PurePath
 
+from orttui.catalog.catalog import Catalog
 from orttui.expect.summary import summarise
 from orttui.model.report import pass_rate, status_of
 from orttui.model.tests import FAILING, UNRUN, Expectation, Expected, Judged, Outcome, TestId, Verdict
@@ -76,6 +77,13 @@ def test_details(results: ResultTree, test: TestId, operators: Sequence[str], ch
     else:
         lines = _expectation_lines(results.state(test), results.expectation(test))
     return joined([*lines, _fact("chosen:", chosen, "note"), _fact("operators", ", ".join(operators))])
+
+
+def registration_note(catalog: Catalog | None, test: TestId) -> list[Piece]:
+    binary = catalog.by_name.get(test.binary) if catalog else None
+    unregistered = "CTest does not run it, so a whole run leaves it out."
+    note = "" if binary is None else binary.note if binary.is_registered(test.name) else unregistered
+    return [(f"\n{note}", "dim")] if note else []
 
 
 def group_details(tree: TestTree, group: Group) -> list[Piece]:

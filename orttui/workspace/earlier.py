@@ -13,9 +13,10 @@ from orttui.system.folders import config_folder
 from orttui.workspace.events import Loaded
 from orttui.workspace.reports import run_report
 from orttui.workspace.result_tree import ResultTree, natural
+from orttui.workspace.run_warnings import NEWLY_SKIPPED, VANISHED
 from orttui.workspace.workspace import Workspace
 
-_ABOUT_A_RUN = ("newly-skipped", "vanished", OUTDATED)
+_ABOUT_A_RUN = (NEWLY_SKIPPED, VANISHED, OUTDATED)
 
 
 def empty_tree(catalog: Catalog) -> ResultTree:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -14,8 +13,8 @@ from orttui.model.machine import Problem
 from orttui.model.options import RunOptions
 from orttui.model.report import Report
 from orttui.model.standing import RunState
-from orttui.model.tests import FAILING, Judged, Outcome, Result, TestId, Verdict
-from orttui.model.text import count, duration, one_line
+from orttui.model.tests import FAILING, Judged, Outcome, Result, TestId
+from orttui.model.text import count
 from orttui.run.output_store import MEBIBYTE, OutputStore
 from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunContext, Runner
@@ -23,15 +22,16 @@ from orttui.system.process import usable_cores
 from orttui.workspace.changes import untested_changes
 from orttui.workspace.events import Event, RoundStarted, RunStarted
 from orttui.workspace.git import commit_of
+from orttui.workspace.order_dependence import FailuresAfterOthers
 from orttui.workspace.relisting import could_gain_tests, tests_gained
 from orttui.workspace.request import Request, select, stored_options, why_empty
+from orttui.workspace.run_warnings import newly_skipped, over_timeout, vanished
 from orttui.workspace.workspace import Workspace
 
 _SAVE_EVERY_SECONDS = 0.5
 # One ORT process can keep this many cores busy by itself.
 _MOST_DEFAULT_JOBS = 8
 _MOST_TRIED_ALONE = 20
-_NAMES_SHOWN = 5
 
 
 class NothingSelectedError(OrttuiError):
@@ -58,11 +58,6 @@ def run_context(
         notices=judge.notices,
         splittable=workspace.profile.splittable,
     )
-
-
-def _naming(tests: Collection[TestId]) -> str:
-    names = ", ".join(one_line(test.name, 100) for test in list(tests)[:_NAMES_SHOWN])
-    return f"{names} and {len(tests) - _NAMES_SHOWN:,} more." if len(tests) > _NAMES_SHOWN else f"{names}."
 
 
 def _names_no_test(request: Request) -> bool:
@@ -121,9 +116,10 @@ class TestRun:
         )
         self._earlier = self._history.earlier(seeds)
         self._troubled = self._history.latest(only_trouble=True)
+        self._after_others = FailuresAfterOthers(self._history, self._troubled, self._judge, request.options)
         self._results: dict[TestId, Judged] = {}
         self._unsaved: list[Result | ProcessEnded | RunError] = []
-        self._vanished: list[TestId] = []
+        self._vanished: list[Problem] = []
         self._withdrawn: dict[TestId, bool] = {}
         """Each with whether it ran unseen in a process that failed."""
         self._lock = threading.Lock()
@@ -171,7 +167,8 @@ class TestRun:
             self._save(run)
             report.seconds = time.monotonic() - started
             report.tests = [self._results[test] for test in selection.seeds if test in self._results]
-            report.problems += self._tests_lost() + self._over_timeout() + self._judge.problems()
+            report.problems += self._vanished + newly_skipped(report.results, self._earlier)
+            report.problems += over_timeout(report.results, self.catalog, options) + self._judge.problems()
             history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
@@ -202,7 +199,7 @@ class TestRun:
         self._report.part = _part(now, [test for test in seeds if now.case(test)])
         self._history.change_selection(run, list(seeds), self._report.part)
         self._report.problems += [one for one in now.warnings(involved) if one not in self._report.problems]
-        self._vanished += self._history.note_vanished(self._is_gone)
+        self._vanished += vanished(self._workspace, self.catalog, self._request.options)
         for error in now.errors:
             if error.binary in involved:
                 self._take(error)
@@ -222,36 +219,10 @@ class TestRun:
         for name in failed.values():
             self._take(RunError(name, "it failed without naming a test, and passed when it was run again as one row"))
 
-    def _over_timeout(self) -> list[Problem]:
-        """orttui gives each case the TIMEOUT that CTest gives the whole program."""
-        options, spent = self._request.options, Counter[str]()
-        if options.timeout is None and not options.launcher:
-            for test, (result, _) in self._results.items():
-                spent[test.binary] += 0 if result.outcome is Outcome.TIMEOUT else result.ms
-        binaries = (one for one in self.catalog.binaries if one.is_gtest and not one.by_case)
-        return [
-            Problem(
-                "ctest-property",
-                f"{one.name} took {duration(seconds)} in all: under ctest it would overrun its TIMEOUT of {limit:g} s.",
-            )
-            for one in binaries
-            if (limit := one.launch.timeout) and (seconds := spent[one.name] / 1000) > limit
-        ]
-
-    def _failure_after_others(self, passed: Result) -> Result | None:
-        """This test's unexpected failure in the same program, if it ran after more tests then than now."""
-        earlier = self._troubled.get(passed.id)
-        if not (earlier and earlier.turn and passed.turn and passed.turn.earlier < earlier.turn.earlier):
-            return None
-        alike = earlier.binary_time == passed.binary_time and (earlier.flaked or earlier.seed == passed.seed)
-        failure = replace(earlier, outcome=earlier.flaked or earlier.outcome, flaked=None, attempts=())
-        surprising = failure.outcome in FAILING and self._judge.judge(failure).verdict is Verdict.UNEXPECTED
-        return failure if alike and surprising and passed.outcome is Outcome.PASS and not passed.flaked else None
-
     def _try_alone(self, context: RunContext) -> None:
         """A failure that has passed among fewer tests may be one that an earlier test causes."""
-        results = (self._results[test].result for test in self._troubled if test in self._results)
-        doubtful = [result for result in results if self._failure_after_others(result)]
+        results = (self._results[test].result for test in self._after_others.failures if test in self._results)
+        doubtful = [result for result in results if self._after_others.hidden_by(result)]
         for result in doubtful[:_MOST_TRIED_ALONE]:
             if not (self._cancel.is_set() or self.catalog.by_name[result.id.binary].launch.requires):
                 alone = replace(context, options=replace(context.options, retries=0))
@@ -275,8 +246,8 @@ class TestRun:
     def _take_result(self, result: Result) -> None:
         if result.turn and (result.flaked or result.outcome is not Outcome.PASS):
             result.turn = result.turn._replace(run=self._report.run or 0)
-        elif result.turn and not result.turn.earlier and (failure := self._failure_after_others(result)):
-            result = replace(failure, outcome=Outcome.PASS, flaked=failure.outcome, ms=result.ms)
+        elif result.id in self._after_others.failures:
+            result = self._after_others.marked(result)
         judged = self._results[result.id] = Judged(result, self._judge.judge(result))
         self._unsaved.append(result)
         self._emit(judged)
@@ -284,7 +255,7 @@ class TestRun:
     def _save_until(self, run: int, done: threading.Event) -> None:
         # These two take time that the tests need not wait for.
         self._report.commit = commit_of(root) if (root := self._workspace.project.root) else ""
-        self._vanished += self._history.note_vanished(self._is_gone)
+        self._vanished += vanished(self._workspace, self.catalog, self._request.options)
         self._history.update_run(run, self._report)
         while not done.wait(_SAVE_EVERY_SECONDS):
             self._save(run)
@@ -297,36 +268,3 @@ class TestRun:
         if unsaved:
             self._history.add_results(run, list({one.id: one for one in unsaved if isinstance(one, Result)}.values()))
             self._history.add_processes(run, [one for one in unsaved if isinstance(one, ProcessEnded)])
-
-    def _is_gone(self, binary_name: str, name: str) -> bool:
-        binary, options, usual = (
-            self.catalog.by_name.get(binary_name),
-            self._request.options,
-            self._workspace.project.settings.run,
-        )
-        as_usual = (options.environment, options.arguments, options.preset) == (
-            usual.environment,
-            usual.arguments,
-            usual.preset,
-        )
-        if not as_usual or self.catalog.filtered_by or (binary and (binary.unfollowed or not binary.registered)):
-            return False
-        if binary is None:
-            return not (self.catalog.ctest_failure or self._workspace.location.executable)
-        return name not in binary.index_of and name != binary_name and binary.built and not binary.error
-
-    def _tests_lost(self) -> list[Problem]:
-        """Tests that stop running fail nothing, so they have to be pointed out."""
-        skipped = [
-            test
-            for test, (result, _) in self._results.items()
-            if result.outcome is Outcome.SKIP
-            and test in self._earlier
-            and self._earlier[test].outcome in (Outcome.PASS, *FAILING)
-        ]
-        lost = [("newly-skipped", skipped, "skipped now"), ("vanished", self._vanished, "no longer listed")]
-        return [
-            Problem(kind, f"{count(len(tests), 'test')} that ran before, {what}: {_naming(tests)}")
-            for kind, tests, what in lost
-            if tests
-        ]

@@ -65,14 +65,18 @@ def key_latencies(terminal, title):
         (key, f"{sum(str(index).endswith(text[1:]) for index in range(TESTS)):,} of ")
         for key, text in zip("123\x7f\x7f\x7f", endings, strict=True)
     ]
+    in_words = [sum(str(index).startswith(text[1:]) for index in range(TESTS)) for text in endings]
     steps = {
         "moving": [("j", rf"▌[^\x1b]*OperatorSuite{index} ") for index in range(70)],
         "expanding": [("l", "▌ +▾"), ("h", "▌ +▸")] * 25,
+        "typing words": [(key, f"{count:,} of ") for key, count in zip("123\x7f\x7f\x7f", in_words, strict=True)] * 9,
         "typing a filter": typed * 9,
     }
     for name, presses in steps.items():
+        if name == "typing words":
+            seconds_until(terminal, "words: 50,000 of ", "/suite case")
         if name == "typing a filter":
-            seconds_until(terminal, "50,000 of ", "/*")
+            seconds_until(terminal, "filter: 50,000 of ", "\x15*")
         times = []
         for key, pattern in presses:
             rest(terminal, 0.06)

@@ -121,3 +121,9 @@ async def test_the_screen_says_passes_alone_and_bisects_until_cancelled(workshop
         assert "fails after 1 of 12 earlier tests" in user.text
         await user.press("y")
         assert "S1.T5:V.Victim" in user.app.clipboard
+
+
+def test_a_pass_under_other_options_is_a_plain_pass(workshop):
+    shop = workshop(a=script("env MODE="))
+    shop.run("-j", 1, "--env", "MODE=strict")
+    assert shop.run("--failed").column("verdict") == {"V.Victim": "ok"}

@@ -15,7 +15,7 @@ from orttui.model.events import RunError
 from orttui.model.machine import Problem
 from orttui.model.tests import Failure, Judged, OutputRef, TestCase, TestId
 from orttui.ui.actions import RESULT_ACTIONS, bindings
-from orttui.ui.details import group_details, group_summary, joined, place, test_details
+from orttui.ui.details import group_details, group_summary, joined, place, registration_note, test_details
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import cancel_jobs, start_job, tell
 from orttui.ui.looks import Piece
@@ -154,7 +154,7 @@ class ResultsView(Vertical):
         facts, judged = self.tests.facts, self.results.result(test)
         operators = (facts and facts.operators) or {}
         pieces = test_details(self.results, test, operators.get(test, ()), self.reasons.get(test, ""))
-        self.details.show(test.name, pieces)
+        self.details.show(test.name, pieces + registration_note(facts.catalog if facts else None, test))
         case, result = facts.case_of(test) if facts else None, judged.result if judged else None
         if self.backtrace and self.backtrace[0] is judged:
             self.pager.show("Backtrace", self.backtrace[1])

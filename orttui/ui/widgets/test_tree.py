@@ -144,7 +144,8 @@ class TestTree(FoldingTree):
             marked, tone = row in self._marked_groups, "" if row.parent else "strong"
         else:
             look, size, expected, actual = self._test_columns(row)
-            marked, tone = row in self.marks, ""
+            binary = self.facts and self.facts.catalog and self.facts.catalog.by_name.get(row.binary)
+            marked, tone = row in self.marks, "dim" if binary and not binary.is_registered(row.name) else ""
         lead = self.lead(row)
         room = width - len(lead) - 3 - _EXPECTED_WIDTH - _ACTUAL_WIDTH
         if is_cause := isinstance(row, Group) and not row.binary:  # it needs the room more than the columns do
