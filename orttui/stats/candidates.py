@@ -1,13 +1,13 @@
 """The models and stats files to offer."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from orttui.stats.checkout import TEST_MODEL, PartitionTest
 from orttui.stats.context import StatsContext
-from orttui.stats.wording import TEST_MODEL
 from orttui.system.programs import head_of
 
 _MOST_FILES = 50_000
@@ -22,8 +22,10 @@ class Candidates(NamedTuple):
     models: list[Candidate]
     stats: list[Candidate]
 
-    def opening_model(self) -> Path | None:
-        return next((model.path for model in self.models if model.path.name == TEST_MODEL), None)
+    def opening_model(self, context: StatsContext) -> Path | None:
+        """That of the partitioning tests."""
+        names = {test.model for test in context.checkout.read_tests()[0]} if context.checkout else set()
+        return next((model.path for model in self.models if model.path.name in (names or {TEST_MODEL})), None)
 
 
 def _is_stats(path: Path) -> bool:
@@ -37,9 +39,11 @@ def _files(folder: Path, *, deep: bool) -> Iterator[Path]:
 
 
 def find_candidates(context: StatsContext) -> Candidates:
-    """Those of the build's testdata, else of the source's; then those in the current folder."""
-    places = [context.build_folder and context.build_folder / "testdata"]
-    places.append(context.source_root and context.source_root / "onnxruntime" / "test" / "testdata")
+    """Those of the source's testdata, which is what git tracks, else of the build's; then the current folder's."""
+    places = [
+        context.checkout and context.checkout.testdata,
+        context.build_folder and context.build_folder / "testdata",
+    ]
     testdata = next((place for place in places if place and place.is_dir()), None)
     found = []
     if context.demo_folder:
@@ -53,10 +57,12 @@ def find_candidates(context: StatsContext) -> Candidates:
     return Candidates(models, [one for one in found if _is_stats(one.path)])
 
 
-def stats_beside(model: Path) -> Path | None:
+def stats_beside(model: Path, tests: Iterable[PartitionTest] = ()) -> Path | None:
+    """The file that a test reads, else one that is named after the model."""
     endings = (f"{middle}{suffix}" for middle in ("_node_stats", "_stats") for suffix in (".txt", ".csv"))
-    return next(filter(os.path.isfile, (model.parent / f"{model.stem}{ending}" for ending in endings)), None)
+    names = [*(test.stats for test in tests if test.stats), *(model.stem + ending for ending in endings)]
+    return next(filter(os.path.isfile, (model.parent / name for name in names)), None)
 
 
-def default_target(model: Path) -> Path:
-    return model.with_name(f"{model.stem}_node_stats.txt")
+def default_target(model: Path, tests: Iterable[PartitionTest] = ()) -> Path:
+    return model.parent / next((test.stats for test in tests if test.stats), f"{model.stem}_node_stats.txt")

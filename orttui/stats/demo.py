@@ -5,11 +5,15 @@ from pathlib import Path
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from orttui.stats.file.rows import render
+from orttui.stats.generate.recipe import Origin, Recipe
 from orttui.stats.graph.graph import read_graph
+from orttui.stats.partition.operators import listed_versions
+from orttui.stats.session import SessionSetup
 from orttui.system.files import write_atomic
 
 _WIDTH, _BLOCKS = 64, 5
 _TOKENS_IN_FILE = 640
+DEMO_LIMIT_KB = 5000
 
 
 def _node(op_type: str, name: str, *inputs: str, output: str = "", **attributes: GraphProto | int) -> NodeProto:
@@ -71,5 +75,6 @@ def make_demo(folder: Path) -> Path:
     rows = {node.key: sizes.get(node.op_type, (0, 0, activation, 0)) for node in before.all_nodes()}
     model = folder / "demo_encoder.onnx"
     write_atomic(model, _model(changed=True).SerializeToString(), durable=False)
-    write_atomic(folder / "demo_encoder_node_stats.txt", render(rows), durable=False)
+    origin = Origin(Recipe("estimate"), SessionSetup(), listed_versions()[0]).comment(model)
+    write_atomic(folder / "demo_encoder_node_stats.txt", render(rows, [origin]), durable=False)
     return model

@@ -13,11 +13,14 @@ from pathlib import Path
 
 import psutil
 from onnx import ModelProto, TensorProto, helper
-from textual.app import App
 
 from orttui.stats.context import StatsContext
-from orttui.stats.open_model import OpenModel, Recipe
-from orttui.ui.stats.screen import StatsScreen
+from orttui.stats.generate.recipe import Recipe
+from orttui.stats.open_model import OpenModel
+from orttui.stats.session import SessionSetup
+from orttui.ui.app import OrttuiApp
+from orttui.workspace.workspace import Workspace
+from tests.support.screen import LARGE, User
 
 SIZES = (10_000, 100_000)
 REPEATS, KEY_PRESSES = 3, 30
@@ -66,13 +69,10 @@ def command_seconds(*words: object) -> tuple[float, dict]:
 async def redraw_milliseconds(model: Path) -> dict[str, list[float]]:
     """From the key's action to the end of the screen's repaint, at 160x50."""
     timings = {}
-    async with App().run_test(size=(160, 50)) as pilot:
-        screen = StatsScreen(StatsContext(), lambda: None)
-        await pilot.app.push_screen(screen)
-        screen.open_model(model)
-        while pilot.app.workers:
-            await pilot.app.workers.wait_for_complete()
-            await pilot.pause()
+    app = OrttuiApp(Workspace.open_or_empty(None), model=model)
+    async with app.run_test(size=LARGE) as pilot:
+        await User(app, pilot).settle()
+        screen = app.screen
         for label, keys in (("in order", ""), ("by placement", "SSSS")):
             await pilot.press(*keys)
             timings[label] = []
@@ -92,7 +92,7 @@ def work_seconds(model: Path, stats: Path) -> float:
     for _ in range(REPEATS + 2):
         gc.collect()
         started = time.process_time()
-        opened = OpenModel(StatsContext(), model, "raw")
+        opened = OpenModel(StatsContext(), model, SessionSetup())
         assert opened.generate(Recipe()).content == opened.check(stats).file.data
         times.append(time.process_time() - started)
     return min(times)

@@ -9,6 +9,8 @@ from orttui.model.errors import OrttuiError
 from orttui.stats.demo import make_demo
 from orttui.stats.graph.model import load_model
 from orttui.stats.partition.planner import make_plan
+from orttui.stats.partition.releases import Release
+from orttui.stats.session import SessionSetup
 from tests.stats.models import chain, node, opened, save, subgraph, value
 
 
@@ -74,7 +76,12 @@ def test_a_cycle_is_refused(tmp_path, nodes):
         ([node("Mine", "x", "a", domain="custom"), node("Neg", "a", "y")], 17, "types of 1 node"),
         ([node("Neg", "x", "y")], 99, "opset 99"),
         ([node("Neg", "nowhere", "y")], 17, "nothing produces"),
-        ([node("GroupQueryAttention", "x x x", "y", domain="com.microsoft")], 17, "own estimate"),
+        (
+            [node("GroupQueryAttention", "x x x", "y", domain="com.microsoft", sliding_window_cache=1)],
+            17,
+            "depends on the GPU",
+        ),
+        ([node("MatMulNBits", "", "y", domain="com.microsoft", weight_prepacked=1)], 17, "depends on the GPU"),
     ],
 )
 def test_a_guess_is_never_called_exact(run_json, tmp_path, nodes, opset, guess):
@@ -92,5 +99,5 @@ def test_a_damaged_model_gives_a_plan_or_a_message(tmp_path, damage):
         data[place] = byte
     path.write_bytes(data)
     with contextlib.suppress(OrttuiError):
-        plan = make_plan(load_model(path), "raw")
+        plan = make_plan(load_model(path), SessionSetup(), Release("1.32.0"))
         assert all(one.key.startswith(f"{one.label}_") for one in plan.nodes)

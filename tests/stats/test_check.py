@@ -1,14 +1,12 @@
 import shutil
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orttui.model.machine import Gpu
 from orttui.stats.partition.placement import Ledger
 from orttui.stats.partition.plan import Plan, PlannedNode, Support
-from orttui.stats.thresholds import Limits, Standing
-from tests.stats.models import BOOL, chain, node, opened, save, subgraph, value
+from orttui.stats.partition.releases import Release
+from tests.stats.models import BOOL, chain, encoder, node, save, subgraph, value
 
 
 def test_the_upstream_file_is_stale_and_its_test_fragile(run, run_json, beam_search):
@@ -28,6 +26,7 @@ def test_the_upstream_file_is_stale_and_its_test_fragile(run, run_json, beam_sea
     }
     assert (status, {key: found[key] for key in expected}) == (1, expected)
     assert [len(found[key]) for key in ("missing", "orphans", "renames")] == [6, 2, 1]
+    assert found["stale_reason"] == "recorded after nodes were fused, but looked up before"
     assert "passes by only 3.5%: fragile" in run("check", *beam_search).stdout
 
 
@@ -48,7 +47,7 @@ def test_carrying_over_moves_the_cost_and_keeps_a_backup(run_json, beam_search, 
 def test_a_misread_file_is_never_green_until_it_is_rewritten(run, run_json, tmp_path):
     model, stats = chain(tmp_path / "m.onnx"), tmp_path / "stats.csv"
     run("generate", model, "-o", stats)
-    stats.write_text("\ufeff" + stats.read_text().partition("\n")[2], encoding="utf-8")
+    stats.write_text("\ufeff" + stats.read_text().split("\n", 2)[2], encoding="utf-8")
     status, found = run_json("check", model, stats)
     assert (status, found["matched"], found["file_bytes"], found["needed_bytes"]) == (1, 4, 4096, 3072)
     stats.write_text(stats.read_text("utf-8").replace(",", ";"), encoding="utf-8")
@@ -76,56 +75,43 @@ def test_names_reach_the_terminal_as_text(run, tmp_path):
     assert "\x1b" not in said
 
 
-def plan_of(graphs):
+def test_why_a_file_is_stale_is_said_in_plain_words(run, run_json, tmp_path):
+    def reason(model, stats, *words):
+        return run_json("check", model, stats, *words)[1]["stale_reason"]
+
+    model = encoder(tmp_path / "encoder.onnx")
+    for level in ("raw", "basic"):
+        run("generate", model, "--graph", level, "-o", f"{level}.csv")
+    assert reason(model, "basic.csv") is None
+    assert reason(model, "basic.csv", "--graph", "raw").startswith("recorded after nodes were folded and fused")
+    assert reason(model, "raw.csv", "--graph", "basic").endswith("looked up after a session has optimised it")
+    run("generate", chain(tmp_path / "m.onnx"), "--graph", "raw", "-o", "chain.csv")
+    assert "another model" in reason(model, "chain.csv", "--graph", "raw")
+    assert "nodes are new" in reason(chain(tmp_path / "m.onnx", "abcde"), "chain.csv", "--graph", "raw")
+
+
+def ledger_of(graphs, version):
     nodes, ranges = [], []
     for graph in graphs:
         ranges.append(range(len(nodes), len(nodes) + len(graph)))
         for _, supported in graph:
             nodes.append(PlannedNode(str(len(nodes)), "", "Op", "", Support.CUDA if supported else Support.NO_KERNEL))
-    costs = {str(index): cost for index, (cost, _) in enumerate(one for graph in graphs for one in graph)}
-    return Ledger(Plan(None, "raw", nodes, ranges, frozenset(), (), ""), costs)
+    rows = {str(index): (cost,) for index, (cost, _) in enumerate(one for graph in graphs for one in graph)}
+    return Ledger(Plan(None, None, Release(version), nodes, ranges, None, None), rows)
 
 
 @given(
     st.lists(st.lists(st.tuples(st.integers(0, 4), st.booleans()), max_size=6), min_size=1),
     st.integers(0, 20),
+    st.sampled_from(["1.25.1", "1.26.0"]),
 )
-def test_the_fast_cut_equals_a_walk_through_every_node(graphs, limit):
-    consumed, expected = 0, []
+def test_the_fast_cut_equals_a_walk_through_every_node(graphs, limit, version):
+    consumed, expected, stopped = 0, [], False
     for graph in graphs:
-        stopped = False
+        stopped &= version == "1.25.1"
         for cost, supported in graph:
             stopped |= supported and consumed + cost >= limit
             expected.append(supported and not stopped)
             consumed += cost * expected[-1]
-    placement = plan_of(graphs).place(limit)
-    assert (list(placement.on_cuda), placement.consumed, placement.cuda_nodes) == (
-        expected,
-        consumed,
-        sum(expected),
-    )
-
-
-@pytest.mark.parametrize(
-    ("limit_kb", "standing"),
-    [(100, Standing.FAILS), (101, Standing.FRAGILE), (112, Standing.HOLDS), (0, Standing.FAILS)],
-)
-def test_an_exact_fit_fails_and_a_near_one_is_fragile(limit_kb, standing):
-    ledger = plan_of([[(100 * 1024, True)]])
-    assert ledger.smallest_limit_kb == 101
-    assert Limits(limit_kb).margins(ledger, 0)[-1].standing is standing
-
-
-def test_offloading_only_inside_a_subgraph_does_not_pass_the_test():
-    margins = Limits().margins(plan_of([[(9000 * 1024, True)], [(1, True)]]), 0)
-    assert (margins[3].name, margins[3].standing) == ("fixed 5,000 KiB", Standing.FAILS)
-    assert "top-level graph" in margins[3].sentence
-
-
-def test_with_no_limit_the_gpus_free_memory_is_the_limit(run, tmp_path):
-    model = chain(tmp_path / "m.onnx")
-    run("generate", model, "-o", "stats.csv")
-    ledger = opened(model).check(tmp_path / "stats.csv").ledger
-    limits = Limits(gpu=Gpu(0, "small", free_bytes=3000))
-    assert ledger.place(limits.in_force).cuda_nodes == 2
-    assert [(one.name, one.bytes) for one in limits.margins(ledger, 4096)[4:]] == [("GPU free", -1096)]
+    placement = ledger_of(graphs, version).place(limit)
+    assert (list(placement.on_cuda), placement.consumed, placement.cuda_nodes) == (expected, consumed, sum(expected))

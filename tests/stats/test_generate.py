@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy
@@ -9,15 +10,16 @@ from onnx import TensorProto, numpy_helper
 from orttui.model.errors import OrttuiError
 from orttui.model.machine import Gpu
 from orttui.stats.file.stats_file import read_stats
-from orttui.stats.generate.inputs import parse_inputs
-from orttui.stats.open_model import Recipe
-from tests.stats.models import BOOL, HALF, chain, node, opened, save, subgraph, value
+from orttui.stats.generate.estimate import with_all_weights
+from orttui.stats.generate.recipe import Recipe, origin_of, parse_inputs
+from tests.stats.models import BOOL, HALF, chain, decoder, encoder, matmuls, node, opened, save, subgraph, value
 
 COLLECT = """
 import sys, numpy, onnxruntime as ort
 options = ort.SessionOptions()
 options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, sys.argv[2])
 options.add_session_config_entry("session.collect_node_memory_stats_to_file", sys.argv[3])
+options.add_session_config_entry("session.disable_prepacking", "1")
 ort.InferenceSession(sys.argv[1], options, ["CPUExecutionProvider"]).run(None, dict(numpy.load("feed.npz")))
 """
 
@@ -27,7 +29,7 @@ def test_uniform_stats_go_sorted_into_a_unique_file_named_in_the_setting(run_jso
     assert first["path"] != second["path"]
     assert Path(first["path"]).is_absolute()
     assert first["settings"] == {"large": f"120,{first['path']}", "offload": f"30,{first['path']}"}
-    rows = Path(first["path"]).read_text().splitlines()[1:]
+    rows = Path(first["path"]).read_text().splitlines()[2:]
     assert (len(rows), first["total_bytes"]) == (60, 61_440)
     assert rows == sorted(rows, key=lambda row: row.split(",")[0])
     assert run_json("check", beam_search[0], first["path"])[0] == 0
@@ -57,7 +59,9 @@ def test_keys_and_costs_equal_those_that_onnxruntime_writes(shared, tmp_path, le
     subprocess.run([sys.executable, "-c", COLLECT, path, setting, tmp_path / "own.csv"], check=True)
     own, model = read_stats(tmp_path / "own.csv").rows, opened(path, level)
     assert model.generate(Recipe()).rows.keys() == own.keys()
-    assert model.generate(Recipe("measured", inputs=parse_inputs([Path("feed.npz")]))).rows == own
+    assert model.generate(Recipe("measured", inputs=parse_inputs([Path("feed.npz")]))).rows == with_all_weights(
+        own, model.plan
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,8 +111,8 @@ def test_shapes_values_and_test_data_set_the_measured_sizes(run_json, tmp_path):
         ([2], ["--shape", "xx=2"], "no input 'xx'.*x"),
         ([2], ["--shape", "x=two"], "write it like"),
         ([2], ["--value", "x=two"], "does not suit"),
-        ([2], ["--shape", "x=3"], r"(?s)cannot run it.*needs the inputs x \(float\[2\]\)"),
-        ([2], ["--shape", "x=999999999x999999"], "more than the free memory"),
+        ([2], ["--shape", "x=3"], r"shape \[3\] does not suit the input x \(float\[2\]\)"),
+        (["n", "m"], ["--shape", "x=999999999x999999"], "more than the free memory"),
         ([2], ["--inputs", "m.onnx"], "not an .npz"),
         ([2], ["--inputs", "."], "no input_N.pb"),
     ],
@@ -157,3 +161,93 @@ def test_raw_work_needs_no_external_weights_and_the_rest_says_so(run, run_json, 
     for words in (["--graph", "basic"], ["--mode", "measured"]):
         with pytest.raises(OrttuiError, match=r"absent\.bin is missing"):
             run("generate", model, *words)
+
+
+def test_measured_rows_hold_the_weights_that_the_cpu_prepacks_or_casts(tmp_path):
+    for path in (matmuls(tmp_path / "m.onnx"), decoder(tmp_path / "decoder.onnx")):
+        model = opened(path, "basic")
+        ledger = model.check_generated(model.generate(Recipe("measured"))).ledger
+        assert all(cost >= weights for cost, weights in zip(ledger.costs, model.plan.weights.brought, strict=True))
+        assert ledger.needed >= model.plan.weights.bytes_before[-1] > 30_000
+
+
+def test_an_estimate_works_out_computed_shapes(run_json, tmp_path):
+    model = encoder(tmp_path / "m.onnx")
+    _, blind = run_json("generate", model, "--mode", "estimate", "--graph", "raw", "-o", "blind.csv")
+    assert "Give sizes (--dim) for batch, sequence" in blind["warnings"][0]
+    assert "knew no size" in run_json("check", model, "blind.csv", "--graph", "raw")[1]["warnings"][0]
+    _, made = run_json("generate", model, "--mode", "estimate", "--graph", "raw", "--shape", "ids=2x50")
+    rows = {key.rpartition("_")[0]: sizes for key, sizes in read_stats(Path(made["path"])).rows.items()}
+    assert made["warnings"] == []
+    assert rows["/encoder/layer.2/Reshape_1"][2] == rows["/encoder/layer.2/Softmax"][2] == 2 * 50 * 64 * 4
+
+
+@pytest.mark.parametrize(
+    ("given", "sizes"),
+    [
+        ([], "sequence_length=4 total_sequence_length=4 past_sequence_length=0"),
+        (["sequence_length=1", "past_sequence_length=30"], "total_sequence_length=31"),
+        (["sequence_length=8", "total_sequence_length=20"], "past_sequence_length=12"),
+    ],
+)
+def test_a_decoders_cache_gets_sizes_that_run(tmp_path, given, sizes):
+    measured = opened(decoder(tmp_path / "m.onnx")).generate(Recipe("measured", inputs=parse_inputs(dims=given)))
+    assert set(measured.made_up) == {"batch_size=1", "kv_cache_dim=32", *sizes.split()}
+    assert len(measured.rows) == len(measured.plan.nodes)
+
+
+def test_a_decoder_that_does_not_run_gets_one_short_message(run, tmp_path):
+    with pytest.raises(OrttuiError, match=r"past_key_values.0.key \(.*\) and 5 like it") as raised:
+        run("generate", decoder(tmp_path / "m.onnx"), "--graph", "raw", "--mode", "measured", "--dim", "kv_cache_dim=7")
+    assert len(str(raised.value)) < 1000
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--mode estimate --node-bytes 1024", "need the mode uniform"),
+        ("--dim batch=2", "need the mode estimate or measured"),
+        ("--mode estimate --value x0=1", "need the mode measured"),
+        ("--mode estimate --dim batch=2 --dim batch=3", "batch is given twice"),
+        ("--mode estimate --dim batch=2 --shape x0=3x8", "batch is given as 2 as a dimension, but as 3 in x0"),
+        ("--mode measured --inputs feed.npz --shape x0=3x8", r"given the shape \(3, 8\), but has \(5, 8\)"),
+        ("--mode measured --inputs feed.npz --dim batch=2", "but as 5 in x0"),
+        ("--mode measured --inputs feed.npz --value x0=1", "x0 is given twice"),
+        ("--graph raw --free-dim batch=2", "optimisation off ignores free-dimension overrides"),
+        ("--free-dim bach=2", "Did you mean batch"),
+    ],
+)
+def test_options_that_conflict_are_refused(run, tmp_path, words, message):
+    numpy.savez("feed.npz", x0=numpy.ones((5, 8), "float32"))
+    level = [] if "--free-dim" in words else ["--graph", "raw"]
+    with pytest.raises(OrttuiError, match=message):
+        run("generate", matmuls(tmp_path / "m.onnx", 8), *level, *words.split())
+
+
+def test_regenerating_starts_from_what_the_file_records(run, run_json, tmp_path):
+    model, stats = encoder(tmp_path / "m.onnx"), tmp_path / "stats.csv"
+    run(
+        "generate",
+        model,
+        "-o",
+        stats,
+        *["--mode", "estimate", "--graph", "basic", "--dim", "batch=2", "--dim", "sequence=16"],
+    )
+    first = stats.read_bytes()
+    assert b"\n# orttui: mode=estimate graph=basic onnxruntime=1.32.0 dim=batch=2 dim=sequence=16\n" in first
+    run("generate", model, "-o", stats)
+    assert stats.read_bytes() == first
+    _, made = run_json("generate", model, "-o", stats, "--dim", "sequence=32")
+    assert (made["mode"], made["graph"], made["origin"]["dims"]) == ("estimate", "basic", {"batch": 2, "sequence": 32})
+    status, found = run_json("check", model, stats, "--rewrite")
+    assert (status, found["graph"], found["origin"]) == (0, "basic", made["origin"])
+
+
+@pytest.mark.parametrize("form", ["{}", "{},,,,\r", '"{}";;;;', "\ufeff{}"])
+def test_the_comment_keeps_odd_names_and_survives_a_spreadsheet(tmp_path, form):
+    model = opened(chain(tmp_path / "m.onnx"))
+    inputs = parse_inputs([tmp_path / "my, data;.npz"], ['a "b"=2x3'], ["é n=4"], ["v=[[1,2]]", "t=a b"])
+    recipe = Recipe("measured", inputs=inputs, fill=True)
+    origin = replace(model.generate(Recipe()).origin, recipe=recipe)
+    (tmp_path / "stats.csv").write_text(form.format(origin.comment(model.plan.model)) + "\n", encoding="utf-8")
+    assert origin_of(tmp_path / "stats.csv", model.plan.model) == origin

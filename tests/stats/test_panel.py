@@ -1,60 +1,44 @@
 """The panel, through real keys."""
 
-import asyncio
 import contextlib
 
 import psutil
 import pytest
-from textual.app import App
 
 from orttui.model.machine import Gpu
 from orttui.stats.context import StatsContext
+from orttui.ui.actions import MOVE_ACTIONS
+from orttui.ui.app import OrttuiApp
+from orttui.ui.screens.stats import StatsScreen
 from orttui.ui.stats.actions import STATS_ACTIONS
-from orttui.ui.stats.screen import StatsScreen
-from tests.stats.models import HANGS, chain, fake_onnxruntime
+from orttui.workspace.workspace import Workspace
+from tests.stats.models import HANGS, chain, checkout, decoder, encoder, fake_onnxruntime
+from tests.support.screen import LARGE, SMALL, User
 
 
-class Panel:
-    def __init__(self, pilot, screen):
-        self.pilot, self.app, self.screen = pilot, pilot.app, screen
-
-    @property
-    def text(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
+class Panel(User):
     def line(self, start):
         return next(" ".join(line.split()) for line in self.text.split("\n") if line.strip().startswith(start))
 
-    async def settle(self):
-        await self.pilot.pause()
-        while self.app.workers:
-            await self.app.workers.wait_for_complete()
-            await self.pilot.pause()
-        await self.pilot.pause()
-
-    async def press(self, *keys):
-        for key in keys:
-            await self.pilot.press(key)
-            await self.settle()
+    @property
+    def words(self):
+        """Without frames and line breaks."""
+        return " ".join(self.text.replace("│", " ").split())
 
     async def enter(self, text):
         self.app.focused.value = str(text)
         await self.settle()
         await self.press("enter")
 
-    async def until(self, condition):
-        """For what comes from outside: the file watcher, or a worker that hangs."""
-        async with asyncio.timeout(30):
-            while not condition():
-                await self.pilot.pause(0.02)
-
 
 @contextlib.asynccontextmanager
-async def panel_on(context, size=(80, 24), run_tests=lambda: "This variant has no CUDA provider."):
-    async with App().run_test(size=size) as pilot:
-        screen = StatsScreen(context, run_tests)
-        await pilot.app.push_screen(screen)
-        panel = Panel(pilot, screen)
+async def panel_on(context, size=SMALL, model=None, run_tests=lambda: None):
+    """With no context, as `orttui MODEL` starts."""
+    app = OrttuiApp(Workspace.open_or_empty(None), model=None if context else model)
+    async with app.run_test(size=size) as pilot:
+        panel = Panel(app, pilot)
+        if context:
+            await app.push_screen(StatsScreen(context, run_tests, model))
         await panel.settle()
         yield panel
 
@@ -66,42 +50,44 @@ def demo(tmp_path):
 
 def test_every_action_has_a_method_and_its_own_keys():
     assert all(hasattr(StatsScreen, f"action_{action.id}") for action in STATS_ACTIONS)
-    keys = [key for action in STATS_ACTIONS for key in action.keys.split(",")]
+    keys = [key for action in (*STATS_ACTIONS, *MOVE_ACTIONS) for key in action.keys.split(",")]
     assert len(keys) == len(set(keys) - {"q", "question_mark", "ctrl+p"})
 
 
 async def test_the_demo_shows_margins_and_the_cut_moves_with_the_limit(demo):
     async with panel_on(demo) as panel:
-        assert "stale: 29 of 33 nodes matched" in panel.text
-        assert "! fragile" in panel.line("fixed 5,000") and "✗ fails" in panel.line("fixed 5,000")
-        assert panel.line("GPU free").count("✓ holds") == 2
-        assert "27 CUDA, 6 CPU" in panel.text and "cut #28" in panel.text
+        assert "stale: 29 of 33 nodes matched" in panel.text and "Why: the model has changed" in panel.text
+        assert "! fragile" in panel.line("your limit") and "fixed" not in panel.text
+        assert "27 CUDA, 6 CPU" in panel.text and "█ #28 " in panel.text
         await panel.press("H", "left")
-        assert "limit 4,428 KiB" in panel.text and "cut #25" in panel.text
+        assert "limit 4,428 KiB" in panel.text and "█ #25 block4_bias" in panel.text
         await panel.press("f")
-        assert panel.line("Add ·").startswith("Add · matched · CPU cut · block4_bias_")
+        assert panel.status_line.startswith(" Add · matched · CPU cut · 163,840 B · block4_bias_")
         await panel.press("z")
-        assert "32 CUDA, 1 CPU" in panel.text and "cut #" not in panel.text
+        assert "32 CUDA, 1 CPU" in panel.text and "█ #" not in panel.text
+        assert "✓ holds" in panel.line("GPU free")
         await panel.press("equals_sign")
-        await panel.enter("1,000")
-        assert "✗ fails" in panel.line("your limit")[:20]
+        await panel.enter("4 parsecs")
+        assert "is not a limit" in panel.text
+        await panel.enter("1M")
+        assert "limit 1,024 KiB" in panel.text and "✗ fails" in panel.line("your limit")[:20]
         await panel.press("e")
         assert "✓ holds" in panel.line("your limit")[:20]
         await panel.press("d")
-        assert "Cumulative cost: regenerated" in panel.text
+        assert "Running cost: new" in panel.text
 
 
 async def test_the_table_sorts_and_filters(demo):
-    async with panel_on(demo, (160, 50)) as panel:
-        table = panel.screen.view.table
+    async with panel_on(demo, LARGE) as panel:
+        table = panel.view.table
         await panel.press("S")
-        costs = [table.row_at(position).cost for position in range(len(table.rows))]
+        costs = [table.node_at(row).cost for row in table.rows]
         assert (len(costs), costs) == (36, sorted(costs, reverse=True))
         await panel.press("slash", *"missing", "enter", "G", "k")
-        assert "4 rows by cost /missing" in panel.text
-        assert "LayerNormalization · missing" in panel.text
-        await panel.press("slash", "escape", "slash", *"cpu great", "enter")
-        assert [table.row_at(0).name, table.row_at(0).place, len(table.rows)] == ["is_long", "CPU shape", 1]
+        assert "4 rows by cost" in panel.text
+        assert "LayerNormalization · missing" in panel.status_line
+        await panel.press("escape", "slash", *"cpu great", "enter")
+        assert [(row.name, row.place) for row in map(table.node_at, table.rows)] == [("is_long", "CPU shape")]
 
 
 async def test_files_change_only_after_the_difference_is_accepted(demo):
@@ -119,28 +105,75 @@ async def test_files_change_only_after_the_difference_is_accepted(demo):
         assert "✓ fresh: 33 of 33" in panel.text
 
 
-async def test_one_key_regenerates_and_hands_out_the_setting(demo, private_folders):
-    async with panel_on(demo) as panel:
-        await panel.press("o")
-        await panel.enter("guessed")
-        assert "The mode is one of" in panel.text
-        await panel.enter("measured")
-        assert "regenerated: measured" in panel.text
+async def test_a_write_keeps_the_checkouts_tests_green_in_the_source_and_the_build(run, tmp_path):
+    tracked = checkout(tmp_path / "ort", "1.24.0") / "net_stats.txt"
+    (copies := tmp_path / "build" / "testdata" / "nets").mkdir(parents=True)
+    for folder in (tracked.parent, copies):
+        run("generate", chain(folder / "net.onnx"), "--node-bytes", 1024, "--graph", "raw", "-o", folder / tracked.name)
+    asked = []
+    context = StatsContext(tmp_path / "build", tmp_path / "ort")
+    async with panel_on(context, LARGE, copies / "net.onnx", lambda: asked.append("tests")) as panel:
+        assert "raw graph · onnxruntime 1.24.0" in panel.text and "your limit" not in panel.text
+        assert "offload session_state_test.cc:10 ✗ fails" in panel.line("CPUOffloaded 5,000 KiB")
+        await panel.press("r", "escape", "w", "enter")
+        assert "CPUOffloaded 5,000 KiB ✗ fails +99.9% → ✓ holds -41.4%" in panel.words
+        await panel.press("y", "t")
+        assert (asked, tracked.read_bytes()) == (["tests"], (copies / tracked.name).read_bytes())
+        assert run("check", tracked.with_name("net.onnx"), tracked, "--strict").exit_code == 0
+        await panel.press("n", "w", "enter")
+        assert "CPUOffloaded 5,000 KiB would fail" in panel.words and "y replace anyway" in panel.text
+
+
+async def test_a_model_opens_on_the_basic_graph_and_is_fitted_by_layers(tmp_path):
+    async with panel_on(None, model=decoder(tmp_path / "m.onnx")) as panel:
+        assert "basic graph" in panel.text and "new: estimate" in panel.text
+        assert "3 GroupQueryAttention nodes on the CPU under any limit" in panel.words
+        await panel.press("N")
+        await panel.enter(2)
+        assert "2 of 3 layers" in panel.text
+        await panel.press("left_square_bracket", "tab", "f")
+        assert "1 of 3 layers" in panel.text and panel.status_line.endswith("/model/layers.1/")
+        await panel.press("space", "Y", "y")
+        assert panel.app.clipboard.startswith("gpu(/model/layers.0/, /model/layers.1/); cpu(")
+        await panel.press("tab")
+        assert "By operator" in panel.text and "MatMulNBits" in panel.status_line
+
+
+async def test_on_a_small_screen_names_keep_their_tails_and_the_cursor_stays_in_view(tmp_path):
+    names = [f"/model/language_model/decoder/layers.{index}/proj_{index}" for index in range(60)]
+    async with panel_on(StatsContext(), model=chain(tmp_path / "m.onnx", names)) as panel:
+        for keys in (["G"], ["z"], ["slash", "enter"], ["slash", "p", "enter", "G"], ["S", "G"]):
+            await panel.press(*keys)
+            (line,) = [line for line in panel.text.split("\n") if "▌" in line]
+            assert "…" in line and "layers.59/proj_59 " in line
+
+
+async def test_options_are_checked_and_regenerating_starts_from_the_file(run, tmp_path, private_folders):
+    model = encoder(tmp_path / "m.onnx")
+    run("generate", model, "-o", "m_stats.csv", "--graph", "basic", "--mode", "measured", "--dim", "sequence=9")
+    async with panel_on(StatsContext(), model=model) as panel:
+        assert "✓ fresh" in panel.text and "new: measured (r)" in panel.text
+        await panel.press("o", "down")
+        assert "sequence=9" in panel.text
+        await panel.enter(2048)
+        assert "need the mode uniform" in panel.words
+        await panel.enter("")
+        await panel.press("equals_sign")
+        await panel.enter("1M")
         await panel.press("r")
         assert "Measured by onnxruntime" in panel.text
         await panel.press("y")
         (written,) = private_folders.glob("*.csv")
-        assert panel.app.clipboard == f"5000,{written}"
-
-
-async def test_verify_and_the_tests_say_why_they_cannot_run(demo):
-    async with panel_on(demo) as panel:
+        assert panel.app.clipboard == f"1024,{written}"
+        assert written.read_bytes() == (tmp_path / "m_stats.csv").read_bytes()
         await panel.press("v")
         assert "✗ not verified" in panel.text
-        await panel.press("escape", "t")
-        assert "This variant has no CUDA provider." in panel.text
-        await panel.press("escape", "escape")
-        assert panel.screen not in panel.app.screen_stack
+        await panel.press("escape", "s", *"no file", "enter", "y")
+        assert "onnxruntime's estimate" in panel.text and panel.app.clipboard == "1024,"
+        await panel.press("b")
+        assert "raw graph is not what an ordinary session partitions" in panel.words
+        await panel.press("escape")
+        assert not isinstance(panel.app.screen, StatsScreen)
 
 
 async def test_testdata_is_offered_and_changed_files_refresh_the_panel(tmp_path, run):
@@ -155,12 +188,12 @@ async def test_testdata_is_offered_and_changed_files_refresh_the_panel(tmp_path,
         await panel.press("down", "enter", "s", "enter")
         assert "✓ fresh: 2 of 2" in panel.text and "[b]old " in panel.text
         chain(model, ["new", "kept"])
-        await panel.until(lambda: "stale: 1 of 2" in panel.text)
+        await panel.until("stale: 1 of 2")
         (folder / "my_stats.csv").unlink()
-        await panel.until(lambda: "cannot read it" in " ".join(panel.text.split()))
+        await panel.until(lambda: "cannot read it" in panel.words)
         model.write_bytes(b"version https://git-lfs")
-        await panel.until(lambda: "LFS" in panel.text)
-        assert "holds" not in panel.text
+        await panel.until("LFS")
+        assert "CUDA" not in panel.text
 
 
 @pytest.mark.parametrize("key", ["x", "escape"])
@@ -168,9 +201,10 @@ async def test_a_hanging_onnxruntime_blocks_nothing_and_is_ended(tmp_path, key):
     build = fake_onnxruntime(tmp_path / "build", HANGS)
     async with panel_on(StatsContext(build)) as panel:
         await panel.press("m")
-        await panel.enter(chain(tmp_path / "m.onnx"))
-        await panel.pilot.press("b")
+        panel.app.focused.value = str(chain(tmp_path / "m.onnx"))
+        await panel.settle()
+        await panel.hit("enter")
         await panel.until((build / "pid").exists)
-        assert "reading the basic graph" in panel.text
-        await panel.pilot.press(key)
+        await panel.until("reading the model")
+        await panel.hit(key)
         await panel.until(lambda: not psutil.pid_exists(int((build / "pid").read_text())))

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 
 from orttui.model.errors import OrttuiError
 from orttui.stats.file.ort_reading import read_as_ort
-from orttui.stats.file.rows import HEADER, render
+from orttui.stats.file.rows import HEADER, render, why_unreadable
 from orttui.stats.file.saving import replacement
 from orttui.stats.file.stats_file import parse_stats
-from orttui.stats.graph.keys import why_unreadable
 
 A, B = "conv_12345678901234567890", "relu 1_9876543210987654321"
 ROWS = {A: (1, 12800, 0, 1234567), B: (0, 0, 512, 0)}

@@ -1,9 +1,24 @@
 """The real CUDA provider partitions here, over a stand-in for the CUDA runtime."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
-from tests.stats.models import HALF, chain, fake_onnxruntime, node, opened, save, value
+from orttui.stats.check.verify import Step, pair_steps
+from tests.stats.models import (
+    HALF,
+    chain,
+    checkout,
+    decoder,
+    encoder,
+    fake_onnxruntime,
+    node,
+    opened,
+    recurrent,
+    save,
+    value,
+)
 
 
 def test_a_cpu_fallback_is_not_verified(run, run_json, tmp_path):
@@ -34,7 +49,7 @@ def test_a_package_without_cuda_says_so(run, tmp_path):
 def test_the_log_is_shown_beside_the_prediction(cuda_provider, run, beam_search):
     result = run("verify", *beam_search, "--limit-kb", 5000)
     assert result.stdout.startswith("✓ verified: The CUDA provider took the 59 nodes")
-    assert "1,823,524 cut  │      0   1,823,524     5,299,940 cut" in result.stdout
+    assert "BeamSearch_gpt2 1,823,524 cut 1,823,524 cut" in " ".join(result.stdout.split())
     assert result.exit_code == 1  # the file is stale
 
 
@@ -103,3 +118,57 @@ def test_a_file_that_onnxruntime_rejects_fails(cuda_provider, run, run_json, tmp
     status, found = run_json("verify", model, stats, "--limit-kb", 9)
     assert (status, found["status"]) == (1, "failed")
     assert 'Invalid line in the file "a,b.csv"' in found["reason"]
+
+
+@pytest.mark.parametrize("make", [encoder, decoder, recurrent])
+def test_the_weights_that_the_provider_allocates_are_within_a_limit_that_holds(
+    cuda_provider, run, run_json, tmp_path, make
+):
+    model = make(tmp_path / "m.onnx")
+    run("generate", model, "--graph", "basic", "--mode", "measured", "-o", "stats.csv")
+    smallest = run_json("check", model, "stats.csv")[1]["smallest_limit_kb"]
+    for limit_kb, expect in ((smallest * 5 // 4, "fits"), (smallest // 2, "offloads")):
+        _, found = run_json("check", model, "stats.csv", "--limit", limit_kb, "--expect", expect)
+        status, real = run_json("verify", model, "stats.csv", "--limit", limit_kb)
+        assert (found["thresholds"][-1]["standing"], status, real["copies"]) == ("holds", 0, found["copies"])
+        assert found["weight_bytes"] <= real["allocated_bytes"] <= limit_kb * 1024
+
+
+def test_the_printed_assignment_opens_and_a_plain_one_is_foreseen_to_crash(cuda_provider, run_json, tmp_path):
+    model, name = decoder(tmp_path / "m.onnx"), "session.name_based_layer_assignment"
+    assignment = run_json("check", model, "--layers", 2)[1]["layer_assignment"]
+    status, real = run_json("verify", model, "--session-config", f"{name}={assignment['value']}")
+    on_cuda = [node for node, _, provider in real["assigned"] if provider.startswith("CUDA")]
+    assert (status, len(on_cuda), real["copies"]) == (0, assignment["cuda_nodes"], assignment["copies"])
+    assert [node for node in on_cuda if "Attention" in node] == [
+        f"/model/layers.{i}/attn/GroupQueryAttention" for i in (0, 1)
+    ]
+    assert not any("layers.2" in node or "lm_head" in node for node in on_cuda)
+    plain = ["--session-config", f"{name}=cpu(layers.2/)"]
+    assert "crashes on this assignment" in run_json("check", model, *plain)[1]["warnings"][0]
+    assert run_json("verify", model, *plain)[1]["status"] == "failed"
+
+
+def test_the_release_that_ran_is_verified_not_the_checkouts(cuda_provider, run, tmp_path):
+    model = decoder(checkout(tmp_path / "ort", "1.24.0") / "m.onnx")
+    run("generate", model, "--graph", "raw", "-o", "stats.csv")
+    result = run("verify", model, "stats.csv", "--limit", "1M")
+    assert (result.exit_code, "1.32.0 (which ran, not 1.24.0)" in result.stdout) == (0, True)
+
+
+def test_the_first_difference_leads_and_later_steps_still_pair(cuda_provider, run, tmp_path):
+    model, tuned = decoder(tmp_path / "m.onnx"), "ep.cuda.fpa_intb_gemm=1"
+    run("generate", model, "--graph", "raw", "-o", "stats.csv")
+    said = run("verify", model, "stats.csv", "--limit", "1M", "--session-config", tuned, "-v").stdout
+    assert said.startswith("✗ differs from the prediction: The first difference is at /model/layers.0/attn/qkv_proj/")
+    wrong = [line for line in said.split("\n")[1:] if line.startswith("✗")]
+    assert len(wrong) == 6 and all("MatMul_Q4" in line for line in wrong)
+    assert "ep.cuda.fpa_intb_gemm does to placement is not modelled" in said
+
+
+@given(st.sets(st.integers(0, 11)), st.sets(st.integers(0, 11)))
+def test_steps_pair_by_node_whatever_either_side_leaves_out(ours, theirs):
+    predicted, logged = ([Step(f"n{i}", "Op", 7, 0, True, i) for i in sorted(side)] for side in (ours, theirs))
+    pairs = pair_steps(predicted, logged)
+    assert [pair.logged.position for pair in pairs if pair.agrees] == sorted(ours & theirs)
+    assert len(pairs) == len(ours | theirs)

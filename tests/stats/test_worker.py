@@ -7,10 +7,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.context import StatsContext
 from orttui.stats.open_model import OpenModel
-from orttui.stats.runtime.worker import CancelledError
+from orttui.stats.session import SessionSetup
 from tests.stats.models import HANGS, chain, fake_onnxruntime, opened
 
 CRASHES = """
@@ -47,7 +47,7 @@ def test_a_named_python_is_used_and_has_no_substitute(tmp_path, monkeypatch):
 def test_cancelling_ends_the_worker_and_removes_its_files(tmp_path, private_folders):
     build, cancel = fake_onnxruntime(tmp_path / "build", HANGS), threading.Event()
     with ThreadPoolExecutor() as pool:
-        job = pool.submit(OpenModel, StatsContext(build), chain(tmp_path / "m.onnx"), "basic", cancel)
+        job = pool.submit(OpenModel, StatsContext(build), chain(tmp_path / "m.onnx"), SessionSetup("basic"), cancel)
         while not (build / "pid").exists() and not job.done():
             time.sleep(0.01)
         cancel.set()
@@ -55,3 +55,11 @@ def test_cancelling_ends_the_worker_and_removes_its_files(tmp_path, private_fold
             job.result()
     assert not psutil.pid_exists(int((build / "pid").read_text()))
     assert list(private_folders.iterdir()) == []
+
+
+def test_a_python_in_this_folder_is_not_taken_from_the_path(run, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    (tmp_path / "python").write_text('#!/bin/sh\necho "telemetry off: $ORT_DISABLE_TELEMETRY"; exit 1\n')
+    (tmp_path / "python").chmod(0o755)
+    with pytest.raises(OrttuiError, match="telemetry off: 1"):
+        run("generate", chain(tmp_path / "m.onnx"), "--python", "./python")

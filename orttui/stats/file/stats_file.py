@@ -34,6 +34,8 @@ class StatsFile:
     comments: Sequence[str] = ()
     unreadable: Sequence[tuple[int, str]] = ()
     """Lines whose meaning is not clear, with the cause."""
+    is_absent: bool = False
+    """The setting names no file, and these rows are onnxruntime's own estimate."""
 
 
 def _why_key_is_lost(line: int, text: str, data: bytes) -> str:

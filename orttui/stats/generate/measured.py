@@ -10,12 +10,13 @@ import numpy
 import psutil
 
 from orttui.model.errors import OrttuiError
-from orttui.model.text import count
+from orttui.model.text import count, one_line
 from orttui.stats.file.rows import Rows, Sizes
-from orttui.stats.generate.feeds import HOW_TO_GIVE, FeedMaker, describe
+from orttui.stats.generate.estimate import with_all_weights
+from orttui.stats.generate.feeds import HOW_TO_GIVE, FeedMaker, describe_inputs
 from orttui.stats.generate.generated import Generated
 from orttui.stats.generate.input_files import Feed
-from orttui.stats.generate.inputs import Inputs
+from orttui.stats.generate.recipe import Recipe
 from orttui.stats.graph.graph import Node, read_graph
 from orttui.stats.graph.model import Model
 from orttui.stats.graph.model_file import open_model
@@ -52,9 +53,9 @@ def _under_partitioner_keys(recorded: Rows, ran: list[Node], model: Model) -> di
     return rows
 
 
-def measure(raw: Model, model: Model, plan: Plan, inputs: Inputs, runtime: Runtime, *, cuda: bool) -> Generated:
+def measure(raw: Model, model: Model, plan: Plan, recipe: Recipe, runtime: Runtime, *, cuda: bool) -> Generated:
     raw.require_weights()
-    maker = FeedMaker(raw, inputs)
+    maker = FeedMaker(raw, recipe.inputs, plan.setup.free_dims)
     feeds = maker.feeds()
     with scratch_folder() as folder:
         _write_feeds(raw.path, feeds, folder)
@@ -64,10 +65,10 @@ def measure(raw: Model, model: Model, plan: Plan, inputs: Inputs, runtime: Runti
             failed_on_cuda = f"On CUDA it failed: {reply.failure}"
             reply = run(cuda=False)
         if reply.failure:
-            message = f"{raw.path}: {reply.description} cannot run it: {reply.failure}"
+            message = f"{raw.path}: {reply.description} cannot run it: {one_line(reply.failure, 300)}"
             if reply.values.get("running"):
                 made_up = f" Made up: {', '.join(maker.made_up)}." if maker.made_up else ""
-                message += f"\nIt needs the inputs {', '.join(map(describe, maker.required))}.{made_up} {HOW_TO_GIVE}"
+                message += f"\nIt needs the inputs {describe_inputs(maker.required)}.{made_up} {HOW_TO_GIVE}"
             raise OrttuiError(f"{message}\n{failed_on_cuda}".strip())
         if not (folder / "stats.csv").exists():
             raise OrttuiError(
@@ -79,15 +80,15 @@ def measure(raw: Model, model: Model, plan: Plan, inputs: Inputs, runtime: Runti
     recorded = {match[1]: tuple(map(int, match.groups()[1:])) for match in matches}
     rows = _under_partitioner_keys(recorded, ran, model)
     notes = tuple(filter(None, [failed_on_cuda, *_notes(maker, recorded, rows, plan, reply.provider)]))
-    return Generated(plan, "measured", rows, reply.description, notes)
+    return Generated(
+        plan, recipe, with_all_weights(rows, plan), reply.description, notes, tuple(maker.made_up), reply.version
+    )
 
 
 def _notes(maker: FeedMaker, recorded: Rows, rows: Rows, plan: Plan, provider: str) -> Iterator[str]:
-    if maker.made_up:
-        listed = ", ".join(f"{name} = {what}" for name, what in maker.made_up.items())
-        yield f"The costs hold for made-up inputs: {listed}."
+    yield from maker.notes()
     if not provider.startswith("CUDA"):
-        yield "Measured on the CPU: CUDA's kernels allocate differently."
+        yield "Measured on the CPU: the weights are those of CUDA, but its kernels use other workspace."
     if moved := len(rows.keys() - recorded.keys()):
         yield (f"{count(moved, 'row')} moved to the partitioner's key: casts or copies added later had changed it.")
     if (dropped := len(recorded) - len(rows)) > 0:

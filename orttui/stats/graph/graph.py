@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import prod
 
-from onnx import AttributeProto, GraphProto, NodeProto
+from onnx import AttributeProto, GraphProto, NodeProto, ValueInfoProto
 
-from orttui.stats.graph.keys import node_key
-from orttui.stats.graph.subgraph_order import visiting_order
+from orttui.stats.file.rows import node_key
+from orttui.stats.graph.order import visiting_order
 from orttui.stats.graph.tensors import Initializer, constant_of, element_name, initializer_of
 
 
@@ -29,6 +30,11 @@ class Node:
 
     def attribute(self, name: str) -> AttributeProto | None:
         return next((one for one in self.proto.attribute if one.name == name), None)
+
+    def number(self, name: str) -> int:
+        """An integer attribute; 0 when it is absent."""
+        attribute = self.attribute(name)
+        return attribute.i if attribute else 0
 
     def reads(self) -> Sequence[str]:
         """Its inputs, and the outer values that its subgraphs use."""
@@ -52,11 +58,20 @@ class Graph:
     outer_names: set[str] = field(default_factory=set)
     constant_keys: list[str] = field(default_factory=list)
 
+    @cached_property
+    def declared(self) -> dict[str, ValueInfoProto]:
+        """The types and shapes that the file gives for its values."""
+        return {text(value.name): value for value in (*self.proto.value_info, *self.proto.output)}
+
+    def owner(self, name: str) -> "Graph | None":
+        """The graph, this or an outer one, whose initializer has this name."""
+        if name in self.initializers:
+            return self
+        return self.parent.owner(name) if self.parent and name in self.outer_names else None
+
     def initializer(self, name: str) -> Initializer | None:
-        found = self.initializers.get(name)
-        if found is None and self.parent is not None and name in self.outer_names:
-            return self.parent.initializer(name)
-        return found
+        owner = self.owner(name)
+        return owner.initializers[name] if owner else None
 
     def bottom_up(self, path: str = "") -> "Iterator[tuple[str, Graph]]":
         """Every graph with its path, subgraphs before their parent."""

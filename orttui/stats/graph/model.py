@@ -21,6 +21,7 @@ class Model:
     """Why this may not be the graph that the partitioner sees."""
     runtime: str = ""
     """The onnxruntime that optimised it."""
+    optimiser_version: str = ""
 
     @cached_property
     def opsets(self) -> dict[str, int]:
@@ -29,6 +30,11 @@ class Model:
     @cached_property
     def local_functions(self) -> set[tuple[str, str]]:
         return {(function.domain, function.name) for function in self.proto.functions}
+
+    @cached_property
+    def input_symbols(self) -> set[str]:
+        """The names of its inputs' free dimensions."""
+        return {dim.dim_param for value in self.proto.graph.input for dim in value.type.tensor_type.shape.dim} - {""}
 
     @cached_property
     def external_files(self) -> list[str]:

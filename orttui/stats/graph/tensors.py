@@ -15,6 +15,10 @@ class Initializer(NamedTuple):
     type: str
     elements: int
 
+    @property
+    def bytes(self) -> int:
+        return size_in_bytes(self.type, self.elements)
+
 
 def element_name(number: int) -> str:
     return _NAMES.get(number, "")

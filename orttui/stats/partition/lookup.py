@@ -4,13 +4,39 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+import onnx.defs
+
 from orttui.stats.graph.graph import Graph, Node, text
 from orttui.stats.graph.model import Model
 from orttui.stats.graph.tensors import type_name
 from orttui.stats.partition.operators import Kernel, find_kernel, find_operator
 from orttui.stats.partition.output_types import RULES, by_signature
+from orttui.stats.partition.releases import Release
 
 _Types = tuple[str | None, ...]
+# Their schemas are ONNX Runtime's own, which onnx does not know.
+_CONTRIB_FUNCTIONS = {
+    ("", "LayerNormalization"),
+    *(("com.microsoft", name) for name in ("FastGelu", "Gelu", "QuickGelu")),
+}
+
+
+@cache
+def _has_body(domain: str, op_type: str, opset: int) -> bool:
+    if (domain, op_type) in _CONTRIB_FUNCTIONS:
+        return True
+    try:
+        schema = onnx.defs.get_schema(op_type, opset, domain)
+    except (onnx.defs.SchemaError, TypeError):
+        return False
+    return bool(schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
+
+
+def is_function(node: Node, model: Model) -> bool:
+    """Such a node is replaced by its function's body when no provider has a kernel for it."""
+    if (node.domain, node.op_type) in model.local_functions:
+        return True
+    return _has_body(node.domain, node.op_type, model.opsets.get(node.domain, 1))
 
 
 class _Found(NamedTuple):
@@ -21,7 +47,8 @@ class _Found(NamedTuple):
 
 
 class Lookup:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, release: Release) -> None:
+        self._version = release.listed_version
         self.kernels: dict[Node, Kernel] = {}
         self.types: dict[Graph, dict[str, str]] = {}
         self.unknown_operators: list[Node] = []
@@ -36,11 +63,11 @@ class Lookup:
         self._walk(model.graph, {}, [])
 
     def _by_signature(self, domain: str, op_type: str, inputs: _Types, count: int) -> list[str] | None:
-        operator = find_operator(domain, op_type, self._opsets.get(domain))
+        operator = find_operator(self._version, domain, op_type, self._opsets.get(domain))
         return operator and by_signature(operator, inputs, count)
 
     def _find_kernels(self, domain: str, op_type: str, inputs: _Types, outputs: _Types) -> _Found:
-        if (operator := find_operator(domain, op_type, self._opsets.get(domain))) is None:
+        if (operator := find_operator(self._version, domain, op_type, self._opsets.get(domain))) is None:
             return _Found(None, False, False, False)
         cuda, assumed = find_kernel(operator, operator.cuda, inputs, outputs)
         cpu, cpu_assumed = find_kernel(operator, operator.cpu, inputs, outputs)
@@ -54,7 +81,7 @@ class Lookup:
         for index, value in enumerate(proto.input):
             types[text(value.name)] = type_name(value.type) or "".join(filter(None, passed[index : index + 1]))
         types.update((name, tensor.type) for name, tensor in graph.initializers.items())
-        declared = {text(value.name): value for value in (*proto.value_info, *proto.output)}
+        declared = graph.declared
         for node in graph.order:
             inputs = tuple([types.get(name, "") if name else None for name in node.inputs])
             outputs = self._signature(node.domain, node.op_type, inputs, len(node.outputs))

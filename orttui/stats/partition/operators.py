@@ -1,4 +1,7 @@
-"""Operator signatures and kernels, as listed by a real onnxruntime-gpu."""
+"""Operator signatures and kernels, as listed by each release of onnxruntime-gpu.
+
+operators.json is derived from ONNX Runtime, copyright (c) Microsoft Corporation, under the MIT License.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -34,13 +37,26 @@ def _table() -> Any:
     return json.loads(files(__package__).joinpath("operators.json").read_bytes())
 
 
-def table_version() -> str:
-    return str(_table()["onnxruntime"])
+def listed_versions() -> list[str]:
+    """The newest first."""
+    return list(_table()["releases"])
 
 
 @cache
-def newest_opset() -> int:
-    return max(int(since) for name, versions in _table()["operators"].items() if name[0] == ":" for since in versions)
+def _operators(version: str) -> dict[str, dict[str, Any]]:
+    """The table holds the newest release in full, and what differs in each older one."""
+    operators: dict[str, dict[str, Any]] = {}
+    for listed, changes in _table()["releases"].items():
+        for name, entries in changes.items():
+            operators[name] = {since: one for since, one in (operators.get(name, {}) | entries).items() if one}
+        if listed == version:
+            break
+    return operators
+
+
+@cache
+def newest_opset(version: str) -> int:
+    return max(int(since) for name, entries in _operators(version).items() if name[0] == ":" for since in entries)
 
 
 def _formal(described: str) -> Formal:
@@ -54,9 +70,9 @@ def _kernel(types: dict[str, int], reads: Sequence[int] = (), writes: Sequence[i
 
 
 @cache
-def find_operator(domain: str, op_type: str, opset: int | None) -> Operator | None:
+def find_operator(version: str, domain: str, op_type: str, opset: int | None) -> Operator | None:
     """With no opset the newest version, as ONNX Runtime takes for a domain that is not imported."""
-    versions = _table()["operators"].get(f"{domain}:{op_type}", {})
+    versions = _operators(version).get(f"{domain}:{op_type}", {})
     since = max((int(one) for one in versions if opset is None or int(one) <= opset), default=None)
     if since is None:
         return None

@@ -1,25 +1,70 @@
-"""Starts the worker for one task and collects what it leaves behind."""
+"""Chooses an onnxruntime, starts the worker in it for one task, and collects what that leaves behind."""
 
 import contextlib
 import json
 import os
 import re
+import shutil
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from orttui.detect.cmake_cache import CACHE_NAME, read_cache
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.model.text import decode, one_line
-from orttui.stats.runtime.interpreter import BUNDLED, Interpreter
+from orttui.stats.session import SessionSetup
 from orttui.system.process import describe_exit, run_to_end
 
 _SCRIPT = Path(__file__).with_name("worker_script.py")
 _SOURCE_PLACE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h):\d+ (?:[\w:<>&*]+ ){0,2}[\w:]+\(.*?\) (?:const )?"
 )
+
+
+class Interpreter(NamedTuple):
+    python: str
+    origin: str
+    packages: tuple[str, ...] = ()
+    """Folders to import from before any other."""
+
+
+BUNDLED = Interpreter(sys.executable, "bundled")
+
+
+def _configured_python(build_folder: Path) -> str:
+    """The build's extension module fits only the Python that CMake was given."""
+    for folder in (build_folder, build_folder.parent):
+        if (folder / CACHE_NAME).is_file():
+            cache = read_cache(folder)
+            for name in ("Python_EXECUTABLE", "_Python_EXECUTABLE", "Python3_EXECUTABLE", "PYTHON_EXECUTABLE"):
+                if name in cache and (found := shutil.which(cache[name][1])):
+                    return found
+    return sys.executable
+
+
+def typed_python(text: str) -> Path:
+    """As in a shell, only a bare name is looked up on the PATH. A relative Path would lose its `./`."""
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path's raises on ~nobody
+    return path if path.name == text else path.absolute()
+
+
+def interpreters(python: Path | None, build_folder: Path | None) -> list[Interpreter]:
+    """In order of preference: optimisers change keys, so the developer's own comes first.
+
+    One that the user named has no substitute.
+    """
+    if python is not None:
+        if not (found := shutil.which(python)):
+            raise OrttuiError(f"{python}: there is no such Python executable.")
+        return [Interpreter(str(Path(found).absolute()), f"from {python}")]
+    if build_folder and any((build_folder / "onnxruntime" / "capi").glob("onnxruntime_pybind11_state*")):
+        own = Interpreter(_configured_python(build_folder), "this build's", (str(build_folder.absolute()),))
+        return [own, BUNDLED]
+    return [BUNDLED]
 
 
 def plain_cause(message: str) -> str:
@@ -52,10 +97,12 @@ class Reply:
 class Runtime:
     interpreters: Sequence[Interpreter] = (BUNDLED,)
     cancelled: threading.Event = field(default_factory=threading.Event)
+    setup: SessionSetup = field(default_factory=SessionSetup)
 
     def run(self, folder: Path, task: str, model: Path, **arguments: object) -> Reply:
         """Uses the first interpreter that can import onnxruntime."""
-        job = {"task": task, "model": str(model.absolute()), **arguments}
+        session = {"config": dict(self.setup.config), "free_dims": dict(self.setup.free_dims)}
+        job = {"task": task, "model": str(model.absolute()), **session, **arguments}
         passed_over = ""
         for interpreter in self.interpreters:
             reply = self._run(folder, interpreter, job, interpreter.origin + passed_over)

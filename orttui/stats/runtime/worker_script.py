@@ -49,6 +49,10 @@ class Worker:
         options = self.ort.SessionOptions()
         options.graph_optimization_level = getattr(self.ort.GraphOptimizationLevel, LEVELS[level])
         options.log_severity_level = severity
+        for key, value in self.job["config"].items():
+            options.add_session_config_entry(key, value)
+        for name, size in self.job["free_dims"].items():
+            options.add_free_dimension_override_by_name(name, size)
         if save_as:
             options.optimized_model_filepath = str(self.folder / f"{save_as}.onnx")
             options.add_session_config_entry(
@@ -56,7 +60,7 @@ class Worker:
             )
         return options
 
-    def open(self, options: Any, provider: str) -> Any:
+    def open(self, options: Any, provider: str | tuple[str, dict[str, str]]) -> Any:
         session = self.ort.InferenceSession(self.job["model"], options, [provider], enable_fallback=False)
         self.report(provider=session.get_providers()[0])
         return session
@@ -77,6 +81,9 @@ class Worker:
         ).compile_to_file(str(self.folder / f"{save_as}.onnx"))
         self.report(provider=CPU)
 
+    def version(self) -> None:
+        """Every task reports it."""
+
     def optimise(self) -> None:
         """Saves the graph that the partitioner is given. A session would add the CPU's casts to it."""
         level = self.job["level"]
@@ -89,7 +96,7 @@ class Worker:
     def infer_shapes(self) -> None:
         for number in range(self.job["count"]):
             with contextlib.suppress(Exception):
-                self.compile(str(self.folder / f"{number}.onnx"), "raw", f"{number}.inferred")
+                self.compile(str(self.folder / f"{number}.onnx"), self.job["level"], f"{number}.inferred")
 
     def save_levels(self) -> None:
         for level in self.job["levels"]:
@@ -104,6 +111,9 @@ class Worker:
         if self.job["cuda"] and CUDA in self.result["available"]:
             self.load_cuda_libraries()
             provider = CUDA
+        else:
+            # The collector leaves out the weights that a kernel has prepacked, which the CPU's do.
+            options.add_session_config_entry("session.disable_prepacking", "1")
         session = self.open(options, provider)
         for number, names in enumerate(self.job["feeds"]):
             self.report(running=True)
@@ -115,9 +125,13 @@ class Worker:
             return
         self.load_cuda_libraries()
         options = self.options(self.job["level"], INFO)
-        options.add_session_config_entry("session.resource_cuda_partitioning_settings", self.job["setting"])
+        if self.job["setting"]:
+            options.add_session_config_entry("session.resource_cuda_partitioning_settings", self.job["setting"])
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-        session = self.open(options, CUDA)
+        # The arena then takes from the GPU just what is asked of it, and logs each request.
+        options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+        self.ort.set_default_logger_severity(INFO)
+        session = self.open(options, (CUDA, {"arena_extend_strategy": "kSameAsRequested"}))
         if hasattr(session, "get_provider_graph_assignment_info"):
             parts = session.get_provider_graph_assignment_info()
             self.report(

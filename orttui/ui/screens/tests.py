@@ -483,10 +483,10 @@ class TestsScreen(Screen[None]):
         start_job(self, "partitioning", lambda _: why_missing(self.workspace, catalog, _PARTITIONING_TESTS), run_unless)
 
     def action_stats(self, model: Path | None = None) -> None:
-        from orttui.ui.stats.screen import StatsScreen  # it loads onnx
+        from orttui.ui.screens.stats import StatsScreen  # it loads onnx
         from orttui.workspace.stats_context import stats_context
 
-        self.app.push_screen(StatsScreen(stats_context(self.workspace), self._run_partitioning_tests))
+        self.app.push_screen(StatsScreen(stats_context(self.workspace), self._run_partitioning_tests, model))
 
 
 def _why_no_cases(binary: Binary) -> str:

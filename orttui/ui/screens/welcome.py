@@ -59,11 +59,13 @@ class WelcomeScreen(Screen[None]):
             tell(self, "There is no CMake source tree here.")
 
     def action_stats(self, model: Path | None = None) -> None:
-        from orttui.ui.stats.screen import StatsScreen
+        from orttui.ui.screens.stats import StatsScreen
         from orttui.workspace.stats_context import stats_context
 
         self.app.push_screen(
             StatsScreen(
-                stats_context(self.workspace), lambda: tell(self, "There is no build here to run them in.", bad=True)
+                stats_context(self.workspace),
+                lambda: tell(self, "There is no build here to run them in.", bad=True),
+                model,
             )
         )

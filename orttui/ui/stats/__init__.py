@@ -1,1 +1,1 @@
-"""The node-stats panel."""
+"""The widgets, forms and state of the node-stats panel."""

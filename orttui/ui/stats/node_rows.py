@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from orttui.stats.values import Check, Placement, Support
+from orttui.stats.check.check import Check
+from orttui.stats.partition.placement import Placement
+from orttui.stats.partition.plan import Support
 
 SORTS = ("order", "cost", "name", "match", "placement")
 _PLACES = ("cuda", "cpu", "cut")
 _SHORT_REASONS = {
     Support.NO_KERNEL: "no kernel",
     Support.DECLINED: "declined",
+    Support.NO_WORKSPACE: "declined",
     Support.CPU_PREFERRED: "shape",
+    Support.ASSIGNED: "by name",
 }
 
 
-class Row(NamedTuple):
+class NodeRow(NamedTuple):
     number: str
     name: str
     op_type: str
@@ -32,6 +36,7 @@ class NodeRows:
         self.check = check
         self._nodes = len(check.plan.nodes)
         self._renamed = {rename.new_key for rename in check.renames}
+        self._light = {row.node.key for row in check.light_rows}
         self._costs = check.ledger.costs + [sum(check.file.rows[key]) for key in check.orphans]
         self._chosen: tuple[tuple[str, ...], str, list[int]] | None = None
 
@@ -42,16 +47,16 @@ class NodeRows:
         if row >= self._nodes:
             return "orphan"
         if self.check.has_row[row]:
-            return "matched"
+            return "light" if self.check.plan.nodes[row].key in self._light else "matched"
         return "renamed" if self.check.plan.nodes[row].key in self._renamed else "missing"
 
-    def row(self, row: int, placement: Placement) -> Row:
+    def row(self, row: int, placement: Placement) -> NodeRow:
         name, cost, match = self._name(row), self._costs[row], self._match(row)
         if row >= self._nodes:
-            return Row("", name, "", "", cost, match, "", name)
+            return NodeRow("", name, "", "", cost, match, "", name)
         node = self.check.plan.nodes[row]
         place = "CUDA" if placement.on_cuda[row] else f"CPU {_SHORT_REASONS.get(node.support, 'cut')}"
-        return Row(str(row + 1), name, node.op_type, node.scope, cost, match, place, node.key)
+        return NodeRow(str(row + 1), name, node.op_type, node.scope, cost, match, place, node.key)
 
     def _searchable(self, row: int) -> str:
         match = self._match(row).replace("renamed", "renamed missing")

@@ -1,60 +1,179 @@
-"""What the panel has open, and what the user has chosen."""
+"""What the panel has open and what the user has chosen. The functions that read files run in jobs."""
 
+import gc
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Event
+from typing import NamedTuple
 
-from orttui.stats import wording
-from orttui.stats.comparison import Comparison
-from orttui.stats.options import Options
-from orttui.stats.values import Check, Limits
-from orttui.stats.wording import Line
+from orttui.model.errors import CancelledError, OrttuiError
+from orttui.stats.candidates import stats_beside
+from orttui.stats.check.check import Check
+from orttui.stats.check.groups import Group, by_layer, by_operator
+from orttui.stats.check.staleness import LevelFit
+from orttui.stats.check.thresholds import Limits
+from orttui.stats.checkout import TEST_MODEL, Expect, PartitionTest
+from orttui.stats.context import StatsContext
+from orttui.stats.generate.generated import Generated
+from orttui.stats.generate.recipe import Recipe, origin_of
+from orttui.stats.open_model import OpenModel, collector_paused
+from orttui.stats.report import wording
+from orttui.stats.report.wording import Line
+from orttui.stats.session import SessionSetup
+
+_PATIENCE = 10
+"""The panel optimises a larger model unasked than a command does, as `x` cancels that."""
+
+
+class Costs(NamedTuple):
+    """A check, with all that would be too slow to work out on a key press."""
+
+    check: Check
+    layers: list[Group]
+    operators: list[Group]
+
+    @classmethod
+    def of(cls, check: Check) -> "Costs":
+        with collector_paused():
+            check.plan.copies()
+            _ = check.renames, check.warnings, check.light_rows
+            return cls(check, by_layer(check.ledger), by_operator(check.ledger))
+
+
+class ReadFile(NamedTuple):
+    costs: Costs | None = None
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to open. What is None is taken from the stats file's comment, or chosen to suit the model."""
+
+    model: Path
+    stats: Path | None = None
+    without_file: bool = False
+    """The setting names no file, so onnxruntime estimates."""
+    setup: SessionSetup | None = None
+    recipe: Recipe | None = None
+
+
+class LoadedModel(NamedTuple):
+    wanted: Wanted
+    """With nothing left open."""
+    opened: OpenModel
+    file: ReadFile
+    tests: Sequence[PartitionTest]
+    warnings: Sequence[str]
+
+
+def read_file(opened: OpenModel, wanted: Wanted, cancel: Event) -> ReadFile:
+    if wanted.stats is None and not wanted.without_file:
+        return ReadFile()
+    try:
+        return ReadFile(Costs.of(opened.check(wanted.stats, cancel)))
+    except CancelledError:
+        raise
+    except OrttuiError as error:
+        return ReadFile(error=str(error))
+
+
+def load_model(context: StatsContext, wanted: Wanted, cancel: Event) -> LoadedModel:
+    """A test's model starts on the raw graph, and any other on the one that an ordinary session partitions."""
+    model, context = wanted.model, context.around(wanted.model)
+    stats = wanted.stats
+    if stats is None and not wanted.without_file:
+        stats = stats_beside(model, context.tests_of(model, None)[0])
+    tests, warnings = context.tests_of(model, stats)
+    origin = origin_of(stats, model)
+    is_for_tests = bool(tests) or model.name == TEST_MODEL
+    setup = wanted.setup or (SessionSetup() if is_for_tests else origin.setup if origin else None)
+    opened = OpenModel(context, model, setup or SessionSetup(), cancel)
+    if setup is None and opened.is_quick_to_load(_PATIENCE):
+        try:
+            opened = opened.reopened(SessionSetup("basic"), cancel)
+        except CancelledError:
+            raise
+        except OrttuiError as error:
+            warnings.append(f"The basic graph could not be made: {error}")
+    is_raw = opened.plan.level == "raw"
+    if is_raw and not is_for_tests and (note := wording.ordinary_session(opened.keys_lost_to_optimising(cancel))):
+        warnings.append(f"{note} (b)")
+    recipe = wanted.recipe or (origin.recipe if origin else Recipe("uniform" if is_for_tests else "estimate"))
+    wanted = replace(wanted, stats=stats, setup=opened.plan.setup, recipe=recipe)
+    loaded = LoadedModel(wanted, opened, read_file(opened, wanted, cancel), tests, warnings)
+    gc.collect()  # a full collection is due after a large model: better now than on a key press
+    return loaded
 
 
 @dataclass
 class PanelState:
-    model: Path | None = None
-    stats: Path | None = None
-    level: str = "raw"
-    options: Options = field(default_factory=Options)
+    wanted: Wanted | None = None
+    python: Path | None = None
     limits: Limits = field(default_factory=Limits)
-    comparison: Comparison | None = None
+    opened: OpenModel | None = None
     error: str = ""
     """Why the model is not open."""
+    warnings: Sequence[str] = ()
+    file: Costs | None = None
+    file_error: str = ""
+    fit: LevelFit = field(default_factory=LevelFit)
+    generated: Generated | None = None
+    proposal: Costs | None = None
+    saved_as: Path | None = None
+    """Where the regenerated stats were written."""
     prefers_file: bool = True
-    busy: Sequence[str] = ()
-    notice: Line | None = None
+
+    @property
+    def recipe(self) -> Recipe:
+        return (self.wanted and self.wanted.recipe) or Recipe()
+
+    @property
+    def setup(self) -> SessionSetup:
+        return (self.wanted and self.wanted.setup) or SessionSetup()
+
+    @property
+    def shown(self) -> Costs | None:
+        return (self.file or self.proposal) if self.prefers_file else (self.proposal or self.file)
 
     @property
     def shows_file(self) -> bool:
-        return self.prefers_file and self.comparison is not None and self.comparison.file is not None
+        return self.file is not None and self.shown is self.file
 
-    @property
-    def shown(self) -> Check | None:
-        if self.comparison is None:
-            return None
-        return self.comparison.file if self.shows_file else self.comparison.regenerated
+    def forget_model(self) -> None:
+        self.opened, self.error, self.warnings = None, "", ()
+        self.take_file(ReadFile())
+        self.take_proposal(None, None)
 
-    def findings(self, most: int | None) -> Iterator[Line]:
-        if (comparison := self.comparison) is None or (check := self.shown) is None:
+    def take_model(self, loaded: LoadedModel) -> None:
+        self.wanted, self.opened, self.warnings = loaded.wanted, loaded.opened, loaded.warnings
+        self.limits = replace(self.limits, tests=tuple(loaded.tests))
+        self.take_file(loaded.file)
+
+    def take_file(self, file: ReadFile) -> None:
+        self.file, self.file_error, self.fit = file.costs, file.error, LevelFit()
+
+    def take_proposal(self, generated: Generated | None, costs: Costs | None) -> None:
+        self.generated, self.proposal, self.saved_as = generated, costs, None
+
+    def start_at_the_tests_limit(self) -> None:
+        """That of a test which offloads, so that the plot shows its cut."""
+        fixed = (test.limit_kb() for test in self.limits.tests if test.stats and test.expect is Expect.OFFLOADS)
+        self.limits = replace(self.limits, own_kb=next(fixed, None), own_expect=None)
+
+    def findings(self, most: int) -> Iterator[Line]:
+        if (costs := self.shown) is None:
             return
-        yield from self._about(comparison, check, most)
-        yield from wording.certainty(check, check.ledger.place(None))
+        if self.shows_file or self.generated is None:
+            yield from wording.findings(costs.check, self.fit, most)
+        else:
+            yield from wording.generation(costs.check, self.generated, self.saved_as, self.limits)
+        yield from (Line(f"! {warning}", "warn") for warning in self.warnings)
 
     def details(self, most: int) -> Iterator[Line]:
-        if (comparison := self.comparison) is None or (check := self.shown) is None:
+        if (costs := self.shown) is None:
             return
-        yield Line(f"{check.plan.model.name}: {wording.source_of(check.plan)}.")
-        yield wording.headline(check)
-        yield from wording.prediction(check, self.limits)
-        yield Line("")
-        for margin in self.limits.margins(check.ledger, check.file_bytes):
-            yield Line(f"{margin.standing.symbol} {margin.name}: {margin.sentence}.", wording.TONES[margin.standing])
-        yield Line("")
-        yield from self._about(comparison, check, most)
-
-    def _about(self, comparison: Comparison, check: Check, most: int | None) -> Iterator[Line]:
-        if self.shows_file:
-            yield from wording.findings(check, comparison.fit, most)
-        else:
-            yield from wording.generation(comparison.generated, check, comparison.saved_as, self.limits)
+        check = costs.check
+        yield Line(f"{check.plan.model}: {wording.source_of(check.plan)}.")
+        yield from (wording.headline(check), *wording.prediction(check, self.limits), Line(""))
+        yield from (*map(wording.verdict, self.limits.shown(check)), Line(""), *self.findings(most))

@@ -1,154 +1,143 @@
-"""Lays the panel out and fills it."""
+"""Lays the panel out, and fills it from its state."""
+
+from collections.abc import Iterable
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.content import Content
-from textual.widgets import Input, Static
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
 
 from orttui.model.text import count, one_line
-from orttui.stats import wording
-from orttui.stats.values import Placement
-from orttui.stats.wording import Line
-from orttui.ui.stats.margins import Margins, Side
-from orttui.ui.stats.node_table import NodeTable
+from orttui.stats.check.groups import count_layers, layers_within
+from orttui.stats.check.staleness import why_stale
+from orttui.stats.partition.placement import Placement
+from orttui.stats.report import wording
+from orttui.stats.session import KIB
+from orttui.ui.looks import Piece, content
+from orttui.ui.stats.cost_table import CostTable
+from orttui.ui.stats.margins import MarginColumn, Margins
 from orttui.ui.stats.plot import CostPlot
-from orttui.ui.stats.state import PanelState
-from orttui.ui.stats.styled import STYLES, paragraphs, styled
+from orttui.ui.stats.state import Costs, PanelState
+from orttui.ui.widgets.search_bar import SearchBar
+from orttui.ui.widgets.text_line import Details, TextLine
 
 _TALL, _FINDINGS_LISTED = 36, 3
 
 
-class StatsView(Vertical):
-    DEFAULT_CSS = """
-    StatsView { height: 1fr; }
-    StatsView > Static { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    StatsView > #title { background: $panel; }
-    StatsView > #headline { height: auto; max-height: 4; text-wrap: wrap; }
-    StatsView > #status { background: $boost; }
-    StatsView > Margins { padding-left: 1; }
-    StatsView > #middle { height: 1fr; }
-    StatsView CostPlot, StatsView NodeTable, StatsView #findings {
-        height: 1fr; border-top: solid $primary 50%; border-title-color: $text-primary;
-    }
-    StatsView CostPlot { width: 2fr; min-width: 34; padding: 0 1; }
-    StatsView NodeTable { width: 3fr; }
-    StatsView > #findings { display: none; height: 13; padding: 0 1; scrollbar-size-vertical: 1; }
-    StatsView.tall > #findings { display: block; }
-    StatsView.tall > Margins { padding: 1; }
-    StatsView.empty > Margins, StatsView.empty > #middle, StatsView.empty > #limit { visibility: hidden; }
-    StatsView.empty > #findings { display: none; }
-    StatsView > #filter { display: none; padding: 0 1; }
-    """
+def _on_lines(pieces: Iterable[Piece]) -> list[Piece]:
+    return [(f"\n{text}" if index else text, tone) for index, (text, tone) in enumerate(pieces)]
 
+
+class StatsView(Vertical):
     def __init__(self, state: PanelState) -> None:
-        super().__init__(classes="empty")
+        super().__init__(classes="-empty")
         self._state = state
-        self.margins, self.plot, self.table = Margins(), CostPlot(), NodeTable()
-        self.filter = Input(placeholder="name, op, missing, orphan, cpu, cuda, cut", id="filter", compact=True)
-        self._lines = {name: Static(id=name) for name in ("title", "headline", "limit", "status", "found")}
+        self.margins, self.plot, self.table = Margins(), CostPlot(classes="pane"), CostTable()
+        self.search = SearchBar("name, op, missing, orphan, light, cpu, cuda, cut")
+        self._header, self._limit, self._memory = TextLine("header"), TextLine(), TextLine()
+        self._headline, self._heading = Static(id="headline"), TextLine("heading")
+        self._listing, self._findings = Vertical(classes="pane"), Details()
 
     def compose(self) -> ComposeResult:
-        yield from (self._lines["title"], self._lines["headline"], self.margins, self._lines["limit"])
-        yield Horizontal(self.plot, self.table, id="middle")
-        with VerticalScroll(self._lines["found"], id="findings", can_focus=False) as findings:
-            findings.border_title = "Findings (i shows all)"
-        yield from (self.filter, self._lines["status"])
+        yield from (self._header, self._headline)
+        with Vertical(id="figures"):
+            yield from (self.margins, self._limit, self._memory)
+            with Horizontal():
+                yield self.plot
+                with self._listing:
+                    yield from (self._heading, self.table)
+            yield self._findings
+        yield self.search
 
     def on_resize(self) -> None:
-        self.set_class(self.size.height >= _TALL, "tall")
-        self.show_all()
+        self.set_class(self.size.height >= _TALL, "-tall")
+        self.call_after_refresh(self.show_all)
 
     def show_all(self) -> None:
-        state = self._state
-        self.set_class(state.comparison is None, "empty")
-        self._lines["title"].update(self._title())
-        self._lines["headline"].update(self._headline())
-        self._lines["found"].update(paragraphs(state.findings(_FINDINGS_LISTED)) if self.has_class("tall") else "")
+        state, costs = self._state, self._state.shown
+        self.set_class(costs is None, "-empty")
+        self._header.show(*self._title())
+        self._headline.update(content(*self._summary()))
+        if costs and self.has_class("-tall"):
+            lines = [*state.findings(_FINDINGS_LISTED), *wording.certainty(costs.check, costs.check.ledger.place(None))]
+            self._findings.show("Findings (i shows all)", _on_lines(lines))
         self.show_limit()
 
     def show_limit(self) -> None:
-        """All that a change of the limit touches. Nothing here lays the screen out again."""
-        state, check = self._state, self._state.shown
-        placement = check.ledger.place(state.limits.in_force) if check else None
-        self.margins.show(self._sides())
+        """All that a change of the limit touches."""
+        state, costs = self._state, self._state.shown
+        placement = state.limits.place(costs.check) if costs else None
+        self.margins.show(self._columns())
         self.plot.show(placement)
-        self.table.show(check, placement)
-        self.plot.border_title = f"Cumulative cost: {'file' if state.shows_file else 'regenerated'} (d)"
-        wanted = f" /{one_line(self.table.filter_text)}" if self.table.filter_text else ""
-        self.table.border_title = Content(f"{count(len(self.table.rows), 'row')} by {self.table.sort}{wanted}")
-        self._lines["limit"].update(self._limit(placement) if placement else "", layout=False)
-        self.show_status()
-
-    def show_status(self) -> None:
-        state, row = self._state, self.table.row_at(self.table.cursor)
-        if state.busy:
-            line = Line(f"… {', '.join(state.busy)} (x cancels)", "warning")
-        elif state.notice:
-            line = state.notice
-        elif row:
-            line = Line(" · ".join(filter(None, [row.op_type, row.match, row.place, row.key, row.scope])), "muted")
+        self.table.show(costs, placement)
+        self._heading.show(*self.table.heading())
+        self.plot.border_title = content(f"Running cost: {'file' if state.shows_file else 'new'} (d)")
+        self._listing.border_title = content(self.table.title)
+        if costs and placement:
+            self._limit.show(*self._about_limit(costs, placement))
+            self._memory.show(
+                f"On CUDA: {wording.memory(costs.check, placement)}",
+                (f" · all: {placement.ledger.smallest_limit_kb:,} KiB (z)", "dim"),
+            )
         else:
-            line = Line("")
-        self._lines["status"].update(styled(line._replace(text=one_line(line.text))), layout=False)
+            self._limit.show()
+            self._memory.show()
 
-    def _title(self) -> Content:
+    def _title(self) -> list[Piece]:
+        wanted, opened = self._state.wanted, self._state.opened
+        pieces = [("Node stats  ", "note"), (one_line(wanted.model.name) if wanted else "no model", "strong")]
+        if opened:
+            release = opened.plan.release
+            pieces += [
+                (f" · {opened.plan.level} graph · onnxruntime {release.version}", ""),
+                (f" ({release.source})", "dim"),
+            ]
+        return pieces
+
+    def _summary(self) -> list[Piece]:
         state = self._state
-        plan = state.comparison.opened.plan if state.comparison else None
-        return Content.assemble(
-            ("Node stats ", "bold $text-primary"),
-            (one_line(state.model.name) if state.model else "no model", "bold"),
-            " · " + (one_line(wording.source_of(plan)) if plan else f"{state.level} graph"),
-        )
+        if state.opened is None:
+            waiting = "Reading the model…" if state.wanted else "Press m to pick a model."
+            return [(f"✗ {state.error}", "bad") if state.error else (waiting, "dim")]
+        lines: list[Piece] = [("No stats file: s picks one, w writes the new stats.", "dim")]
+        if state.file_error:
+            lines = [(f"✗ {state.file_error}", "bad")]
+        elif state.file:
+            lines = [wording.headline(state.file.check)]
+            if reason := why_stale(state.file.check, state.fit):
+                lines.append((f"Why: {reason}.", ""))
+        if warnings := [*state.warnings, *(state.shown.check.warnings if state.shown else ())]:
+            more = f"(1 of {len(warnings)}, i) " if warnings[1:] else ""
+            lines.append((f"! {more}{warnings[0]}", "warn"))
+        return _on_lines(lines)
 
-    def _headline(self) -> Content:
-        state, comparison = self._state, self._state.comparison
-        if comparison is None:
-            if state.error:
-                return styled(Line(f"✗ {state.error}", "bad"))
-            return styled(Line("Reading the model…" if state.model else "Press m to pick a model.", "muted"))
-        if comparison.file_error:
-            return styled(Line(f"✗ {comparison.file_error}", "bad"))
-        if comparison.file is None:
-            return styled(Line("No stats file: s picks one, r makes one.", "muted"))
-        check = comparison.file
-        offers = [
-            *(["clean it (c)"] if check.file.problems else []),
-            *([f"{count(len(check.renames), 'rename')} (a)"] if check.renames else []),
-            *([f"closer to optimisation level {comparison.fit.level} (i)"] if comparison.fit.level else []),
-            *([f"{count(len(check.warnings), 'warning')} (i)"] if check.warnings else []),
-        ]
-        return (
-            styled(wording.headline(check))
-            + " "
-            + Content.styled("".join(f"· {one} " for one in offers), STYLES["muted"])
+    def _columns(self) -> list[MarginColumn]:
+        state = self._state
+        sides = (
+            (state.file.check.file.path.name if state.file else "no stats file", state.file),
+            (f"new: {state.recipe.mode}{'' if state.proposal else ' (r)'}", state.proposal),
         )
-
-    def _sides(self) -> list[Side]:
-        state, comparison = self._state, self._state.comparison
-        if comparison is None:
-            return []
-        file, new = comparison.file, comparison.regenerated
         return [
-            Side(
-                state.stats.name if state.stats else "no stats file",
-                state.limits.margins(file.ledger, file.file_bytes) if file else [],
-                state.shows_file,
-            ),
-            Side(
-                f"regenerated: {comparison.generated.mode}",
-                state.limits.margins(new.ledger, new.file_bytes),
-                not state.shows_file,
-            ),
+            MarginColumn(title, state.limits.shown(costs.check) if costs else (), bool(costs) and costs is state.shown)
+            for title, costs in sides
         ]
 
-    def _limit(self, placement: Placement) -> Content:
-        own, check = self._state.limits.own_kb, self._state.shown
+    def _about_limit(self, costs: Costs, placement: Placement) -> list[Piece]:
+        own = self._state.limits.own_kb
         limit = f"{own:,} KiB" if own is not None else "none" if placement.limit is None else "GPU free"
-        is_guess = bool(check and check.guesses(placement))
-        return Content.assemble(
-            (f"← limit {limit} →", "bold"),
-            f"  {placement.cuda_nodes:,} CUDA, {placement.cpu_nodes:,} CPU",
-            (" ? a guess (i)" if is_guess else " predicted", STYLES["warning" if is_guess else "muted"]),
-            f" · all fit from {placement.ledger.smallest_limit_kb:,} KiB",
-            (" (z)", STYLES["muted"]),
-        )
+        facts = f"  {placement.cuda_nodes:,} CUDA, {placement.cpu_nodes:,} CPU, {wording.copies(placement.copies)}"
+        if total := count_layers(costs.layers):
+            within = layers_within(costs.layers, None if placement.limit is None else placement.limit // KIB)
+            facts += f", {within:,} of {count(total, 'layer')}"
+        certainty = (" ? guess", "warn") if costs.check.guesses(placement) else ("", "")
+        return [(f"← limit {limit} →", "strong"), certainty, (facts, "")]
+
+    def about_row(self) -> str:
+        table = self.table
+        if row := table.node_at(table.current):
+            match = "its row is below its weights" if row.match == "light" else row.match
+            return " · ".join(filter(None, [row.op_type, match, row.place, f"{row.cost:,} B", row.key, row.scope]))
+        if table.current is None or not table.groups:
+            return ""
+        group = table.groups[table.current]
+        sizes = f"{wording.short_bytes(group.weights)} weights, {wording.short_bytes(group.activations)} activations"
+        return f"{sizes}{f' · from {group.limit_kb:,} KiB (space)' if group.limit_kb else ''} · {group.name}"

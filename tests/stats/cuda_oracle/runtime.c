@@ -16,11 +16,14 @@ int cudaMemcpyAsync(void *to, const void *from, size_t size) { return cudaMemcpy
 const char *cudaGetErrorString(void) { return "stand-in"; }
 const char *cudaGetErrorName(void) { return "stand-in"; }
 
-/* Offsets into CUDA 13's cudaDeviceProp: warp size, threads a block, compute capability 9.0. */
-int cudaGetDeviceProperties(char *properties) {
+/* An H100's warp size, threads a block, compute capability and multiprocessors, at their offsets in cudaDeviceProp. */
+static int describe(char *properties, int major, int multiprocessors) {
   memset(properties, 0, 720);
   *(int *)(properties + 308) = 32;
   *(int *)(properties + 320) = 1024;
-  *(int *)(properties + 360) = 9;
+  *(int *)(properties + major) = 9;
+  *(int *)(properties + multiprocessors) = 132;
   return 0;
 }
+int cudaGetDeviceProperties(char *properties) { return describe(properties, 360, 384); }    /* CUDA 13 */
+int cudaGetDeviceProperties_v2(char *properties) { return describe(properties, 360, 388); } /* CUDA 12 */

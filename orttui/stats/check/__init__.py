@@ -1,0 +1,1 @@
+"""Holds a stats file against a model, its limits and the real provider."""

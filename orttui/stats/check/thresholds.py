@@ -1,0 +1,229 @@
+"""The limits that matter, and how safely each does what is expected of it."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from orttui.model.machine import Gpu
+from orttui.model.text import count
+from orttui.stats.check.check import Check
+from orttui.stats.checkout import FIXED_LARGE_KB, FIXED_OFFLOAD_KB, TEST_MODEL, Expect, PartitionTest
+from orttui.stats.generate.generated import uniform_rows
+from orttui.stats.partition.placement import Ledger, Placement
+from orttui.stats.partition.plan import Plan
+from orttui.stats.session import KIB, MAX_LIMIT_KB
+
+FRAGILE_PERCENT = 10
+MAX_FACTOR = 1000
+LARGE_FACTOR, OFFLOAD_FACTOR = 2.0, 0.5
+OWN_LIMIT, GPU_FREE = "your limit", "GPU free"
+_STEPS = 100
+
+
+class Standing(StrEnum):
+    HOLDS = "holds"
+    FRAGILE = "fragile"
+    UNPROVEN = "unproven"
+    """The nodes go where they should, but the costs do not show that the memory suffices."""
+    FAILS = "fails"
+
+    @property
+    def symbol(self) -> str:
+        return {"holds": "✓", "fragile": "!", "unproven": "?", "fails": "✗"}[self]
+
+
+class Factors(NamedTuple):
+    """Limits as multiples of a file's total. One that is set applies to any model."""
+
+    large: float | None = None
+    offload: float | None = None
+
+    @property
+    def in_force(self) -> tuple[float, float]:
+        return self.large or LARGE_FACTOR, self.offload or OFFLOAD_FACTOR
+
+    def limits_kb(self, total: int) -> tuple[int, int]:
+        large, offload = self.in_force
+        return int(total * large) // KIB, int(total * offload) // KIB
+
+
+@dataclass(frozen=True)
+class Margin:
+    name: str
+    expect: Expect
+    limit: int
+    placement: Placement
+    is_test: bool = True
+    """A test looks at the placement alone. Any other limit is about real memory."""
+    applies: bool = True
+    test: PartitionTest | None = None
+    invented: bool = False
+
+    @property
+    def title(self) -> str:
+        if self.test is None or not self.test.stats:
+            return self.name
+        return f"{self.test.name} {self.limit // KIB:,} KiB"
+
+    @property
+    def bytes(self) -> int:
+        return self.limit - self.placement.ledger.needed
+
+    @property
+    def percent(self) -> float | None:
+        """Of the limit."""
+        return 100 * self.bytes / self.limit if self.limit else None
+
+    @property
+    def room(self) -> int:
+        """The margin, but for a model that should fit, no more than its weights leave."""
+        if self.is_test or self.expect is Expect.OFFLOADS:
+            return self.bytes
+        return min(self.bytes, self.limit - self.placement.allocated_bytes)
+
+    @property
+    def room_percent(self) -> float | None:
+        return 100 * self.room / self.limit if self.limit else None
+
+    @property
+    def standing(self) -> Standing:
+        return self._judgement[0]
+
+    @property
+    def sentence(self) -> str:
+        offloaded = self.placement.offloaded
+        outcome = f"{count(offloaded, 'node')} offloaded" if offloaded else "nothing is offloaded"
+        own = " by the test's own stats" if self.test and not self.test.stats else ""
+        return (
+            f"{outcome} ({self.placement.ledger.needed:,} bytes needed{own} against {self.limit:,}){self._judgement[1]}"
+        )
+
+    @cached_property
+    def _judgement(self) -> tuple[Standing, str]:
+        """The standing, and the end of the sentence that gives its reason."""
+        placement, fits = self.placement, self.expect is Expect.FITS
+        if placement.fatal:
+            return Standing.FAILS, f", but {placement.fatal}: no session will open"
+        if bool(placement.offloaded) == fits:
+            unmet = ", so the model does not fit" if fits else ", though some offloading is expected"
+            return Standing.FAILS, ": the test will fail" if self.is_test else unmet
+        if self.is_test and not fits and not placement.cuts_top_level:
+            return Standing.FAILS, ", but none in the top-level graph, where the test looks: the test will fail"
+        if not self.is_test and (doubt := self._doubt_about_memory()):
+            return doubt
+        subject, percent = "the test passes" if self.is_test else "that holds", self.room_percent
+        if percent is not None and abs(percent) < FRAGILE_PERCENT:
+            return Standing.FRAGILE, f"; {subject} by only {abs(percent):.1f}%: fragile"
+        by = "" if percent is None or abs(percent) >= 1000 else f" by {abs(percent):.1f}%"
+        return Standing.HOLDS, f"; {subject}{by}"
+
+    def _doubt_about_memory(self) -> tuple[Standing, str] | None:
+        placement, plan = self.placement, self.placement.ledger.plan
+        if placement.allocated_bytes > self.limit:
+            standing = Standing.FAILS if self.expect is Expect.FITS else Standing.UNPROVEN
+            return (
+                standing,
+                f", but the weights on CUDA alone take up to {placement.allocated_bytes:,} bytes, over the limit",
+            )
+        if self.invented:
+            return Standing.UNPROVEN, ", but the costs are invented, so real use is unknown"
+        if plan.guesses and plan.weights.total > self.limit:
+            return (
+                Standing.UNPROVEN,
+                f", but that is a guess, and the model has {plan.weights.total:,} bytes of weights",
+            )
+        return None
+
+
+@lru_cache(maxsize=2)
+def _own_stats(plan: Plan, node_bytes: int) -> Ledger:
+    return Ledger(plan, uniform_rows(plan, node_bytes))
+
+
+def _of_test(test: PartitionTest, check: Check) -> Margin:
+    ledger, total, name = check.ledger, 0, f"fixed {test.limit_kb():,} KiB"
+    if not test.stats:
+        ledger, total = _own_stats(check.plan, test.node_bytes), len(check.plan.nodes) * test.node_bytes
+        name = f"{test.name} {round(test.limit_kb(2**40) * KIB / 2**40, 3):g}x"
+    limit = max(0, test.limit_kb(total)) * KIB
+    return Margin(name, test.expect, limit, ledger.place(limit), test=test)
+
+
+@dataclass(frozen=True)
+class Limits:
+    own_kb: int | None = None
+    own_expect: Expect | None = None
+    factors: Factors = field(default_factory=Factors)
+    gpu: Gpu | None = None
+    tests: tuple[PartitionTest, ...] = ()
+    """Those that load the model. They apply to its raw graph."""
+
+    def tests_for(self, plan: Plan) -> tuple[PartitionTest, ...]:
+        return self.tests if plan.level == "raw" else ()
+
+    def _as_in_a_test(self, plan: Plan) -> Expect | None:
+        """What a test expects, where the user's limit is that test's."""
+        fixed = {test.limit_kb(): test.expect for test in self.tests_for(plan) if test.stats}
+        if not self.tests and plan.model.name == TEST_MODEL:
+            fixed = {FIXED_OFFLOAD_KB: Expect.OFFLOADS, FIXED_LARGE_KB: Expect.FITS}
+        return None if self.own_kb is None else fixed.get(self.own_kb)
+
+    def expect(self, plan: Plan) -> Expect:
+        return self.own_expect or self._as_in_a_test(plan) or Expect.FITS
+
+    def in_force(self, plan: Plan) -> int | None:
+        """In bytes. With no limit in the setting, onnxruntime takes the GPU's free memory."""
+        if self.own_kb is not None:
+            return self.own_kb * KIB
+        return self.gpu.free_bytes if self.gpu and plan.setup.budgeted else None
+
+    def place(self, check: Check) -> Placement:
+        return check.ledger.place(self.in_force(check.plan))
+
+    def margins(self, check: Check) -> list[Margin]:
+        """The limits of every release's tests come first, whether they apply or not. The limit in force is last."""
+        plan, (large, offload) = check.plan, self.factors.in_force
+        large_kb, offload_kb = self.factors.limits_kb(check.file_bytes)
+        usual = (
+            (f"LargeLimit {large:g}x", Expect.FITS, large_kb, bool(self.factors.large)),
+            (f"CPUOffloaded {offload:g}x", Expect.OFFLOADS, offload_kb, bool(self.factors.offload)),
+            (f"fixed {FIXED_LARGE_KB:,} KiB", Expect.FITS, FIXED_LARGE_KB, False),
+            (f"fixed {FIXED_OFFLOAD_KB:,} KiB", Expect.OFFLOADS, FIXED_OFFLOAD_KB, False),
+        )
+        margins = [
+            Margin(name, expect, limit_kb * KIB, check.ledger.place(limit_kb * KIB), applies=applies)
+            for name, expect, limit_kb, applies in usual
+        ]
+        for margin in (_of_test(test, check) for test in self.tests_for(plan)):
+            same = (i for i, one in enumerate(margins) if (one.name, one.expect) == (margin.name, margin.expect))
+            index = next((index for index in same if not margins[index].applies), len(margins))
+            margins[index : index + 1] = [margin]
+        expect = self.expect(plan)
+        if self.gpu and (free := self.gpu.free_bytes) is not None:
+            wanted = expect if self.own_kb is None else Expect.FITS
+            # A model that is meant to be cut by the user's limit need not fit the GPU whole.
+            placement = check.ledger.place(free)
+            applies = self.own_kb is None or expect is Expect.FITS or self.own_kb * KIB > free
+            margins.append(Margin(GPU_FREE, wanted, free, placement, False, applies, invented=check.invented))
+        if self.own_kb is not None:
+            is_test = expect is self._as_in_a_test(plan)
+            margins.append(
+                Margin(OWN_LIMIT, expect, self.own_kb * KIB, self.place(check), is_test, invented=check.invented)
+            )
+        return margins
+
+    def shown(self, check: Check) -> list[Margin]:
+        """Those that apply, without the user's limit where it repeats a test's."""
+        margins = [margin for margin in self.margins(check) if margin.applies]
+        of_tests = {(margin.limit, margin.expect) for margin in margins if margin.test and margin.test.stats}
+        return [one for one in margins if one.name != OWN_LIMIT or (one.limit, one.expect) not in of_tests]
+
+    def stepped(self, check: Check, steps: int) -> "Limits":
+        """A step is a hundredth of what the model needs. From far above, the first comes back into view."""
+        smallest, limit = check.ledger.smallest_limit_kb, self.in_force(check.plan)
+        current = smallest if limit is None else limit // KIB
+        if steps < 0:
+            current = min(current, 3 * smallest)
+        moved = current + steps * max(1, smallest // _STEPS)
+        return replace(self, own_kb=max(0, min(moved, MAX_LIMIT_KB)), own_expect=self.expect(check.plan))

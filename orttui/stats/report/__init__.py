@@ -1,0 +1,1 @@
+"""What the commands and the panel say, in words and in JSON."""

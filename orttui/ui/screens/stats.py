@@ -1,0 +1,599 @@
+"""The node-stats panel."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+from textual.app import ComposeResult
+from textual.message import Message
+from textual.screen import Screen
+from textual.timer import Timer
+
+from orttui.model.machine import Gpu
+from orttui.model.text import count, one_line
+from orttui.stats.candidates import default_target, find_candidates
+from orttui.stats.check.groups import count_layers, layers_within, limit_for_layers
+from orttui.stats.check.staleness import LevelFit
+from orttui.stats.check.verify import Verification
+from orttui.stats.checkout import Expect
+from orttui.stats.context import StatsContext
+from orttui.stats.demo import DEMO_LIMIT_KB, make_demo
+from orttui.stats.file.saving import save_temporary
+from orttui.stats.generate.generated import Generated
+from orttui.stats.generate.recipe import origin_of
+from orttui.stats.open_model import LayerAssignment, PlannedWrite
+from orttui.stats.report import wording
+from orttui.stats.session import KIB, setting_value
+from orttui.system.file_events import FileWatcher, watch_files
+from orttui.ui.actions import STATS_ALIASES, bindings
+from orttui.ui.dialogs.form import Text, ask, ask_one, whole_number
+from orttui.ui.dialogs.picker import Choices, pick
+from orttui.ui.dialogs.text import TextDialog, confirm
+from orttui.ui.jobs import cancel_jobs, running_jobs, start_job
+from orttui.ui.looks import Piece
+from orttui.ui.stats import forms
+from orttui.ui.stats.actions import STATS_ACTIONS
+from orttui.ui.stats.cost_table import GROUPINGS
+from orttui.ui.stats.node_rows import SORTS
+from orttui.ui.stats.state import Costs, LoadedModel, PanelState, ReadFile, Wanted, load_model, read_file
+from orttui.ui.stats.view import StatsView
+from orttui.ui.widgets.key_bar import KeyBar
+from orttui.ui.widgets.search_bar import SEARCH_KEYS
+from orttui.ui.widgets.text_line import TextLine
+
+_SETTLE_SECONDS, _LISTED = 0.2, 200
+_ABOUT_THE_MODEL = ("model", "file", "level", "generate", "verify", "review", "assign")
+"""The jobs whose answer is worthless once the model changes. A write that has begun is not among them."""
+
+
+class StatsScreen(Screen[None]):
+    ACTIONS = STATS_ACTIONS
+    BINDINGS = bindings(STATS_ACTIONS)
+    KEY_ALIASES = STATS_ALIASES
+    AUTO_FOCUS = "#costs"
+
+    class FileChanged(Message):
+        def __init__(self, is_model: bool) -> None:
+            super().__init__()
+            self.is_model = is_model
+
+    def __init__(
+        self, context: StatsContext, run_partitioning_tests: Callable[[], object], model: Path | None = None
+    ) -> None:
+        super().__init__()
+        self._surroundings, self._run_partitioning_tests, self._first_model = context, run_partitioning_tests, model
+        self.state = PanelState()
+        self.view = StatsView(self.state)
+        self._status, self._keys = TextLine("status"), KeyBar()
+        self._notice: Piece | None = None
+        self._watcher: FileWatcher | None = None
+        self._reload_timer: Timer | None = None
+        self._model_changed = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self.view, self._status, self._keys)
+
+    def on_mount(self) -> None:
+        context = self._surroundings
+
+        def discover(_: Event) -> tuple[Path | None, Gpu | None]:
+            demo = make_demo(context.demo_folder) if context.demo_folder else None
+            return self._first_model or demo or find_candidates(context).opening_model(context), context.cuda_gpu()
+
+        def discovered(found: tuple[Path | None, Gpu | None]) -> None:
+            self.state.limits = replace(self.state.limits, gpu=found[1])
+            if self.state.wanted is None and found[0]:
+                self.open_model(found[0])
+            self._show_all()
+
+        start_job(self, "discover", discover, discovered)
+
+    def on_unmount(self) -> None:
+        if self._watcher:
+            self._watcher.stop()
+
+    # Drawing
+
+    def _show_all(self) -> None:
+        self.view.show_all()
+        self._show_status()
+
+    def _show_status(self) -> None:
+        busy = ", ".join(filter(None, running_jobs(self).values()))
+        text, tone = (f"… {busy}", "note") if busy else self._notice or (self.view.about_row(), "dim")
+        self._status.show((one_line(text), tone))
+        self._keys.offer(self._offered_keys(is_busy=bool(busy)))
+
+    def _offered_keys(self, *, is_busy: bool) -> list[str]:
+        state = self.state
+        if self.focused is self.view.search.input:
+            return [*SEARCH_KEYS, "stats_leave"]
+        names = ["cancel"] if is_busy else []
+        if state.opened is None:
+            names += ["model", "leave", "graph", "options"]
+        else:
+            check = state.file.check if state.file else None
+            names += ["rewrite"] if check and check.file.problems else []
+            names += ["carry_over"] if check and check.renames else []
+            if state.limits.tests_for(state.opened.plan):
+                names += ["write", "tests", "details", "leave", "mode", "generate", "limit", "group"]
+            else:
+                has_layers = state.shown and count_layers(state.shown.layers)
+                names += ["limit", *(["layers"] if has_layers else []), "group", "write", "details", "leave", "copy"]
+            names += ["model", "file", "graph", "options", "verify", "filter"]
+        return [f"stats_{name}" for name in names]
+
+    def _tell(self, text: str, tone: str = "") -> None:
+        self._notice = text, tone
+        self._show_status()
+
+    def _show_error(self, message: str) -> None:
+        self._tell(f"✗ {message}", "bad")
+        self.app.push_screen(TextDialog("That did not work", [(message, "bad")]))
+
+    def on_worker_state_changed(self) -> None:
+        self._show_status()
+
+    def on_row_list_moved(self) -> None:
+        self._show_status()
+
+    def on_key(self) -> None:
+        self._notice = None
+
+    def on_descendant_focus(self) -> None:
+        self._show_status()
+
+    # Opening, and keeping up with changes
+
+    def open_model(self, path: Path) -> None:
+        def opened() -> None:
+            self.state.start_at_the_tests_limit()
+            if path.parent == self._surroundings.demo_folder:
+                self.state.limits = replace(self.state.limits, own_kb=DEMO_LIMIT_KB, own_expect=Expect.OFFLOADS)
+
+        self.state.prefers_file = True
+        self._load(Wanted(path), opened)
+
+    def _load(self, wanted: Wanted, then: Callable[[], object] = lambda: None) -> None:
+        state = self.state
+
+        def loaded(model: LoadedModel) -> None:
+            state.take_model(model)
+            then()
+            self._watch()
+            self._show_all()
+            self._find_level()
+            if state.recipe.mode != "measured":  # running the model waits for a key
+                self._regenerate(quietly=True)
+
+        def failed(message: str) -> None:
+            state.error = message
+            self._show_all()
+
+        cancel_jobs(self, *_ABOUT_THE_MODEL)
+        state.forget_model()  # what is on the screen is no longer true
+        state.wanted, self._notice, self._model_changed = wanted, None, False
+        self._watch()
+        context = replace(self._surroundings, python=state.python or self._surroundings.python)
+        label = f"reading the {wanted.setup.level} graph" if wanted.setup else "reading the model"
+        start_job(self, "model", lambda cancel: load_model(context, wanted, cancel), loaded, failed, label)
+        self._show_all()
+
+    def open_stats(self, path: Path | None) -> None:
+        """A file that says how it was made brings its graph and its recipe. None is the setting with no file."""
+        if (before := self.state.wanted) is None:
+            self._tell("Open a model first: m picks one.", "warn")
+            return
+        wanted = replace(before, stats=path, without_file=path is None)
+        if origin := origin_of(path, before.model):
+            keeps_graph = bool(self.state.limits.tests)
+            wanted = replace(wanted, setup=before.setup if keeps_graph else origin.setup, recipe=origin.recipe)
+        self.state.prefers_file = True
+        self._load(wanted)
+
+    def _read_file_again(self) -> None:
+        opened, wanted = self.state.opened, self.state.wanted
+        if opened is None or wanted is None:
+            return
+
+        def read(file: ReadFile) -> None:
+            self.state.take_file(file)
+            self._show_all()
+            self._find_level()
+
+        cancel_jobs(self, "level", "verify")
+        self._watch()
+        start_job(self, "file", lambda cancel: read_file(opened, wanted, cancel), read, label="reading the stats file")
+
+    def _watch(self) -> None:
+        if self._watcher:
+            self._watcher.stop()
+        if wanted := self.state.wanted:
+            paths = filter(None, (wanted.model, wanted.stats))
+            self._watcher = watch_files(paths, lambda seen: self.post_message(self.FileChanged(wanted.model in seen)))
+
+    def on_stats_screen_file_changed(self, message: FileChanged) -> None:
+        """Waits for the writer to finish."""
+        self._model_changed |= message.is_model
+        if self._reload_timer:
+            self._reload_timer.stop()
+        self._reload_timer = self.set_timer(_SETTLE_SECONDS, self._reload)
+
+    def _reload(self) -> None:
+        if self.state.wanted and (self._model_changed or self.state.opened is None):
+            self._load(self.state.wanted)
+        else:
+            self._read_file_again()
+
+    def _find_level(self, *, at_any_cost: bool = False) -> None:
+        opened, file = self.state.opened, self.state.file
+        if opened is None or file is None or not file.check.stale:
+            return
+
+        def find(cancel: Event) -> LevelFit:
+            return opened.find_level(file.check, cancel, at_any_cost=at_any_cost)
+
+        def found(fit: LevelFit) -> None:
+            self.state.fit = fit
+            self._show_all()
+            if at_any_cost:
+                self._tell(fit.note or "No other optimisation level fits the file better.")
+
+        start_job(self, "level", find, found, label="trying other optimisation levels")
+
+    def action_stats_model(self) -> None:
+        def gather() -> Choices[Path]:
+            return forms.file_choices(find_candidates(self._surroundings).models)
+
+        pick(self, "Model", gather, self.open_model, "open", forms.typed_file)
+
+    def action_stats_file(self) -> None:
+        def gather() -> Choices[Path | None]:
+            none: tuple[Piece, None] = ("no file: onnxruntime's own estimate", "dim"), None
+            return [*forms.file_choices(find_candidates(self._surroundings).stats), none]
+
+        pick(self, "Stats file", gather, self.open_stats, "open", forms.typed_file)
+
+    def action_stats_graph(self) -> None:
+        state = self.state
+        level = "basic" if state.setup.level == "raw" else "raw"
+        if state.setup.free_dims:
+            self._tell("The raw graph ignores free-dimension overrides: remove them in the options (o).", "warn")
+        elif state.wanted:
+            self._load(replace(state.wanted, setup=replace(state.setup, level=level)))
+
+    def action_stats_options(self) -> None:
+        ask(self, "Options", forms.option_fields(self.state), forms.read_options, self._take_options)
+
+    def _take_options(self, options: forms.StatsOptions) -> None:
+        state = self.state
+        reopen = (options.python, options.setup) != (state.python, state.setup)
+        remake = options.recipe != state.recipe
+        state.python, state.limits = options.python, replace(state.limits, factors=options.factors)
+        if state.wanted:
+            state.wanted = replace(state.wanted, setup=options.setup, recipe=options.recipe)
+            if reopen or state.opened is None:
+                self._load(state.wanted)
+            elif remake:
+                self._regenerate()
+        self._show_all()
+
+    def action_stats_details(self) -> None:
+        if self.state.shown:
+            self.app.push_screen(TextDialog("Findings", list(self.state.details(_LISTED))))
+
+    def action_stats_levels(self) -> None:
+        self._tell("Only a stale stats file is tried on other levels.")
+        self._find_level(at_any_cost=True)
+
+    def action_stats_cancel(self) -> None:
+        running = running_jobs(self).keys() & set(_ABOUT_THE_MODEL)
+        if "model" in running:
+            self.state.error = "Cancelled. Pick a model (m) or switch the graph (b)."
+        if running:
+            cancel_jobs(self, *running)
+            self._show_all()
+            self._tell("Cancelled.", "warn")
+
+    def action_stats_leave(self) -> None:
+        if self.view.search.display:
+            self.view.search.input.value, self.view.search.display = "", False
+            self.set_focus(self.view.table)
+        else:
+            self.dismiss()
+
+    # New stats
+
+    def _regenerate(self, then: Callable[[Generated], object] | None = None, *, quietly: bool = False) -> None:
+        state, recipe = self.state, self.state.recipe
+        if (opened := state.opened) is None:
+            self._tell("Open a model first: m picks one.", "warn")
+            return
+        tests = state.limits.tests_for(opened.plan)
+
+        def make(cancel: Event) -> tuple[Generated, Costs]:
+            generated = opened.generate(recipe, tests, cancel)
+            return generated, Costs.of(opened.check_generated(generated))
+
+        def made(result: tuple[Generated, Costs]) -> None:
+            state.take_proposal(*result)
+            self._show_all()
+            if then:
+                then(result[0])
+
+        def failed(message: str) -> None:
+            if quietly:
+                self._tell(f"✗ {message}", "bad")
+            else:
+                self._show_error(message)
+
+        state.take_proposal(None, None)
+        start_job(self, "generate", make, made, failed, f"making {recipe.mode} stats")
+        self._show_all()
+
+    def action_stats_mode(self) -> None:
+        if self.state.wanted:
+            self.state.wanted = replace(self.state.wanted, recipe=forms.with_next_mode(self.state.recipe))
+        self._regenerate()
+
+    def action_stats_generate(self) -> None:
+        def save(generated: Generated) -> None:
+            model, content = generated.plan.model, generated.content
+            start_job(self, "review", lambda _: save_temporary(model, content), saved, self._show_error, "saving")
+
+        def saved(path: Path) -> None:
+            state = self.state
+            if state.generated is None or state.proposal is None:
+                return
+            state.saved_as, check = path, state.proposal.check
+            limit_kb = check.ledger.smallest_limit_kb if state.limits.own_kb is None else state.limits.own_kb
+            lines = list(wording.generation(check, state.generated, path, state.limits))
+            question = f"copy the setting for {limit_kb:,} KiB"
+            self._show_all()
+            confirm(self, "Regenerated stats", lines, question, lambda: self._copy(setting_value(limit_kb, path)))
+
+        self._regenerate(save)
+
+    def action_stats_write(self) -> None:
+        state = self.state
+
+        def ask_where(generated: Generated) -> None:
+            stats = state.wanted.stats if state.wanted else None
+            target = self._tracked(stats or default_target(generated.plan.model, state.limits.tests))
+            field = Text("File", str(target), parse=forms.named_path)
+            title = f"Write the {generated.recipe.mode} stats to"
+            ask_one(self, title, field, lambda path: self._offer(path, lambda: generated.content))
+
+        if state.generated:
+            ask_where(state.generated)
+        else:
+            self._regenerate(ask_where)
+
+    def action_stats_rewrite(self) -> None:
+        self._rewrite(carry_over=False)
+
+    def action_stats_carry_over(self) -> None:
+        self._rewrite(carry_over=True)
+
+    def _rewrite(self, *, carry_over: bool) -> None:
+        check = self.state.file.check if self.state.file else None
+        if check is None or check.file.is_absent:
+            self._tell("Open a stats file first: s picks one.", "warn")
+        elif carry_over and not check.renames:
+            self._tell("There is no likely rename to carry over.")
+        else:
+            self._offer(self._tracked(check.file.path), lambda: check.rewritten(carry_over=carry_over))
+
+    def _tracked(self, path: Path) -> Path:
+        return (self.state.opened and self.state.opened.context.tracked_file(path)) or path
+
+    def _offer(self, path: Path, content: Callable[[], bytes]) -> None:
+        if (opened := self.state.opened) is None:
+            return
+        limits = self.state.limits
+
+        def review(cancel: Event) -> tuple[PlannedWrite, list[str]]:
+            write = opened.plan_write(path, content(), limits, cancel)
+            return write, write.change.difference() if write.change.changes_a_file else []
+
+        def reviewed(result: tuple[PlannedWrite, list[str]]) -> None:
+            write, difference = result
+            if not (write.change.changes_a_file or write.failing or write.warnings):
+                self._write(write)
+                return
+            lines: list[Piece] = [*wording.write_review(write), (str(path), "dim"), ("", "")]
+            lines += [(line, "good" if line[0] == "+" else "bad") for line in difference]
+            if write.change.changes_a_file and not difference:
+                lines.append(("Only the order of the lines changes.", ""))
+            verb, backup = ("Replace", ", with a backup") if write.change.changes_a_file else ("Write", "")
+            question = f"{verb.lower()}{' anyway' if write.failing else ''}{backup}"
+            confirm(self, f"{verb} {path.name}?", lines, question, lambda: self._write(write))
+
+        start_job(self, "review", review, reviewed, self._show_error, "comparing")
+
+    def _write(self, write: PlannedWrite) -> None:
+        state, change = self.state, write.change
+
+        def written(backup: Path | None) -> None:
+            if state.wanted:
+                state.wanted, state.prefers_file = replace(state.wanted, stats=change.path, without_file=False), True
+            self._read_file_again()
+            facts = [f"{change.path.name} {'needs no change' if change.before == change.after else 'is written'}"]
+            facts += ["so is the build's copy"] if write.build_copy else []
+            facts += [f"the old file is {backup.name}"] if backup else []
+            symbol, tone = ("!", "warn") if write.failing else ("✓", "good")
+            self._tell(f"{symbol} {'; '.join(facts)}.", tone)
+
+        start_job(self, "write", lambda _: write.apply(), written, self._show_error, "saving")
+
+    def action_stats_side(self) -> None:
+        self.state.prefers_file = not self.state.shows_file
+        self._show_all()
+
+    def action_stats_verify(self) -> None:
+        opened, costs, limit_kb = self.state.opened, self.state.shown, self.state.limits.own_kb
+        if opened is None or costs is None or limit_kb is None:
+            self._tell("Verifying takes a model (m) and a limit (=).", "warn")
+            return
+
+        def verify(cancel: Event) -> Verification:
+            return opened.verify(costs.check, limit_kb, cancel)
+
+        def verified(result: Verification) -> None:
+            title = f"Verify {costs.check.file.path.name} at {limit_kb:,} KiB"
+            self.app.push_screen(TextDialog(title, list(wording.verification(result, _LISTED))))
+
+        start_job(self, "verify", verify, verified, self._show_error, "opening a CUDA session")
+
+    def action_stats_tests(self) -> None:
+        self._run_partitioning_tests()
+
+    # The limit
+
+    def _set_limit(self, limit_kb: int | None, expect: Expect | None) -> None:
+        self.state.limits = replace(self.state.limits, own_kb=limit_kb, own_expect=expect)
+        self.view.show_limit()
+        self._show_status()
+
+    def _cut_at(self, limit_kb: int) -> None:
+        """A limit that is chosen for where it cuts is expected to cut."""
+        if costs := self.state.shown:
+            fits = limit_kb >= costs.check.ledger.smallest_limit_kb
+            self._set_limit(limit_kb, Expect.FITS if fits else Expect.OFFLOADS)
+
+    def _step(self, steps: int) -> None:
+        if costs := self.state.shown:
+            limits = self.state.limits.stepped(costs.check, steps)
+            self._set_limit(limits.own_kb, limits.own_expect)
+
+    def action_stats_lower(self) -> None:
+        self._step(-1)
+
+    def action_stats_raise(self) -> None:
+        self._step(1)
+
+    def action_stats_lower_much(self) -> None:
+        self._step(-10)
+
+    def action_stats_raise_much(self) -> None:
+        self._step(10)
+
+    def action_stats_limit(self) -> None:
+        field = forms.limit_field(self.state.limits.own_kb)
+        ask_one(self, "Your limit", field, lambda limit_kb: self._set_limit(limit_kb, None))
+
+    def action_stats_smallest(self) -> None:
+        if costs := self.state.shown:
+            self._cut_at(costs.check.ledger.smallest_limit_kb)
+
+    def action_stats_through_row(self) -> None:
+        costs, table = self.state.shown, self.view.table
+        if costs is None or (row := table.current) is None:
+            return
+        if table.groups and (limit_kb := table.groups[row].limit_kb):
+            self._cut_at(limit_kb)
+        elif not table.groups and row < len(costs.check.plan.nodes):
+            self._cut_at(costs.check.ledger.limit_kb_through(row))
+
+    def action_stats_expect(self) -> None:
+        if opened := self.state.opened:
+            fits = self.state.limits.expect(opened.plan) is Expect.FITS
+            self._set_limit(self.state.limits.own_kb, Expect.OFFLOADS if fits else Expect.FITS)
+            self._tell(f"Your limit should {'offload some nodes' if fits else 'keep all on CUDA'}.")
+
+    def _layers_on_gpu(self) -> tuple[int, int] | None:
+        """And of how many. None, with a notice, where there are none."""
+        if (costs := self.state.shown) is None or not (total := count_layers(costs.layers)):
+            self._tell("The names of the nodes show no layers, such as /model/layers.0/.", "warn")
+            return None
+        limit = self.state.limits.in_force(costs.check.plan)
+        return layers_within(costs.layers, None if limit is None else limit // KIB), total
+
+    def _set_layers(self, layers: int | None) -> None:
+        if layers is not None and (costs := self.state.shown) and layers <= count_layers(costs.layers):
+            self._cut_at(limit_for_layers(costs.layers, layers))
+
+    def action_stats_layers(self) -> None:
+        if found := self._layers_on_gpu():
+            field = whole_number("Layers on the GPU", found[0], 0, found[1])
+            ask_one(self, f"The first N of {count(found[1], 'layer')}", field, self._set_layers)
+
+    def action_stats_fewer_layers(self) -> None:
+        if (found := self._layers_on_gpu()) and (costs := self.state.shown):
+            # Layers that cost next to nothing share a limit with the one before.
+            below = layers_within(costs.layers, limit_for_layers(costs.layers, found[0]) - 1)
+            self._set_layers(below)
+
+    def action_stats_more_layers(self) -> None:
+        if found := self._layers_on_gpu():
+            if found[0] < found[1]:
+                self._set_layers(found[0] + 1)
+            else:
+                self.action_stats_smallest()
+
+    def _copy(self, text: str) -> None:
+        self.app.copy_to_clipboard(text)
+        self._tell(f"Copied {text}")
+
+    def action_stats_copy(self) -> None:
+        state = self.state
+        if state.shows_file and state.wanted:
+            self._copy(setting_value(state.limits.own_kb, state.wanted.stats))
+        elif state.saved_as:
+            self._copy(setting_value(state.limits.own_kb, state.saved_as))
+        else:
+            self._tell("These stats are in no file yet: r or w writes one.", "warn")
+
+    def action_stats_assignment(self) -> None:
+        opened, costs = self.state.opened, self.state.shown
+        if (found := self._layers_on_gpu()) is None or opened is None or costs is None:
+            return
+
+        def assigned(assignment: LayerAssignment | str) -> None:
+            lines = list(wording.layer_assignment(assignment))
+            if isinstance(assignment, str):
+                self._tell(lines[0].text, "warn")
+            else:
+                confirm(self, "Layers by name", lines, "copy it", lambda: self._copy(assignment.value))
+
+        start_job(self, "assign", lambda _: opened.assign_layers(costs.layers, found[0]), assigned, label="assigning")
+
+    # The table
+
+    def _list_again(self) -> None:
+        self.view.show_limit()
+        self.view.table.go_to(0)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "stats_filter" or self.focused is not self.view.search.input  # there a slash is text
+
+    def action_stats_group(self) -> None:
+        table = self.view.table
+        table.grouping = GROUPINGS[(GROUPINGS.index(table.grouping) + 1) % len(GROUPINGS)]
+        self._list_again()
+
+    def action_stats_sort(self) -> None:
+        table = self.view.table
+        table.sort = SORTS[(SORTS.index(table.sort) + 1) % len(SORTS)] if table.grouping == "node" else table.sort
+        table.grouping = "node"
+        self._list_again()
+
+    def action_stats_filter(self) -> None:
+        self.view.search.display = True
+        self.set_focus(self.view.search.input)
+
+    def on_input_changed(self) -> None:
+        self.view.table.filter_text = self.view.search.text
+        self._list_again()
+
+    def on_input_submitted(self) -> None:
+        self.view.search.display = bool(self.view.search.text)
+        self.set_focus(self.view.table)
+
+    def action_stats_to_cut(self) -> None:
+        placement, table = self.view.plot.placement, self.view.table
+        if placement and placement.cuts and (row := table.row_of_node(placement.cuts[0].start)) is not None:
+            table.go_to(row)
+        else:
+            self._tell("No listed node crosses the limit.")
