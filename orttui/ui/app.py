@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.app import App, SystemCommand
 from textual.dom import DOMNode
@@ -20,13 +21,14 @@ from orttui.ui.actions import Action, bindings
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import let_jobs_end
 from orttui.ui.looks import LEGEND, Piece
-from orttui.ui.screens.report import triage_screen
 from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.screens.welcome import WelcomeScreen
 from orttui.ui.widgets.build_lines import WIDE_COLUMNS
 from orttui.ui.widgets.results_view import ResultsView
-from orttui.workspace.triage import TriageRequest
 from orttui.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from orttui.workspace.triage import TriageRequest
 
 _SECONDS_TO_LEAVE = 3
 
@@ -47,7 +49,7 @@ class OrttuiApp(App[int]):
     BINDINGS = bindings(actions.APP_ACTIONS)
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]
 
-    def __init__(self, workspace: Workspace, triage: TriageRequest | None = None, model: Path | None = None) -> None:
+    def __init__(self, workspace: Workspace, triage: "TriageRequest | None" = None, model: Path | None = None) -> None:
         super().__init__()
         self._workspace, self._triage, self._model = workspace, triage, model
         self._keys = workspace.settings.keys
@@ -73,6 +75,8 @@ class OrttuiApp(App[int]):
         self.theme = workspace.settings.theme or self.theme
         self.screen_change_signal.subscribe(self, self._set_keys, immediate=True)
         if self._triage:
+            from orttui.ui.screens.report import triage_screen
+
             self.push_screen(triage_screen(workspace, self._triage))
             return
         screen = TestsScreen(workspace) if workspace.can_run else WelcomeScreen(workspace)

@@ -139,5 +139,8 @@ def group_summary(tree: TestTree, group: Group) -> list[Piece]:
         lines += _section(
             "Operators", _counted(name for test in shown for name in (facts.operators or {}).get(test, ()))
         )
-        lines += _section("Files", _counted(PurePath(case.file).name for case in map(facts.case_of, shown) if case))
+        lines += _section(
+            "Files",
+            _counted(case.file.replace("\\", "/").rpartition("/")[2] for case in map(facts.case_of, shown) if case),
+        )
     return joined(lines)

@@ -24,6 +24,11 @@ def tell(node: DOMNode, message: str, *, bad: bool = False) -> None:
     node.app.notify(printable(message), severity=severity, markup=False, timeout=seconds)  # type: ignore[arg-type]
 
 
+def copy(node: DOMNode, text: str, *remarks: str) -> None:
+    node.app.copy_to_clipboard(text)
+    tell(node, "\n".join([f"Copied: {text[:600]}", *remarks[:3]]))
+
+
 def start_job(
     owner: Widget,
     kind: str,

@@ -1,11 +1,13 @@
-"""The forms that set how tests run."""
+"""The forms that set what to run, and how."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from textual.widget import Widget
 
+from orttui.model.errors import OrttuiError
 from orttui.model.options import Shard
 from orttui.system.programs import join_command, split_command
 from orttui.ui.dialogs.form import Choice, Field, Text, Toggle, Values, ask, whole_number
@@ -22,7 +24,7 @@ def _seconds(text: str) -> float | None:
     return seconds
 
 
-def words(text: str) -> tuple[str, ...]:
+def _words(text: str) -> tuple[str, ...]:
     return tuple(split_command(text))
 
 
@@ -47,10 +49,10 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
         "timeout": Text("Timeout (s)", timeout, "CTest's, else 600; 0 for none", _seconds),
         "retries": whole_number("Retries", options.retries, 0),
         "seed": whole_number("Seed", options.seed, 0, hint="a new one each run"),
-        "launcher": Text("Launcher", join_command(options.launcher), "such as: valgrind --error-exitcode=9", words),
+        "launcher": Text("Launcher", join_command(options.launcher), "such as: valgrind --error-exitcode=9", _words),
         "environment": Text("Environment", variables, "NAME=VALUE NAME=VALUE", _variables),
-        "arguments": Text("Arguments", join_command(options.arguments), "for each gtest program", words),
-        "labels": Text("Labels", join_command(options.labels), "only tests with these CTest labels", words),
+        "arguments": Text("Arguments", join_command(options.arguments), "for each gtest program", _words),
+        "labels": Text("Labels", join_command(options.labels), "only tests with these CTest labels", _words),
         "preset": Text("Test preset", options.preset, "from CMakePresets.json"),
         "shard": Text("Shard", str(request.shard or ""), "I/N", lambda text: Shard.parse(text) if text else None),
         "expected_failures": Choice("Expected failures", request.expected_failures, ("run", "skip", "only")),
@@ -76,17 +78,14 @@ def ask_repeat(owner: Widget, request: Request, then: Callable[[Request], object
     ask(owner, "Repeat the selection", fields, read, then)
 
 
-def describe(request: Request) -> str:
-    """The options that change what a result means, for the status line."""
-    options = request.options
-    parts = [
-        f"via {options.launcher[0]}" if options.launcher else "",
-        f"preset {options.preset}" if options.preset else "",
-        f"label {' '.join(options.labels)}" if options.labels else "",
-        f"shard {request.shard}" if request.shard else "",
-        f"{request.expected_failures} expected failures" if request.expected_failures != "run" else "",
-        "with arguments" if options.arguments else "",
-        "with disabled" if options.run_disabled else "",
-        "shuffled" if options.shuffle else "",
-    ]
-    return ", ".join(filter(None, parts))
+def ask_change(owner: Widget, then: Callable[[Request], object]) -> None:
+    def read(values: Values) -> Request:
+        if not any(values.values()):
+            raise OrttuiError("Give files, a revision, or both.")
+        return Request(affected_by=tuple(map(Path, values["files"])), affected_since=values["since"] or None)
+
+    fields: dict[str, Field] = {
+        "files": Text("Files", "", "from here, or from the source root", _words),
+        "since": Text("Changes since", "", "a git revision, such as main"),
+    }
+    ask(owner, "Tests that a change can reach", fields, read, then)

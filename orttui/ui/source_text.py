@@ -7,8 +7,11 @@ from pathlib import Path
 from pygments.lexers.c_cpp import CppLexer
 from pygments.token import Comment, Keyword, Number, String
 
+from orttui.model.tests import TestCase
 from orttui.system.files import Stamp, read_text, stamp
 from orttui.ui.looks import Piece
+from orttui.workspace.external import find_source_file
+from orttui.workspace.workspace import Workspace
 
 _MOST_LINES = 300
 _TONES = ((Comment, "dim"), (Keyword, "note"), (String, "warn"), (Number, "warn"))
@@ -20,10 +23,12 @@ def _lines(path: Path, version: Stamp) -> list[str]:
     return read_text(path).replace("\r\n", "\n").split("\n")
 
 
-def test_source(path: Path, line: int) -> list[Piece]:
-    """From the comment above this line to the brace that closes what begins on it."""
+def test_source(workspace: Workspace, case: TestCase) -> list[Piece]:
+    """From the comment above its line to the brace that closes what begins on it."""
+    if (path := find_source_file(workspace, case.file)) is None:
+        return [(f"{case.file} is not on this machine.", "dim")]
     lines = _lines(path, stamp(path))
-    start = first = min(max(line, 1), len(lines)) - 1
+    start = first = min(max(case.line, 1), len(lines)) - 1
     while start and lines[start - 1].lstrip().startswith("//"):
         start -= 1
     code = "\n".join(lines[start : first + _MOST_LINES]).expandtabs(4)

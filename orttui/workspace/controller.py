@@ -39,8 +39,8 @@ _SETTLE_SECONDS = 0.3
 _LOOK_SECONDS = 2.0
 # Looking at thousands of programs may take up to this share of the time.
 _LOOK_SHARE = 0.05
-Errand = Callable[[Catalog, threading.Event, Callable[[str], object]], object]
-"""Gets the catalog, its cancel event, and a function to tell its progress."""
+Errand = Callable[[Catalog, threading.Event, Callable[[str], object]], Callable[[], object]]
+"""Gets the catalog, its cancel event and a function to tell its progress. Gives what the front end is to do then."""
 
 
 @dataclass
@@ -227,7 +227,8 @@ class Controller:
             workspace.remember_use()
         if self._keeps_results and (changed or reload):
             if first:
-                self._emit(events.Listed(catalog, empty_tree(catalog)))
+                self._emit(listed := events.Listed(catalog, empty_tree(catalog), threading.Event()))
+                listed.drawn.wait(_SETTLE_SECONDS)
                 self._gpus = workspace.gpus()
                 self._emit(events.GpusRead(self._gpus))
             self._say("Reading earlier results")

@@ -1,6 +1,7 @@
 """What the controller tells a front end. An event hands its contents over: the sender no longer changes them."""
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from orttui.catalog.catalog import Catalog
@@ -31,6 +32,8 @@ class Listed(NamedTuple):
     catalog: Catalog
     tree: "ResultTree"
     """With no results yet."""
+    drawn: threading.Event
+    """To set once it is on screen. Reading the results before that would delay it."""
 
 
 class Loaded(NamedTuple):
@@ -107,7 +110,8 @@ class RunEnded(NamedTuple):
 
 
 class ErrandEnded(NamedTuple):
-    answer: object
+    then: Callable[[], object]
+    """For the front end to call."""
 
 
 Event = (

@@ -1,10 +1,12 @@
 """Each test's latest result, in a tree of binaries and suites with running totals."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from itertools import groupby
 
 from orttui.expect.judge import Judge
@@ -52,7 +54,7 @@ def state_of(judged: Judged) -> State:
     return State.XFAIL if judgement.verdict is Verdict.XFAIL else State.ODD
 
 
-@dataclass(eq=False, slots=True, weakref_slot=True)
+@dataclass(eq=False)
 class Group:
     """A binary, a suite or a cause. It holds either groups or tests."""
 
@@ -70,6 +72,20 @@ class Group:
     note: str = ""
     changes: int = 0
     """Goes up whenever one of its tests changes."""
+
+    @cached_property
+    def lines(self) -> str:
+        """The names, each between newlines."""
+        return "\n".join(["", *self.names, ""])
+
+    @cached_property
+    def lowered_lines(self) -> str:
+        return self.lines.lower()
+
+    @cached_property
+    def lowered_start(self) -> str:
+        """What all of its names start with."""
+        return os.path.commonprefix(self.names).lower()  # noqa: RUF071 - by character is what is wanted
 
     def leaves(self) -> Iterable["Group"]:
         return self.children or (self,)
@@ -137,6 +153,10 @@ class ResultTree:
     def result(self, test: TestId) -> Judged | None:
         """None while it is queued or running, so that no earlier result is taken for this run's."""
         return None if self.state(test) in (State.QUEUED, State.RUNNING) else self.results.get(test)
+
+    def failing_seed(self, tests: Iterable[TestId]) -> int | None:
+        """That of a failure among them, so that running it again reproduces it."""
+        return next((self.results[test].result.seed for test in tests if self.state(test) is State.RED), None)
 
     def expectation(self, test: TestId) -> Expectation:
         return self._expected.get(test, _PASSES)

@@ -76,7 +76,8 @@ def key_latencies(terminal, title):
         if name == "typing words":
             seconds_until(terminal, "words: 50,000 of ", "/suite case")
         if name == "typing a filter":
-            seconds_until(terminal, "filter: 50,000 of ", "\x15*")
+            seconds_until(terminal, "50,000 tests", "\x15")
+            seconds_until(terminal, "50,000 of ", "*")
         times = []
         for key, pattern in presses:
             rest(terminal, 0.06)

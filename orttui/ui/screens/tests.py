@@ -3,53 +3,42 @@
 import asyncio
 import gc
 import threading
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.message import Message
 from textual.screen import Screen
 
-from orttui.catalog.catalog import Catalog
 from orttui.model.binary import Binary
-from orttui.model.errors import OrttuiError
 from orttui.model.standing import RunState
 from orttui.model.tests import FAILING, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count
-from orttui.ui import lookups, run_options
 from orttui.ui.actions import RUN_ACTIONS, bindings
-from orttui.ui.dialogs.form import Field, Text, Values, ask
-from orttui.ui.dialogs.text import TextDialog, confirm
-from orttui.ui.jobs import start_job, tell
-from orttui.ui.outside import run_outside
-from orttui.ui.screens.matrix import MatrixScreen
-from orttui.ui.widgets.build_lines import BuildHeader, StatusLine
+from orttui.ui.jobs import copy, start_job, tell
+from orttui.ui.late import LateModule
+from orttui.ui.widgets.build_lines import BuildHeader, StatusLine, describe
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.results_view import ResultsView
-from orttui.ui.writing import offer_change, save_report
-from orttui.workspace import baselines, events
-from orttui.workspace.bisection import Bisection, as_it_failed, bisect
+from orttui.workspace import events
 from orttui.workspace.controller import Controller
-from orttui.workspace.external import backtrace, debugger_call, reproduce_line
 from orttui.workspace.facts import TestFacts
 from orttui.workspace.request import Request, Selection, of_tests, select
-from orttui.workspace.result_tree import State
 from orttui.workspace.status import TestStatus
-from orttui.workspace.variant_view import view_of, why_missing
 from orttui.workspace.workspace import Workspace
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from orttui.ui import lookups, one_test, run_options, writing
+    from orttui.workspace import baselines, variant_view
+else:
+    lookups, one_test = LateModule("orttui.ui.lookups"), LateModule("orttui.ui.one_test")
+    run_options, writing = LateModule("orttui.ui.run_options"), LateModule("orttui.ui.writing")
+    baselines, variant_view = LateModule("orttui.workspace.baselines"), LateModule("orttui.workspace.variant_view")
+
 _PARTITIONING_TESTS = "SessionStateTest.TestResourceAwarePartitioning*"
 _REDRAW_SECONDS = 0.2
 _SECONDS_TO_CLOSE = 10
-_BACKTRACE_BYTES = 1 << 20
-
-
-class Backtrace(NamedTuple):
-    judged: Judged
-    text: bytes
 
 
 class TestsScreen(Screen[None]):
@@ -113,7 +102,9 @@ class TestsScreen(Screen[None]):
                     facts = TestFacts.of_build(self.workspace, catalog)
                 view.tests.notes = {one.name: note for one in catalog.binaries if (note := _why_no_cases(one))}
                 view.show_results(status.tree, facts)
-                if isinstance(event, events.Loaded):
+                if isinstance(event, events.Listed):
+                    self.call_after_refresh(event.drawn.set)
+                else:
                     view.search.input.earlier = event.searches
                     view.tests.read_operators()
                     if not was_loaded:
@@ -140,10 +131,8 @@ class TestsScreen(Screen[None]):
                 tell(self, message, bad=True)
             case events.WatchChanged(_, warning) if warning:
                 tell(self, warning)
-            case events.ErrandEnded(Backtrace() as found):
-                view.backtrace = found
-            case events.ErrandEnded(Bisection() as found):
-                self._show_bisection(found)
+            case events.ErrandEnded(then):
+                then()
 
     def _reopen(self, loaded: events.Loaded) -> None:
         """Where the last run left off, unless the user has already gone somewhere."""
@@ -162,7 +151,7 @@ class TestsScreen(Screen[None]):
         status, marks = self.status, self.view.tests.marks
         watching = {"programs": "watching", "sources": "watching sources"}.get(status.watching, "")
         marked = f"{len(marks):,} {'affected' if self._change else 'marked'}" if marks or self._change else ""
-        modes = ["cancelling" if self.cancelling else "", watching, marked, run_options.describe(self._defaults)]
+        modes = ["cancelling" if self.cancelling else "", watching, marked, describe(self._defaults)]
         self._header.show_build(self.workspace, status)
         self._status_line.show_status(status, modes)
         self.on_row_list_moved()
@@ -203,22 +192,15 @@ class TestsScreen(Screen[None]):
             else replace(self._defaults, find=search.text)
         )
 
-    def _row_tests(self) -> list[TestId]:
-        tests = self.view.tests
-        return list(tests.tests_in(tests.current)) if tests.current else []
-
-    def _seed_of(self, tests: list[TestId]) -> int | None:
-        """That of a failure among them, so that running it again reproduces it."""
-        results = self.status.tree
-        return next((results.results[test].result.seed for test in tests if results.state(test) is State.RED), None)
-
     def _selected(self) -> Request:
         if self._change:
             return replace(
                 self._defaults, affected_since=self._change.affected_since, affected_by=self._change.affected_by
             )
-        tests = sorted(self.view.tests.marks) or self._row_tests()
-        return of_tests(replace(self._searched(), seed=self._seed_of(tests)), self.status.catalog, tests)
+        tests = sorted(self.view.tests.marks) or self.view.row_tests()
+        return of_tests(
+            replace(self._searched(), seed=self.status.tree.failing_seed(tests)), self.status.catalog, tests
+        )
 
     def _standing_request(self) -> Request:
         """What building and watching rerun: the change, else the last run here, else on record, else the search."""
@@ -312,7 +294,7 @@ class TestsScreen(Screen[None]):
         self._draw_lines()
 
     def action_mark(self) -> None:
-        tests, marks = set(self._row_tests()), self.view.tests.marks
+        tests, marks = set(self.view.row_tests()), self.view.tests.marks
         self._mark(marks - tests if tests <= marks else marks | tests)
         self.view.tests.move(1)
 
@@ -346,107 +328,40 @@ class TestsScreen(Screen[None]):
         self._mark_selected_by(Request(affected_since="HEAD"), "that the changes in git can reach")
 
     def action_select_affected_by(self) -> None:
-        def read(values: Values) -> Request:
-            if not any(values.values()):
-                raise OrttuiError("Give files, a revision, or both.")
-            return Request(affected_by=tuple(map(Path, values["files"])), affected_since=values["since"] or None)
-
-        fields: dict[str, Field] = {
-            "files": Text("Files", "", "from here, or from the source root", run_options.words),
-            "since": Text("Changes since", "", "a git revision, such as main"),
-        }
-        ask(
-            self,
-            "Tests that a change can reach",
-            fields,
-            read,
-            lambda one: self._mark_selected_by(one, "that it can reach"),
-        )
+        run_options.ask_change(self, lambda one: self._mark_selected_by(one, "that it can reach"))
 
     # One test
 
-    def _hand_over(self, make: Callable[..., T], then: Callable[[T], object]) -> None:
-        if tests := self._row_tests():
-            judged, binary = self.status.tree.results.get(tests[0]), self.status.catalog.by_name[tests[0].binary]
-            seed = self._seed_of(tests) or (judged.result.seed if judged else self._defaults.options.seed)
-            try:
-                names = [test.name for test in tests if test.binary == binary.name]
-                then(make(self.workspace, binary, names, seed, self._defaults.options))
-            except OrttuiError as error:
-                tell(self, str(error), bad=True)
-
-    def _copy(self, text: str, *remarks: str) -> None:
-        self.app.copy_to_clipboard(text)
-        tell(self, "\n".join([f"Copied: {text[:600]}", *remarks[:3]]))
-
     def action_copy_command(self) -> None:
-        self._hand_over(reproduce_line, self._copy)
+        one_test.copy_command(self.view, self.status.catalog, self._defaults.options)
 
     def action_debug(self) -> None:
-        self._hand_over(debugger_call, lambda call: run_outside(self, *call))
+        one_test.debug(self.view, self.status.catalog, self._defaults.options)
 
     def action_backtrace(self) -> None:
-        judged, workspace, defaults = self.view.judged, self.workspace, self._defaults.options
-        if judged is None or (judged.result.flaked or judged.result.outcome) not in FAILING:
-            tell(self, "Go to a test that crashed first.")
-            return
-
-        def trace(catalog: Catalog, cancel: threading.Event, _: object) -> Backtrace:
-            result, text = judged.result, bytearray()
-            if not catalog.case(result.id):
-                raise OrttuiError(f"{result.id.name} is no longer in this build.")
-            earlier, options = as_it_failed(workspace, catalog, result.id, result, defaults)
-
-            def keep(data: bytes) -> None:
-                text.extend(data)
-                del text[:-_BACKTRACE_BYTES]
-
-            names = [*(earlier if result.flaked else ()), result.id.name]
-            backtrace(workspace, catalog.by_name[result.id.binary], names, result.seed, options, keep, cancel)
-            return Backtrace(judged, bytes(text))
-
-        self.controller.errand("Running it in the debugger", trace)
+        one_test.get_backtrace(self.view, self.controller, self._defaults.options)
 
     def action_bisect(self) -> None:
-        test, workspace, options = self.view.tests.current, self.workspace, self._defaults.options
-        if isinstance(test, TestId):
-            self.controller.errand(
-                "Bisecting", lambda catalog, *rest: bisect(workspace, catalog, [test], None, options, *rest)
-            )
-        else:
-            tell(self, "Go to a test that failed first.")
-
-    def _show_bisection(self, found: Bisection) -> None:
-        lines = [(found.sentence, "strong"), *((f"  {name}", "bad") for name in found.culprits)]
-        if found.command:
-            confirm(
-                self,
-                "Bisect",
-                [*lines, (f"\n{found.command}", "")],
-                "copy the command",
-                lambda: self._copy(found.command),
-            )
-        else:
-            self.app.push_screen(TextDialog("Bisect", lines))
+        one_test.find_culprits(self.view, self.controller, self._defaults.options)
 
     # Expectations, reports and other screens
 
     def action_record(self) -> None:
         tree, tests = self.status.tree, self.view.tests.marks or dict.fromkeys(self.view.tests.tests_in())
         results = [judged.result for judged in filter(None, map(tree.result, tests)) if not tree.is_stale(judged)]
-        offer_change(self, lambda: baselines.record(self.workspace.judge(), results), self._reload)
+        writing.offer_change(self, lambda: baselines.record(self.workspace.judge(), results), self._reload)
 
     def action_prune(self) -> None:
-        offer_change(self, lambda: baselines.prune_build(self.workspace), self._reload)
+        writing.offer_change(self, lambda: baselines.prune_build(self.workspace), self._reload)
 
     def action_save_report(self) -> None:
-        save_report(self, self.status.report_to_save())
+        writing.save_report(self, self.status.report_to_save())
 
     def action_export_filter(self) -> None:
         def export(cancel: threading.Event) -> tuple[str, list[str]]:
-            return baselines.negative_filter(view_of(self.workspace, cancel=cancel))
+            return baselines.negative_filter(variant_view.view_of(self.workspace, cancel=cancel))
 
-        start_job(self, "export", export, lambda exported: self._copy(exported[0], *exported[1]))
+        start_job(self, "export", export, lambda exported: copy(self, exported[0], *exported[1]))
 
     def action_flags(self) -> None:
         lookups.show_flags(self.view, self.status.gpus or [])
@@ -455,6 +370,8 @@ class TestsScreen(Screen[None]):
         lookups.switch_build(self.view, lambda workspace: self.app.switch_screen(TestsScreen(workspace)))
 
     def action_matrix(self) -> None:
+        from orttui.ui.screens.matrix import MatrixScreen
+
         self.app.push_screen(MatrixScreen(self.workspace, self.view.search.text))
 
     def action_triage(self) -> None:
@@ -480,7 +397,12 @@ class TestsScreen(Screen[None]):
                 self.view.find(_PARTITIONING_TESTS)
                 self.action_run_all()
 
-        start_job(self, "partitioning", lambda _: why_missing(self.workspace, catalog, _PARTITIONING_TESTS), run_unless)
+        start_job(
+            self,
+            "partitioning",
+            lambda _: variant_view.why_missing(self.workspace, catalog, _PARTITIONING_TESTS),
+            run_unless,
+        )
 
     def action_stats(self, model: Path | None = None) -> None:
         from orttui.ui.screens.stats import StatsScreen  # it loads onnx

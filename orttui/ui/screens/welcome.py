@@ -7,10 +7,8 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from orttui.ui.actions import WELCOME_ACTIONS, bindings
-from orttui.ui.dialogs.form import Text, ask_one
 from orttui.ui.jobs import start_job, tell
 from orttui.ui.looks import content
-from orttui.ui.screens.matrix import MatrixScreen
 from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.workspace.workspace import Workspace
@@ -44,6 +42,8 @@ class WelcomeScreen(Screen[None]):
         yield KeyBar()
 
     def action_open(self) -> None:
+        from orttui.ui.dialogs.form import Text, ask_one
+
         def opened(workspace: Workspace) -> None:
             self.app.switch_screen(TestsScreen(workspace) if workspace.can_run else WelcomeScreen(workspace))
 
@@ -53,6 +53,8 @@ class WelcomeScreen(Screen[None]):
         ask_one(self, "Open", Text("Path", "", "a build folder, source tree or executable"), open_at)
 
     def action_matrix(self) -> None:
+        from orttui.ui.screens.matrix import MatrixScreen
+
         if self.workspace.project.root:
             self.app.push_screen(MatrixScreen(self.workspace))
         else:

@@ -5,6 +5,7 @@ from orttui.ui.looks import Piece, headline_pieces
 from orttui.ui.widgets.lines import fit
 from orttui.ui.widgets.text_line import TextLine
 from orttui.workspace.progress import RunProgress
+from orttui.workspace.request import Request
 from orttui.workspace.status import TestStatus
 from orttui.workspace.workspace import Workspace
 
@@ -35,6 +36,22 @@ def _progress_pieces(progress: RunProgress) -> list[Piece]:
         (f"  {duration(progress.elapsed)}", ""),
         (f", about {duration(left)} left" if left >= 1 else "", "dim"),
     ]
+
+
+def describe(request: Request) -> str:
+    """The options that change what a result means, for the status line."""
+    options = request.options
+    parts = [
+        f"via {options.launcher[0]}" if options.launcher else "",
+        f"preset {options.preset}" if options.preset else "",
+        f"label {' '.join(options.labels)}" if options.labels else "",
+        f"shard {request.shard}" if request.shard else "",
+        f"{request.expected_failures} expected failures" if request.expected_failures != "run" else "",
+        "with arguments" if options.arguments else "",
+        "with disabled" if options.run_disabled else "",
+        "shuffled" if options.shuffle else "",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 class StatusLine(TextLine):

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
@@ -18,17 +19,21 @@ from orttui.ui.actions import RESULT_ACTIONS, bindings
 from orttui.ui.details import group_details, group_summary, joined, place, registration_note, test_details
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import cancel_jobs, start_job, tell
+from orttui.ui.late import LateModule
 from orttui.ui.looks import Piece
-from orttui.ui.outside import failure_places, offer_places
 from orttui.ui.widgets.folding_tree import FoldingTree
 from orttui.ui.widgets.output_pager import OutputPager
 from orttui.ui.widgets.search_bar import SEARCH_KEYS, SearchBar
 from orttui.ui.widgets.test_tree import ORDERS, TestTree
 from orttui.ui.widgets.text_line import Banner, Details
-from orttui.workspace.external import find_source_file
 from orttui.workspace.facts import TestFacts
 from orttui.workspace.result_tree import Group, ResultTree, State
 from orttui.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from orttui.ui import outside, source_text
+else:
+    outside, source_text = LateModule("orttui.ui.outside"), LateModule("orttui.ui.source_text")
 
 _CURSOR_REST_SECONDS = 0.05
 
@@ -70,6 +75,9 @@ class ResultsView(Vertical):
     def judged(self) -> Judged | None:
         """The result under the cursor."""
         return self.results.result(row) if isinstance(row := self.tests.current, TestId) else None
+
+    def row_tests(self) -> list[TestId]:
+        return list(self.tests.tests_in(self.tests.current)) if self.tests.current else []
 
     def show_results(self, results: ResultTree, facts: TestFacts) -> None:
         self.tests.results, self.tests.facts = results, facts
@@ -172,12 +180,7 @@ class ResultsView(Vertical):
 
     def _show_source(self, case: TestCase) -> None:
         def read(cancel: threading.Event) -> list[Piece]:
-            if cancel.wait(_CURSOR_REST_SECONDS):
-                return []
-            from orttui.ui.source_text import test_source  # its lexer takes long to load
-
-            path = find_source_file(self.workspace, case.file)
-            return test_source(path, case.line) if path else [(f"{case.file} is not on this machine.", "dim")]
+            return [] if cancel.wait(_CURSOR_REST_SECONDS) else source_text.test_source(self.workspace, case)
 
         def show(pieces: list[Piece]) -> None:
             if case == self._source_of:
@@ -272,9 +275,9 @@ class ResultsView(Vertical):
     def action_edit(self) -> None:
         row, facts = self.tests.current, self.tests.facts
         if self.build and self.build[1]:
-            offer_places(self, self.workspace, [(one.text, one.file, one.line) for one in self.build[1]])
+            outside.offer_places(self, self.workspace, [(one.text, one.file, one.line) for one in self.build[1]])
         elif row and facts and (test := next(self.tests.tests_in(row), None)):
-            offer_places(self, self.workspace, failure_places(facts, test, self.results.result(test)))
+            outside.offer_places(self, self.workspace, outside.failure_places(facts, test, self.results.result(test)))
 
     def action_problems(self) -> None:
         lines = [(f"{text}\n", tone) for text, tone in self.banner.troubles]

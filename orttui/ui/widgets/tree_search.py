@@ -1,22 +1,12 @@
 """What a typed text selects in a tree: by words and terms, or as a gtest filter."""
 
+import re
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
 
 from orttui.model.filter import Filter, literal
 from orttui.model.search import Search
 from orttui.workspace.facts import TestFacts
 from orttui.workspace.result_tree import Group
-
-_texts: WeakKeyDictionary[Group, tuple[str, str]] = WeakKeyDictionary()
-
-
-def _lines(leaf: Group) -> tuple[str, str]:
-    """Its names, each between newlines: as they are, and in lower case."""
-    if leaf not in _texts:
-        lines = "\n".join(["", *leaf.names, ""])
-        _texts[leaf] = lines, lines.lower()
-    return _texts[leaf]
 
 
 class TreeSearch:
@@ -33,19 +23,22 @@ class TreeSearch:
             self._allowed = {}
             for binary, name in allowed:
                 self._allowed.setdefault(binary, set()).add(name)
-
-    @property
-    def selects_all(self) -> bool:
-        return self.filter.selects_all if self.filter else not self.search.words and self._allowed is None
+        self.selects_all = self.filter.selects_all if self.filter else not self.search.words and self._allowed is None
+        self._lines_with = {word: re.compile(f"{re.escape(word)}.*").findall for word in self.search.words}
 
     def count_in(self, leaf: Group) -> int | None:
         """Far quicker than listing, and most suites stay closed. None if `names_in` has to tell."""
         if self.selects_all:
             return leaf.size
         if self.filter:
-            return self.filter.count_in(_lines(leaf)[0])
-        lowered = _lines(leaf)[1]
-        return None if all(word in lowered for word in self.search.words) else 0
+            return self.filter.count_in(leaf.lines)
+        lowered, fewest, narrowing = leaf.lowered_lines, leaf.size, 0
+        for word, lines_with in self._lines_with.items():
+            if word not in lowered:
+                return 0
+            if word not in leaf.lowered_start and (found := len(lines_with(lowered))) < leaf.size:
+                fewest, narrowing = found, narrowing + 1
+        return fewest if narrowing < 2 and self._allowed is None else None
 
     def names_in(self, leaf: Group) -> list[str]:
         if self.filter:

@@ -1,0 +1,86 @@
+"""Looks into the test under the cursor: its command, the debugger, its backtrace, and the tests that break it."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from orttui.catalog.catalog import Catalog
+from orttui.model.errors import OrttuiError
+from orttui.model.options import RunOptions
+from orttui.model.tests import FAILING, TestId
+from orttui.ui.dialogs.text import TextDialog, confirm
+from orttui.ui.jobs import copy, tell
+from orttui.ui.outside import run_outside
+from orttui.ui.widgets.results_view import ResultsView
+from orttui.workspace.bisection import Bisection, as_it_failed, bisect
+from orttui.workspace.controller import Controller
+from orttui.workspace.external import backtrace, debugger_call, reproduce_line
+
+T = TypeVar("T")
+_BACKTRACE_BYTES = 1 << 20
+
+
+def _hand_over(
+    view: ResultsView, catalog: Catalog, options: RunOptions, make: Callable[..., T], then: Callable[[T], object]
+) -> None:
+    if tests := view.row_tests():
+        judged, binary = view.results.results.get(tests[0]), catalog.by_name[tests[0].binary]
+        seed = view.results.failing_seed(tests) or (judged.result.seed if judged else options.seed)
+        try:
+            then(make(view.workspace, binary, [one.name for one in tests if one.binary == binary.name], seed, options))
+        except OrttuiError as error:
+            tell(view, str(error), bad=True)
+
+
+def copy_command(view: ResultsView, catalog: Catalog, options: RunOptions) -> None:
+    _hand_over(view, catalog, options, reproduce_line, partial(copy, view))
+
+
+def debug(view: ResultsView, catalog: Catalog, options: RunOptions) -> None:
+    _hand_over(view, catalog, options, debugger_call, lambda call: run_outside(view, *call))
+
+
+def get_backtrace(view: ResultsView, controller: Controller, defaults: RunOptions) -> None:
+    judged, workspace = view.judged, view.workspace
+    if judged is None or (judged.result.flaked or judged.result.outcome) not in FAILING:
+        tell(view, "Go to a test that crashed first.")
+        return
+
+    def trace(catalog: Catalog, cancel: threading.Event, _: object) -> Callable[[], object]:
+        result, text = judged.result, bytearray()
+        if not catalog.case(result.id):
+            raise OrttuiError(f"{result.id.name} is no longer in this build.")
+
+        def keep(data: bytes) -> None:
+            text.extend(data)
+            del text[:-_BACKTRACE_BYTES]
+
+        earlier, options = as_it_failed(workspace, catalog, result.id, result, defaults)
+        names = [*(earlier if result.flaked else ()), result.id.name]
+        backtrace(workspace, catalog.by_name[result.id.binary], names, result.seed, options, keep, cancel)
+        return partial(setattr, view, "backtrace", (judged, bytes(text)))
+
+    controller.errand("Running it in the debugger", trace)
+
+
+def find_culprits(view: ResultsView, controller: Controller, options: RunOptions) -> None:
+    test = view.tests.current
+    if not isinstance(test, TestId):
+        tell(view, "Go to a test that failed first.")
+        return
+
+    def show(found: Bisection) -> None:
+        lines = [(found.sentence, "strong"), *((f"  {name}", "bad") for name in found.culprits)]
+        if found.command:
+            lines.append((f"\n{found.command}", ""))
+            confirm(view, "Bisect", lines, "copy the command", partial(copy, view, found.command))
+        else:
+            view.app.push_screen(TextDialog("Bisect", lines))
+
+    def search(catalog: Catalog, cancel: threading.Event, progress: Callable[[str], object]) -> Callable[[], object]:
+        if not catalog.case(test):
+            raise OrttuiError(f"{test.name} is no longer in this build.")
+        return partial(show, bisect(view.workspace, catalog, [test], None, options, cancel, progress))
+
+    controller.errand("Bisecting", search)
