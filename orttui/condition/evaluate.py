@@ -113,6 +113,8 @@ class Evaluator:
 
     def evaluate(self, words: list[Word]) -> Answer:
         """Raises ValueError for a condition that CMake refuses."""
+        if ("(", False) not in words and (")", False) not in words:
+            return self._reduce([*words])
         nest: list[list[Token]] = [[]]
         for word in words:
             if word == ("(", False):
@@ -129,6 +131,8 @@ class Evaluator:
     def _reduce(self, tokens: list[Token]) -> Answer:
         if not tokens:
             return Answer(False, False)
+        if len(tokens) == 2 and tokens[0] == ("NOT", False) and _keyword(tokens[1]) != "MATCHES":
+            return self._unary("NOT", tokens[1])
         if len(tokens) > 1:
             used = {_keyword(token) for token in tokens}
             for keywords in (UNARY, BINARY, _NOT, LOGICAL):

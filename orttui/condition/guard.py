@@ -5,6 +5,7 @@ A formula is the same condition over any flags, to tell whether some could make 
 """
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 ABSENT, UNKNOWN, PRESENT = 0, 1, 2
@@ -30,6 +31,7 @@ def both(outer: Guard | None, inner: Guard | None) -> Guard | None:
     return inner if inner.state < outer.state or inner.state == PRESENT == outer.state else outer
 
 
+@lru_cache(maxsize=4096)
 def judged(condition: str, truth: bool | None, file: str, line: int) -> Guard:
     """The guard of a condition's own branch."""
     if truth is None:
@@ -37,6 +39,7 @@ def judged(condition: str, truth: bool | None, file: str, line: int) -> Guard:
     return Guard(PRESENT if truth else ABSENT, f"{condition} is {'true' if truth else 'false'}", file, line)
 
 
+@lru_cache(maxsize=4096)
 def passed_over(guard: Guard) -> Guard:
     """The guard of the branches after this one."""
     if guard.state == UNKNOWN:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from orttui.condition.arguments import Argument, expand
@@ -39,6 +40,7 @@ _POLICY_VERSIONS = {"CMP0054": (3, 1), "CMP0077": (3, 13), "CMP0126": (3, 21)}
 
 _DEFINED = re.compile(r"[-/]D(\w+)")
 _MATCH = "<match>"
+_word = lru_cache(maxsize=4096)(Word)
 
 
 class Premise(NamedTuple):
@@ -335,8 +337,10 @@ class CMakeState(Evaluator):
         self.varies, self.quotes_protect = False, "CMP0054" not in self.old_policies
         words: list[Word] = []
         for argument in arguments:
-            for text in texts(argument.constant or expand(argument, self._referenced)):
-                words.append(Word(text, argument.quoted))
+            if argument.constant:
+                words += [_word(text, argument.quoted) for text, _ in argument.constant]
+            else:
+                words += [Word(text, argument.quoted) for text in texts(expand(argument, self._referenced))]
         answer = self.evaluate(words)
         # What `${...}` stood for is already part of the words, so the formula would miss it.
         return Answer(answer.truth, atom(object())) if self.varies else answer

@@ -1,12 +1,14 @@
 """Variables, cache and properties, with branches that run apart and are then joined."""
 
 from collections.abc import Hashable
+from operator import itemgetter
 
-from orttui.condition.guard import ABSENT, Guard, both, state_of
+from orttui.condition.guard import ABSENT, UNKNOWN, Guard, both, state_of
 from orttui.condition.value import UNSET, Items, Value, either, extends, guarded
 
 CACHE, PROPERTIES, TOP_SCOPE = 0, 1, 2
 _MOST_FORMER_VALUES = 8
+_TEXT = itemgetter(0)
 Changes = dict[tuple[int, Hashable], Value | None]
 
 
@@ -47,29 +49,35 @@ class Store:
     def join(self, branches: list[tuple[Guard, Changes]]) -> None:
         """Applies the changes of branches, of which exactly one is really taken."""
         changed = [changes for _, changes in branches if changes]
+        sole = next(guard for guard, changes in branches if changes)
         for place in changed[0] if len(changed) == 1 else {place: None for changes in changed for place in changes}:
             old = self.levels[place[0]].get(place[1], UNSET)
-            self.put(*place, _joined(old, [(guard, changes.get(place) or old) for guard, changes in branches]))
+            new = changed[0][place] if old is UNSET and len(changed) == 1 and sole.state != UNKNOWN else None
+            if new and new.defined and not (new.has_choices or new.is_long_text):
+                # By far the most common: one decided branch sets something new.
+                self.put(*place, Value(guarded(new.items, sole), True, sole.state != ABSENT))
+            else:
+                self.put(*place, _joined(old, [(guard, changes.get(place) or old) for guard, changes in branches]))
 
 
 def _is_overwritten(old: Items, new: Items) -> bool:
-    return {text for text, _ in new}.isdisjoint([text for text, _ in old])
+    return set(map(_TEXT, new)).isdisjoint(map(_TEXT, old))
 
 
 def _taken(old: Items, guard: Guard, new: Items, others: list[Value]) -> Items:
     """What the taken branch removes stays as absent, unless the other branches would replace it too."""
     if extends(new, old):
         return old + guarded(new[len(old) :], guard)
-    if _is_overwritten(old, new):
+    after = set(map(_TEXT, new))
+    if after.isdisjoint(map(_TEXT, old)):
         if all(_is_overwritten(old, other.items) for other in others if not other.is_long_text):
             return guarded(new, guard)
         old = _recent(old)
-    before, after = set(old), {text for text, _ in new}
+    before = set(map(_TEXT, old))
     dropped = Guard(ABSENT, f"left out because {guard.reason}", guard.file, guard.line)
-    return (
-        *[item if item in before else (item[0], both(guard, item[1])) for item in new],
-        *[(text, both(inner, dropped)) for text, inner in old if text not in after],
-    )
+    kept = new if after <= before else [item if item[1] or item[0] in before else (item[0], guard) for item in new]
+    gone = before - after
+    return (*kept, *[(text, both(inner, dropped)) for text, inner in (old if gone else ()) if text in gone])
 
 
 def _recent(items: Items) -> Items:
@@ -97,7 +105,7 @@ def _joined(old: Value, outcomes: list[tuple[Guard, Value]]) -> Value:
             added += guarded(value.items[len(former) :], guard)
         else:
             items = _recent(items) if _is_overwritten(former, value.items) else items
-            known = {text for text, _ in items + added}
+            known = set(map(_TEXT, items + added))
             added += guarded(tuple([item for item in value.items if item[0] not in known]), guard)
     joined = Value(items + added, True, real.defined)
     joined.if_defined = real.if_defined
