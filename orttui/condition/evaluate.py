@@ -131,7 +131,7 @@ class Evaluator:
     def _reduce(self, tokens: list[Token]) -> Answer:
         if not tokens:
             return Answer(False, False)
-        if len(tokens) == 2 and tokens[0] == ("NOT", False) and _keyword(tokens[1]) != "MATCHES":
+        if len(tokens) == 2 and tokens[0] == ("NOT", False):
             return self._unary("NOT", tokens[1])
         if len(tokens) > 1:
             used = {_keyword(token) for token in tokens}

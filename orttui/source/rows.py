@@ -1,16 +1,15 @@
-"""Turns a project's registrations into one row for each test."""
+"""Turns a project's registrations into one row for each test, and finds those that no flags can reach."""
 
 import re
 
-from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
+from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, satisfiable, state_of
 from orttui.condition.truth import is_on
 from orttui.condition.value import MARK, shown
 from orttui.model.filter import Filter
 from orttui.source.cases import Case, Cases
-from orttui.source.cmake.state import CMakeState, SourceRegistration
-from orttui.source.dead import dead_registrations
+from orttui.source.cmake.state import CMakeState, Premise, SourceRegistration
 from orttui.source.inputs import is_inside
-from orttui.source.values import Kind, Presence, SourceListing, SourceTest
+from orttui.source.values import DeadRegistration, Kind, Presence, SourceListing, SourceTest
 
 _PRESENCE = {ABSENT: Presence.ABSENT, UNKNOWN: Presence.UNKNOWN, PRESENT: Presence.PRESENT}
 _RANK = {presence: state for state, presence in _PRESENCE.items()}
@@ -86,7 +85,11 @@ class _Rows:
                 has_cases |= state is not None and (state > ABSENT or not state_of(best.guard) or best.by_case)
         if not has_cases:
             name, site = shown(best.name), best.site
-            state, reason, file, line = both(best.guard, self._testing) or _NO_GUARD
+            guard = both(best.guard, self._testing)
+            if best.by_case and best.target in self._executables:
+                cause = "CTest gets a test for each gtest case, and none was found in its sources"
+                guard = both(guard, Guard(UNKNOWN, cause, site.file, site.line))
+            state, reason, file, line = guard or _NO_GUARD
             if target := self._executables.get(best.target):
                 self.runs[name] = target
             sources = self._sources(best, target)
@@ -125,13 +128,46 @@ class _Rows:
         return best
 
 
+def _conflict(premises: tuple[Premise, ...]) -> list[Premise]:
+    """The fewest premises that cannot hold together."""
+    needed = list(premises)
+    for premise in premises:
+        rest = [other for other in needed if other is not premise]
+        if not satisfiable([other.formula for other in rest]):
+            needed = rest
+    return needed
+
+
+def _dead_registrations(
+    cmake: CMakeState, registrations: list[SourceRegistration]
+) -> dict[tuple[str, str, int], DeadRegistration]:
+    """By name, file and line. A call is dead only if every way through its macro is.
+
+    That includes the ways that register nothing yet, but keep something for later or were not followed.
+    """
+    by_call: dict[tuple[str, str, int], list[SourceRegistration]] = {}
+    for one in registrations:
+        by_call.setdefault((one.name, one.site.file, one.site.line), []).append(one)
+    dead = {}
+    for call, ways in by_call.items():
+        if MARK in call[0] or any(state_of(way.guard) == PRESENT or way.is_open_ended for way in ways):
+            continue
+        cmake.files.monitor.check()
+        paths = [*[way.premises for way in ways], *cmake.escapes.get(call[1:], [])]
+        if not any(satisfiable([premise.formula for premise in path]) for path in paths):
+            first, *others = [premise.text for premise in _conflict(ways[-1].premises)]
+            cause = f"{' and '.join(others)}, which {first} rules out" if others else f"{first} never holds"
+            dead[call] = DeadRegistration(*call, cause)
+    return dead
+
+
 def listing_of(cmake: CMakeState, focus: str | None) -> tuple[SourceListing, dict[str, str]]:
     """The rows, and the target of each binary. With a `focus`, only the tests that the lists in that folder name."""
     registrations = cmake.registrations
     if focus:
         named = {one.name for one in registrations if is_inside(one.site.file, focus)} | cmake.named_in_focus
         registrations = [one for one in registrations if one.name in named]
-    dead = dead_registrations(cmake, registrations)
+    dead = _dead_registrations(cmake, registrations)
     groups: dict[tuple[str, bool], list[tuple[int, SourceRegistration]]] = {}
     for one in registrations:
         rank = state_of(one.guard)

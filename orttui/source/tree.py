@@ -6,7 +6,6 @@ import platform
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
     from orttui.source.cmake.state import CMakeState
 
 Progress = Callable[[str], object]
-_FORMAT = 2
+_FORMAT = 3
 _PROJECT = re.compile(r"^[ \t]*project[ \t]*\(", re.I | re.M)
 _CALL = re.compile(r"^[ \t]*(\w+)[ \t]*\(\s*(\w*)", re.M)
 _KINDS = {kind.value: kind for kind in Kind}
@@ -50,6 +49,10 @@ def guess_profile_name(cmakelists: Path, profiles: Mapping[str, Profile]) -> str
         macros = load_settings(profile).macros
         scores[profile.name] = sum(name in macros and name not in own for name, _ in calls)
     return max((name for name in scores if scores[name]), key=scores.__getitem__, default=None)
+
+
+def _row_of(value: SourceTest | DeadRegistration | SourceTarget) -> list[Any]:
+    return [getattr(value, name) for name in value.__slots__]
 
 
 def _test_of(row: list[Any]) -> SourceTest:
@@ -118,7 +121,7 @@ class SourceTree:
             root, flags if is_cache else {**self._profile.defaults, **flags}, self._settings, self._files
         )
         cmake.is_partial = top != self._entry
-        ListReader(cmake, self._entry).read_project(top or self._entry)
+        ListReader(cmake, self._entry, top or self._entry).read_project()
         return cmake, focus
 
     @contextlib.contextmanager
@@ -139,14 +142,10 @@ class SourceTree:
         cmake, focus = self._read(flags)
         listing, runs = listing_of(cmake, focus)
         return {
-            "tests": [[getattr(test, name) for name in SourceTest.__slots__] for test in listing.tests],
+            "tests": list(map(_row_of, listing.tests)),
             "warnings": listing.warnings,
-            "dead": list(map(astuple, listing.dead)),
-            "targets": [
-                [name, *[getattr(one, key) for key in SourceTarget.__slots__]]
-                for name in cmake.targets
-                for one in [made_of(cmake, name)]
-            ],
+            "dead": list(map(_row_of, listing.dead)),
+            "targets": {name: _row_of(made_of(cmake, name)) for name in cmake.targets},
             "runs": runs,
             "stamps": self._files.stamps,
             "lists": sorted(cmake.files_read),
@@ -187,7 +186,7 @@ class SourceTree:
         stored = self._result(flags, Monitor(cancel, progress))
         targets = {
             name: SourceTarget(kind, tuple(sources), tuple(uses), is_opaque)
-            for name, kind, sources, uses, is_opaque in stored["targets"]
+            for name, (kind, sources, uses, is_opaque) in stored["targets"].items()
         }
         return SourceTargets(targets, stored["runs"])
 

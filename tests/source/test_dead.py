@@ -43,6 +43,14 @@ def test_a_call_that_queues_its_test_on_another_way_is_not_dead(project, kind, k
     assert project.listing().dead == project.listing(GPU="ON").dead == []
 
 
+def test_a_command_that_other_flags_define_otherwise_is_not_dead(project):
+    project.lists(
+        "if(GPU)\nfunction(my_test name)\nadd_test(${name} x)\nendfunction()\nelse()\nfunction(my_test name)\n"
+        "if(NOT GPU)\nadd_test(${name} x)\nendif()\nendfunction()\nendif()\nif(GPU)\nmy_test(t)\nendif()"
+    )
+    assert (project.listing().dead, project.present(GPU="ON")) == ([], {"t"})
+
+
 @pytest.mark.parametrize(
     "between",
     [

@@ -4,9 +4,10 @@ import os
 import re
 from itertools import count
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+# Each example runs CMake, so shrinking a failure would take many minutes.
 EXAMPLES = int(os.environ.get("ORTTUI_EXAMPLES", "30"))
 CONDITIONS = [
     *[
@@ -105,7 +106,7 @@ programs = st.lists(blocks(2), min_size=2, max_size=3).map("\n".join).map(_numbe
 flags = st.fixed_dictionaries({}, optional={"F": st.sampled_from(["ON", "OFF"]), "G": st.sampled_from(["1", "0"])})
 
 
-@settings(max_examples=EXAMPLES)
+@settings(max_examples=EXAMPLES, phases=[Phase.generate])
 @given(programs, flags)
 def test_known_flags_give_exactly_what_cmake_registers(project, program, values):
     project.lists(HELPER + "set(U ${PROBE})\n" + program)
@@ -116,7 +117,7 @@ def test_known_flags_give_exactly_what_cmake_registers(project, program, values)
     )
 
 
-@settings(max_examples=EXAMPLES)
+@settings(max_examples=EXAMPLES, phases=[Phase.generate])
 @given(programs, flags)
 def test_what_is_called_certain_holds_whatever_a_probe_finds(project, program, values):
     project.lists(HELPER + program)

@@ -114,3 +114,13 @@ def test_a_long_loop_can_be_cancelled(project, monkeypatch):
     with pytest.raises(CancelledError):
         project.tree().listing({}, cancel, lambda line: lines.append(line) or (len(lines) == 5 and cancel.set()))
     assert len(lines) == 5
+
+
+def test_a_long_branch_not_taken_that_lists_nothing_is_not_read_for_every_call(project, monkeypatch):
+    monkeypatch.setattr("orttui.source.cmake.state._MOST_GHOST_STEPS", 2_000)
+    work = "string(APPEND file x)\n" * 50
+    project.lists(
+        f"function(f name)\nif(SYCL)\n{work}target_sources(${{name}} PRIVATE ${{file}})\nendif()\n"
+        "if(GPU)\nadd_test(${name} x)\nendif()\nendfunction()\nforeach(i RANGE 99)\nf(t${i})\nendforeach()"
+    )
+    assert (list(project.presences().values()), project.listing().warnings) == (["absent"] * 100, [])

@@ -202,3 +202,17 @@ def test_tells_what_each_program_is_made_of(project):
     assert (unit.kind, unit.sources, unit.opaque) == ("EXECUTABLE", (str(project.root / "a.cc"),), False)
     assert set(unit.uses) == {"objects", "my::core", "whole", "data"}
     assert (found.targets["my::core"].uses, found.targets["whole"].opaque) == (("core",), True)
+
+
+def test_a_program_registered_by_case_is_unknown_when_no_case_is_found(project):
+    project.lists("add_executable(bench b.cc)\ngtest_add_tests(TARGET bench)", **{"b.cc": "int main() {}"})
+    assert project.presences() == {"bench": "unknown"}
+
+
+def test_a_variable_that_is_set_anew_for_each_test_brings_no_former_file_along(project):
+    project.lists(
+        "macro(my_test name)\nif(CUDA)\nset(file ${name}.cu)\nelse()\nset(file ${name}.cc)\nendif()\n"
+        "add_executable(${name} ${file})\nadd_test(${name} ${name})\nendmacro()\nmy_test(a)\nmy_test(gpu)",
+        **CASES,
+    )
+    assert {(test.binary, test.name[:3]) for test in project.listing().tests} == {("a", "A.O"), ("gpu", "Gpu")}

@@ -13,6 +13,7 @@ from orttui.source.cmake.store import Changes
 from orttui.source.cmake.syntax import Command
 
 _EXITS = ("continue", "break", "return")
+_DEEPEST = 50
 _LONG_DETOUR = 20
 _MOST_DETOURS = 10
 
@@ -41,6 +42,10 @@ def wider(one: Exit | None, other: Exit | None) -> Exit | None:
 class Flow:
     def __init__(self, cmake: CMakeState, reach: Reach, step: Callable[[Command], Exit | None]) -> None:
         self.cmake, self.reach, self._step = cmake, reach, step
+        self.open: list[object] = []
+        """The functions and files that are running."""
+        self.endless: set[object] = set()
+        """Those that are not entered again until the outermost loop or call ends."""
         self._in_vain: Counter[Command] = Counter()
         self._fruitful: set[Command] = set()
 
@@ -95,6 +100,21 @@ class Flow:
         if is_changed:
             store.join(results)
         return leaving
+
+    def may_enter(self, what: object, name: str) -> bool:
+        """A recursion must end by itself, unless it is in a branch whose values may be nonsense."""
+        cmake = self.cmake
+        depth, state = self.open.count(what), state_of(cmake.guard)
+        is_allowed = what not in self.endless and depth < (1, 3, _DEEPEST)[state]
+        if depth >= _DEEPEST:
+            cmake.warn(f"stopped following {name}: it leads back to itself without end")
+        elif state == UNKNOWN and depth > 2:
+            cmake.warn(f"stopped following {name}: where its recursion ends cannot be decided")
+        if depth >= _DEEPEST or cmake.is_exhausted:
+            self.endless.add(what)
+        if not is_allowed:
+            cmake.pass_over()
+        return is_allowed
 
     def ask(self, command: Command) -> Answer:
         self.cmake.command = command

@@ -91,6 +91,8 @@ class Reach:
     def __init__(self, definition_of: Callable[[str], Command | None], settings: SourceSettings) -> None:
         self._definition_of = definition_of
         self._ignored, self._described = frozenset(settings.ignore_commands), settings.macros
+        self.rivalled: set[str] = set()
+        """Commands that other flags could give another definition."""
         self._forget()
 
     def _forget(self) -> None:
@@ -145,7 +147,7 @@ class Reach:
         definition = self._definition_of(name)
         if definition is None:
             return _of_built_in(name, command.text)
-        reach = self.of_body(definition)
+        reach = self.of_body(definition) | (WRITES if name in self.rivalled else 0)
         if definition.name == "macro":
             return reach
         return reach & ~(SETS | APPENDS | PARENT) | (SETS if reach & PARENT else 0)
