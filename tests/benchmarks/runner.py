@@ -3,9 +3,12 @@
 import argparse
 import compileall
 import json
+import os
 import random
+import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +27,18 @@ RECORDED = Path(__file__).resolve().parents[3] / "shared/data/builds/cpu"
 def cold(command, **environment):
     with tempfile.TemporaryDirectory() as home:
         return wall_seconds(command, ORTTUI_HOME=home, **environment)
+
+
+def on_terminal(command, **environment):
+    """As a person runs it. Its few lines fit the terminal's buffer unread."""
+    own_end, child_end = os.openpty()
+    streams = {"stdout": child_end, "stderr": child_end}
+    started = time.perf_counter()
+    subprocess.run(list(map(str, command)), env={**os.environ, "TERM": "xterm", **environment}, check=True, **streams)
+    took = time.perf_counter() - started
+    os.close(child_end)
+    os.close(own_end)
+    return took
 
 
 def alone(folder):
@@ -65,11 +80,13 @@ def one(given):
         contenders = {
             "the bare program": partial(wall_seconds, [program, f"--gtest_filter={name}"], cwd=program.parent, **shape),
             "orttui, listing cached": partial(wall_seconds, command, **shape),
+            "orttui on a terminal": partial(on_terminal, command, **shape),
         }
         if given.earlier:
             theirs = partial(wall_seconds, [given.earlier, *command[len(ORTTUI) :]], **shape | given.earlier_home)
             theirs()
             contenders["the earlier orttui"] = theirs
+            contenders["the earlier one on a terminal"] = partial(on_terminal, *theirs.args, **theirs.keywords)
         if given.gtest_parallel:
             contenders["gtest-parallel"] = partial(peer_seconds, given, program, f"--gtest_filter={name}", **shape)
         bare, *others = side_by_side(f"one test of {program.name}", contenders, given.rounds * 5).items()
