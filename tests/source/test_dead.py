@@ -51,6 +51,14 @@ def test_a_command_that_other_flags_define_otherwise_is_not_dead(project):
     assert (project.listing().dead, project.present(GPU="ON")) == ([], {"t"})
 
 
+def test_what_a_dead_call_would_only_do_under_the_same_contradiction_changes_nothing(project):
+    project.lists(
+        "function(gpu_test name)\nif(GPU)\nadd_test(${name} x)\nfile(WRITE ${name}.sh x)\nendif()\nendfunction()\n"
+        "if(GPU)\ngpu_test(t)\nelse()\ngpu_test(t)\nendif()"
+    )
+    assert [(dead.name, dead.line) for dead in project.listing().dead] == [("t", 13)]
+
+
 @pytest.mark.parametrize(
     "between",
     [

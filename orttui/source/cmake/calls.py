@@ -78,6 +78,7 @@ class Calls:
         guard = guard if guard and (definition.rival or (guard.state == ABSENT and not cmake.is_ghost)) else None
         if cmake.command.name not in self._flow.reach.rivalled:
             return self._flow.under(guard, action)
+        cmake.pass_over()
         with cmake.looping(varies=True):  # other flags could make it register other names
             return self._flow.under(guard, action)
 

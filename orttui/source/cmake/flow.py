@@ -59,15 +59,12 @@ class Flow:
                 return leaving
         return None
 
-    def matters(self, command: Command, guard: Guard | None) -> bool:
-        """Whether the command's body is worth following under this guard, inside the current one."""
-        guard = both(self.cmake.guard, guard)
+    def worthwhile(self, command: Command, guard: Guard | None, action: Action) -> Action | None:
+        """What to do about the command's body under this guard, inside the current one."""
         reach = self.reach.of_body(command)
-        if reach & FOLLOWED[guard.state if guard else PRESENT]:
-            return True
-        if reach & WRITES:
-            self.cmake.new_era()
-        return False
+        if reach & FOLLOWED[state_of(both(self.cmake.guard, guard))]:
+            return action
+        return self.cmake.pass_over if reach & WRITES else None
 
     def under(self, guard: Guard | None, action: Action) -> Exit | None:
         if guard is None:
@@ -81,6 +78,7 @@ class Flow:
         outer = cmake.guard, cmake.premises
         results: list[tuple[Guard, Changes]] = []
         leaving, is_changed = None, False
+        first_era = last_era = cmake.era
         for guard, action, premises in branches:
             if action is None:
                 results.append((guard, {}))
@@ -88,6 +86,7 @@ class Flow:
             cmake.guard, cmake.premises = both(outer[0], guard), outer[1] + premises
             store.begin()
             left = action()
+            last_era, cmake.era = max(last_era, cmake.era), first_era
             changes = store.roll_back()
             results.append((guard, changes))
             is_changed |= bool(changes)
@@ -97,6 +96,7 @@ class Flow:
                 skipped = Guard(ABSENT, f"{guard.reason}, so {left.kind}() skips this", *guard[2:])
                 leaving = Exit(left.kind, left.rest or skipped)
         cmake.guard, cmake.premises = outer
+        cmake.era = last_era
         if is_changed:
             store.join(results)
         return leaving
@@ -149,10 +149,9 @@ class Flow:
         return leaving
 
     def _branch(self, arm: Command, guard: Guard, premises: tuple[Premise, ...]) -> Branch:
-        if not self.matters(arm, guard):
-            return Branch(guard, None)
         is_detour = guard.state == ABSENT and self.cmake.calls and not self.reach.of_body(arm) & (KEEPS | PARENT)
-        return Branch(guard, partial(self._detour, arm) if is_detour else partial(self.run, arm.body), premises)
+        action = partial(self._detour, arm) if is_detour else partial(self.run, arm.body)
+        return Branch(guard, self.worthwhile(arm, guard, action), premises)
 
     def run_if(self, command: Command) -> Exit | None:
         cmake = self.cmake

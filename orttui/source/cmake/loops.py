@@ -170,12 +170,13 @@ def _repeat(flow: Flow, command: Command, rounds: Iterable[Round], bind: Callabl
     leaving: Exit | None = None
     for count, (values, own) in enumerate(rounds):
         guard = both(leaving.rest if leaving else None, own)
-        if guard and not flow.matters(command, guard):
+        action = flow.worthwhile(command, guard, partial(one, values))
+        if guard and not action:
             continue
         if cut := _cut_short(flow, command, count):
             bind([opaque(_outline(command).partition(" ")[0])] * len(values))
             return wider(leaving, _undecided(flow, command, both(guard, cut) or cut))
-        leaving = wider(leaving, flow.under(guard, partial(one, values)))
+        leaving = wider(leaving, flow.under(guard, action or partial(one, values)))
         if leaving and not leaving.rest:
             break
     return leaving

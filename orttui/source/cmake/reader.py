@@ -53,13 +53,11 @@ class ListReader:
         state = PRESENT if cmake.guard is None else cmake.guard.state
         if not reach & FOLLOWED[state]:
             if reach & WRITES:
-                cmake.new_era()
+                cmake.pass_over()
             return None
         cmake.command = command
         if not cmake.calls:
             cmake.site, cmake.site_depth = command, len(cmake.store.levels)
-            if reach & WRITES:
-                cmake.escape()
             if not cmake.open_loops:
                 self._flow.endless.clear()
                 cmake.grant_steps()
@@ -85,7 +83,9 @@ class ListReader:
         """A call that leaves something behind may be queueing a test that is registered later."""
         cmake = self.cmake
         below = len(cmake.store.levels) - cmake.site_depth
-        if reach & (PROBES | WRITES):
+        if reach & WRITES:
+            cmake.pass_over()
+        elif reach & PROBES:
             cmake.new_era()
         elif cmake.calls and (reach & KEEPS or (reach & PARENT and below <= 1) or not below):
             cmake.escape()

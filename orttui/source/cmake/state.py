@@ -102,7 +102,9 @@ class CMakeState(Evaluator):
         self.folder = root
         self.varies = False
         """Whether the current command has read anything that other flags could change."""
-        self.reads = self._steps = self.ghost_steps = self._next_check = self._era = 0
+        self.reads = self._steps = self.ghost_steps = self._next_check = 0
+        self.era = self._eras = 0
+        """Changes wherever other flags could have changed a variable unseen."""
         self._allowance = self._grant = _MOST_STEPS
         self.is_exhausted = False
         """Set when the open loops and calls have taken too long. Each then gets one last, undecided pass."""
@@ -176,14 +178,14 @@ class CMakeState(Evaluator):
     # What other flags could change. No registration is called dead on the strength of something unseen.
 
     def identity(self, value: Value) -> Hashable:
-        return (value, self._era) if value.varies else None
+        return (value, self.era) if value.varies else None
 
     def new_era(self) -> None:
-        """Other flags could have changed any variable here."""
-        self._era += 1
+        self.era = self._eras = self._eras + 1
 
     def escape(self) -> None:
-        self.escapes.setdefault((self.site.file, self.site.line), []).append(self.premises)
+        if self.calls:
+            self.escapes.setdefault((self.site.file, self.site.line), []).append(self.premises)
 
     def pass_over(self) -> None:
         """Something that could have done anything is not followed."""

@@ -23,7 +23,8 @@ _GROUPS = frozenset(
     {"ERROR", "body", "if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"}
 )
 # The grammar stumbles over some escapes and `$` forms that CMake takes. Neither shapes a command.
-_CONFUSING = re.compile(rb"\\.|\$|[\0\x80-\xff]", re.S)
+_ESCAPE = re.compile(rb"\\.", re.S)
+_CONFUSING = bytes.maketrans(bytes([0, ord("$"), *range(0x80, 0x100)]), b"_" * 130)
 _HEAD = re.compile(r"(\w+)\s*\(")
 _DEFINITIONS = re.compile(r"definitions\b([^)]*)", re.I)
 _CONDITIONS = re.compile(r"^[ \t]*(?:else)?if[ \t]*\(((?:[^()]|\([^()]*\))*+)", re.I | re.M)
@@ -67,7 +68,7 @@ def _parser() -> "Parser":
 def flat_commands(text: str, path: str) -> Flat:
     """Each command's name, argument text and line."""
     source = text.encode() + b"\n"
-    plain = _CONFUSING.sub(lambda match: b"_" * len(match[0]), source)
+    plain = _ESCAPE.sub(b"__", source).translate(_CONFUSING)
     pending: list[Node] = _parser().parse(plain).root_node.children[::-1]
     commands: Flat = []
     line, position = 1, 0
