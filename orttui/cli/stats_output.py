@@ -35,6 +35,8 @@ def show_check(check: Check, fit: LevelFit, limits: Limits, warnings: Sequence[s
     show([Line(""), *wording.prediction(check, limits)])
     if margins := limits.shown(check):
         show([Line(""), *map(wording.verdict, margins), Line(""), *wording.threshold_table(margins)])
+    else:
+        say("No threshold applies: no test of a checkout loads this graph, and no limit or GPU is known.", "dim")
 
 
 def write_file(write: PlannedWrite, *, yes: bool) -> Path | None:

@@ -142,7 +142,7 @@ class OpenModel:
     def check(self, stats: Path | None, cancel: Cancel = None) -> Check:
         """With no file, of the costs that onnxruntime then estimates."""
         if stats is not None:
-            return Check(self.plan, read_stats(stats, {node.key for node in self.plan.nodes}))
+            return Check(self.plan, read_stats(stats, self.plan.keys))
         release = self.plan.release
         if self._setup.budgeted and not release.estimates_without_a_file:
             raise OrttuiError(
@@ -170,7 +170,7 @@ class OpenModel:
             return estimate(self._raw, self._model, self.plan, recipe, runtime)
         has_gpu = self.context.cuda_gpu() is not None
         measured = measure(self._raw, self._model, self.plan, recipe, runtime, cuda=has_gpu)
-        if not (idle := {node.key for node in self.plan.nodes} - measured.rows.keys()):
+        if not (idle := self.plan.keys - measured.rows.keys()):
             return measured
         if not recipe.fill:
             note = "Without a row they cost 0: give inputs that reach them, or fill in estimates (--fill)."
@@ -229,7 +229,7 @@ def _keys(model: Model) -> set[str]:
 
 def _before_and_after(plan: Plan, change: Replacement, limits: Limits) -> list[tuple[Margin | None, Margin]]:
     def margins(data: bytes) -> list[Margin]:
-        return limits.shown(Check(plan, parse_stats(change.path, data, {node.key for node in plan.nodes})))
+        return limits.shown(Check(plan, parse_stats(change.path, data, plan.keys)))
 
     if not (limits.tests or limits.gpu or limits.own_kb is not None or any(limits.factors)):
         return []

@@ -1,6 +1,6 @@
 """Holds predictions against a real CUDA provider: `python -m tests.stats.sweep [--python PYTHON] MODEL...`.
 
-Each model is verified with random costs, with estimated ones, with no file, and with layers assigned by name.
+Each model is verified with random, estimated and CPU-measured costs, with no file, and with layers assigned by name.
 It prints one JSON line a run, then the counts, and exits 1 if an exact prediction was wrong.
 """
 
@@ -17,13 +17,14 @@ from pathlib import Path
 from orttui.model.errors import OrttuiError
 from orttui.stats.check.groups import by_layer, count_layers, limit_for_layers
 from orttui.stats.check.thresholds import Limits, Standing
+from orttui.stats.checkout import Expect
 from orttui.stats.context import StatsContext
 from orttui.stats.file.rows import render
 from orttui.stats.generate.recipe import Recipe
 from orttui.stats.open_model import OpenModel
 from orttui.stats.session import LAYER_SETTING_NAME, LEVELS, SessionSetup
 
-KINDS = ("random", "estimate", "no-file", "by-name")
+KINDS = ("random", "estimate", "measured", "no-file", "by-name")
 
 
 def trial(model: OpenModel, kind: str, dice: random.Random, stats: Path):
@@ -52,7 +53,7 @@ def trial(model: OpenModel, kind: str, dice: random.Random, stats: Path):
 def outcome(model: OpenModel, check, limit_kb: int | None) -> dict:
     result = model.verify(check, limit_kb)
     placement, opened = result.placement, result.status in ("verified", "differs")
-    own = Limits(limit_kb).margins(check)[-1]
+    own = Limits(limit_kb, Expect.OFFLOADS if placement.offloaded else Expect.FITS).margins(check)[-1]
     said_to_hold = limit_kb is not None and own.standing in (Standing.HOLDS, Standing.FRAGILE)
     return {
         "runtime": result.runtime,

@@ -3,7 +3,7 @@ import contextlib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from onnx import ModelProto
+from onnx import ModelProto, TensorProto
 
 from orttui.model.errors import OrttuiError
 from orttui.stats.demo import make_demo
@@ -74,6 +74,7 @@ def test_a_cycle_is_refused(tmp_path, nodes):
     [
         ([node("Mine", "x", "y", domain="custom")], 17, "has no operator Mine"),
         ([node("Mine", "x", "a", domain="custom"), node("Neg", "a", "y")], 17, "types of 1 node"),
+        ([node("EPContext", "x", "y", domain="com.microsoft")], 17, "neither CUDA nor the CPU"),
         ([node("Neg", "x", "y")], 99, "opset 99"),
         ([node("Neg", "nowhere", "y")], 17, "nothing produces"),
         (
@@ -101,3 +102,10 @@ def test_a_damaged_model_gives_a_plan_or_a_message(tmp_path, damage):
     with contextlib.suppress(OrttuiError):
         plan = make_plan(load_model(path), SessionSetup(), Release("1.32.0"))
         assert all(one.key.startswith(f"{one.label}_") for one in plan.nodes)
+
+
+def test_external_data_outside_the_models_folder_is_a_guess(tmp_path):
+    weight = TensorProto(name="w", data_type=TensorProto.FLOAT, dims=[4, 4], data_location=TensorProto.EXTERNAL)
+    weight.external_data.add(key="location", value="../weights.bin")
+    model = save(tmp_path / "m.onnx", [node("MatMul", "x w", "y")], initializers=[weight])
+    assert "lies outside its folder" in opened(model).plan.guesses[0]

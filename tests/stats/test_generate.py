@@ -243,7 +243,7 @@ def test_regenerating_starts_from_what_the_file_records(run, run_json, tmp_path)
     assert (status, found["graph"], found["origin"]) == (0, "basic", made["origin"])
 
 
-@pytest.mark.parametrize("form", ["{}", "{},,,,\r", '"{}";;;;', "\ufeff{}"])
+@pytest.mark.parametrize("form", ["{}", "{},,,,\r", '"{}";;;;', "\ufeff{}", "#name\r{}\ra_1,1,0,0,0"])
 def test_the_comment_keeps_odd_names_and_survives_a_spreadsheet(tmp_path, form):
     model = opened(chain(tmp_path / "m.onnx"))
     inputs = parse_inputs([tmp_path / "my, data;.npz"], ['a "b"=2x3'], ["é n=4"], ["v=[[1,2]]", "t=a b"])

@@ -4,7 +4,9 @@ import pytest
 
 from orttui.model.errors import OrttuiError
 from orttui.model.machine import Gpu
-from orttui.stats.check.thresholds import Limits
+from orttui.stats.check.thresholds import GPU_FREE, Limits
+from orttui.stats.checkout import Expect
+from orttui.stats.context import StatsContext
 from orttui.stats.file.rows import render
 from orttui.stats.session import parse_limit
 from tests.stats.models import OWN_STATS_TEST, branches, chain, checkout, encoder, matmuls, opened, recurrent
@@ -150,3 +152,15 @@ def test_limits_take_units():
     for text in ("", "-1", "4X", "1,5G", "1e3", "9" * 20, "G"):
         with pytest.raises(OrttuiError, match="is not a limit"):
             parse_limit(text)
+
+
+def test_the_gpus_memory_does_not_fail_a_tests_model_or_one_that_a_limit_is_meant_to_cut(tmp_path):
+    model = chain(checkout(tmp_path, "1.24.0") / "net.onnx")
+    check, gpu = with_costs(model, tmp_path / "stats.csv", lambda _: 2**21), Gpu(0, "small", free_bytes=2**22)
+    tests = tuple(StatsContext(source_root=tmp_path).tests_of(model, None)[0])
+    choices = [
+        Limits(gpu=gpu, tests=tests),
+        Limits(3000, Expect.OFFLOADS, gpu=gpu),
+        Limits(5000, Expect.OFFLOADS, gpu=gpu),
+    ]
+    assert [GPU_FREE in [one.name for one in limits.shown(check)] for limits in choices] == [False, False, True]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from orttui.model.errors import OrttuiError
 from orttui.model.text import count
-from orttui.stats.file.rows import SIZE_LIMIT, label_of, render, total_of, why_unreadable
+from orttui.stats.file.rows import SIZE_LIMIT, label_of, render, total_of, unreadable_among, why_unreadable
 from orttui.stats.file.stats_file import StatsFile
 from orttui.stats.generate.recipe import Origin, parse_origin
 from orttui.stats.partition.placement import Ledger, Placement
@@ -29,13 +29,14 @@ class LightRow(NamedTuple):
 
 
 def key_warnings(plan: Plan) -> Iterator[str]:
-    keys = Counter(node.key for node in plan.nodes)
-    if shared := [key for key, nodes in keys.items() if nodes > 1]:
+    if len(plan.keys) < len(plan.nodes):
+        keys = Counter(node.key for node in plan.nodes)
+        shared = [key for key, nodes in keys.items() if nodes > 1]
         yield (
             f"{keys[shared[0]]} nodes have the same key, {shared[0]}, and so share one row"
             + (f"; so do the nodes of {count(len(shared) - 1, 'more key')}." if shared[1:] else ".")
         )
-    if unreadable := [key for key in keys if why_unreadable(key)]:
+    if unreadable := unreadable_among(plan.keys):
         yield (
             f"{count(len(unreadable), 'node name')} that onnxruntime cannot read from a stats file, such as "
             f"{label_of(unreadable[0])!r} with {why_unreadable(unreadable[0])}: "
@@ -54,7 +55,7 @@ class Check:
         self.missing = [node for node, found in zip(plan.nodes, self.has_row, strict=True) if not found]
         self.matched = len(plan.nodes) - len(self.missing)
         # Rows for Constant nodes are unused, but no sign that the graph changed.
-        self.orphans = sorted(file.rows.keys() - {node.key for node in plan.nodes} - plan.constant_keys)
+        self.orphans = sorted(file.rows.keys() - plan.keys - plan.constant_keys)
         self.origin: Origin | None = None
         self._origin_error = ""
         try:

@@ -36,7 +36,7 @@ def find_level(raw: Model, check: Check, runtime: Runtime, *, may_load: bool) ->
     rows = check.file.rows.keys() - check.plan.constant_keys
     if not check.stale or not rows:
         return LevelFit()
-    own = {node.key for node in check.plan.nodes}
+    own = check.plan.keys
     fewest, common = len(rows ^ own), max(1, len(rows & own))
     best = LevelFit("", "" if may_load else "Optimised graphs were not tried, as that loads the whole model.")
     if not may_load and check.plan.level == "raw":

@@ -201,17 +201,24 @@ class Limits:
             margins[index : index + 1] = [margin]
         expect = self.expect(plan)
         if self.gpu and (free := self.gpu.free_bytes) is not None:
-            wanted = expect if self.own_kb is None else Expect.FITS
-            # A model that is meant to be cut by the user's limit need not fit the GPU whole.
-            placement = check.ledger.place(free)
-            applies = self.own_kb is None or expect is Expect.FITS or self.own_kb * KIB > free
-            margins.append(Margin(GPU_FREE, wanted, free, placement, False, applies, invented=check.invented))
+            margins.append(self._of_gpu(check, free))
         if self.own_kb is not None:
             is_test = expect is self._as_in_a_test(plan)
             margins.append(
                 Margin(OWN_LIMIT, expect, self.own_kb * KIB, self.place(check), is_test, invented=check.invented)
             )
         return margins
+
+    def _of_gpu(self, check: Check, free: int) -> Margin:
+        expect = self.expect(check.plan)
+        wanted = expect if self.own_kb is None else Expect.FITS
+        margin = Margin(GPU_FREE, wanted, free, check.ledger.place(free), is_test=False, invented=check.invented)
+        if self.own_kb is None and self.own_expect:
+            return margin
+        # A model that the user's limit is meant to cut need not fit the GPU whole, nor is a test's model about memory.
+        is_cut = self.own_kb is not None and expect is Expect.OFFLOADS and self.own_kb * KIB <= free
+        is_excused = is_cut and margin.standing is not Standing.HOLDS
+        return replace(margin, applies=not (is_excused or self.tests_for(check.plan)))
 
     def shown(self, check: Check) -> list[Margin]:
         """Those that apply, without the user's limit where it repeats a test's."""

@@ -1,6 +1,6 @@
 """The rows of a stats file: the key under which ONNX Runtime looks a node up, and their one correct spelling."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import mmh3
 
@@ -31,6 +31,12 @@ def why_unreadable(key: str) -> str:
     if "\n" in key:
         return "a line break"
     return "a leading #" if key.startswith("#") else ""
+
+
+def unreadable_among(keys: Collection[str]) -> list[str]:
+    """Nearly always none, which one look at all of them together shows."""
+    together = "".join(keys)
+    return [key for key in keys if why_unreadable(key)] if any(sign in together for sign in ",\n#") else []
 
 
 def total_of(rows: Rows) -> int:

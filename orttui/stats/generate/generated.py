@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from orttui.stats.checkout import Expect, PartitionTest
-from orttui.stats.file.rows import Rows, render, total_of, why_unreadable
+from orttui.stats.file.rows import Rows, render, total_of, unreadable_among
 from orttui.stats.generate.recipe import Origin, Recipe
 from orttui.stats.partition.plan import Plan, Support
 from orttui.stats.session import KIB
@@ -31,7 +31,8 @@ class Generated:
     @cached_property
     def writable_rows(self) -> Rows:
         """One row that onnxruntime can't read would make it reject the whole file."""
-        return {key: sizes for key, sizes in self.rows.items() if not why_unreadable(key)}
+        unreadable = set(unreadable_among(self.rows))
+        return {key: sizes for key, sizes in self.rows.items() if key not in unreadable} if unreadable else self.rows
 
     @property
     def origin(self) -> Origin:
@@ -49,7 +50,7 @@ class Generated:
 
 
 def uniform_rows(plan: Plan, node_bytes: int) -> Rows:
-    return dict.fromkeys((node.key for node in plan.nodes), (node_bytes, 0, 0, 0))
+    return dict.fromkeys(plan.keys, (node_bytes, 0, 0, 0))
 
 
 def _bytes_for_tests(plan: Plan, tests: Sequence[PartitionTest], preferred: int) -> int:

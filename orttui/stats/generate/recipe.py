@@ -17,7 +17,7 @@ MODES = ("uniform", "estimate", "measured")
 NODE_BYTES = 1024
 MAX_NODE_BYTES = 2**40
 _SHAPE = r"[\[(]?(?:\d{1,12}(?:\s*[x,]\s*\d{1,12})*,?)?[\])]?"
-_ORIGIN = re.compile(r"^\W*# ?orttui: ([^\r\n,;\t\"]*)", re.MULTILINE)
+_ORIGIN = re.compile(r"(?:^|\r)[^\w\r\n]*# ?orttui: ([^\r\n,;\t\"]*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -135,6 +135,7 @@ class Origin:
     def facts(self) -> Iterator[str]:
         yield from (self.recipe.mode, f"{self.setup.level} graph", f"onnxruntime {self.version}")
         yield from (word for words in self.recipe.inputs.words().values() for word in words)
+        yield from (f"{name}={value}" for name, value in {**self.setup.free_dims, **self.setup.config}.items())
         yield from (f"{word} (made up)" for word in self.made_up)
 
 

@@ -56,7 +56,7 @@ class Graph:
     inputs: set[str] = field(default_factory=set)
     initializers: dict[str, Initializer] = field(default_factory=dict)
     outer_names: set[str] = field(default_factory=set)
-    constant_keys: list[str] = field(default_factory=list)
+    constants: list[Node] = field(default_factory=list)
 
     @cached_property
     def declared(self) -> dict[str, ValueInfoProto]:
@@ -111,7 +111,7 @@ def read_graph(proto: GraphProto, attribute: str = "", parent: Graph | None = No
     for node in map(_node, proto.node):
         if node.op_type == "Constant" and not node.domain and node.outputs:
             graph.initializers[node.outputs[0]] = constant_of(node.proto)
-            graph.constant_keys.append(node.key)
+            graph.constants.append(node)
             continue
         if not node.inputs and not node.outputs:
             continue  # ONNX Runtime drops it

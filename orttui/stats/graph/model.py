@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from onnx import ModelProto
+from onnx import ModelProto, TensorProto
 
 from orttui.model.errors import OrttuiError
 from orttui.stats.graph.graph import Graph, read_graph
-from orttui.stats.graph.model_file import external_files, open_model
+from orttui.stats.graph.model_file import open_model
 from orttui.stats.graph.order import CycleError, topological_order
 
 
@@ -38,7 +38,12 @@ class Model:
 
     @cached_property
     def external_files(self) -> list[str]:
-        return sorted(external_files(self.proto))
+        """The files that hold its weights, relative to the model."""
+        tensors = []
+        for _, graph in self.graph.bottom_up():
+            tensors += [*graph.proto.initializer, *(one.t for node in graph.constants for one in node.proto.attribute)]
+        entries = (entry for one in tensors if one.data_location == TensorProto.EXTERNAL for entry in one.external_data)
+        return sorted({str(entry.value) for entry in entries if entry.key == "location"})
 
     def missing_files(self) -> list[str]:
         return [name for name in self.external_files if not (self.path.parent / name).is_file()]

@@ -1,10 +1,9 @@
 """Opens an ONNX file without its external weights, and names what is wrong with one that won't open."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
-from onnx import GraphProto, ModelProto, TensorProto
+from onnx import ModelProto
 
 from orttui.model.errors import OrttuiError
 from orttui.system.files import read_bytes
@@ -42,24 +41,3 @@ def open_model(path: Path) -> ModelProto:
     if not model.opset_import:
         raise OrttuiError(f"{path}: it imports no opset, so onnxruntime would refuse it. Is it truncated?")
     return model
-
-
-def _tensors(graph: GraphProto) -> Iterator[TensorProto]:
-    yield from graph.initializer
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("t"):
-                yield attribute.t
-            elif attribute.HasField("g"):
-                yield from _tensors(attribute.g)
-
-
-def external_files(model: ModelProto) -> set[str]:
-    """The files that hold its weights, relative to the model."""
-    return {
-        str(entry.value)
-        for tensor in _tensors(model.graph)
-        if tensor.data_location == TensorProto.EXTERNAL
-        for entry in tensor.external_data
-        if entry.key == "location"
-    }

@@ -39,7 +39,8 @@ def find_weights(graphs: Sequence[Graph], kernels: Mapping[Node, Kernel]) -> Wei
                 state[index] = _STATE_BYTES[node.op_type]
             if names.isdisjoint(node.inputs) or not (kernel := kernels.get(node)):
                 continue
-            for name in names.intersection(n for at, n in enumerate(node.inputs) if at not in kernel.cpu_inputs):
+            on_gpu = [name for at, name in enumerate(node.inputs) if at not in kernel.cpu_inputs]
+            for name in names.intersection(on_gpu):
                 readers[owners[name], name].append((index, graph))
             if node.op_type in _RECURRENT:
                 own.append((index, _second_copy(graph, node)))

@@ -1,8 +1,9 @@
 """All that partitioning knows of a model before it sees any cost or limit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, KeysView, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,6 +96,10 @@ class Plan:
     """Functions with no CPU kernel: off CUDA, they are replaced by their bodies and partitioned again."""
     cuda_only: Sequence[int] = ()
     """Nodes that the CPU cannot run."""
+
+    @cached_property
+    def keys(self) -> KeysView[str]:
+        return dict.fromkeys([node.key for node in self.nodes]).keys()
 
     @property
     def level(self) -> str:

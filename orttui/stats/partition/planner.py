@@ -12,7 +12,7 @@ from orttui.stats.graph.model import Model
 from orttui.stats.partition.declined import DECLINES, shape_work
 from orttui.stats.partition.lookup import Lookup, is_function
 from orttui.stats.partition.memory import count_copies, find_weights, workspace_of
-from orttui.stats.partition.operators import listed_versions, newest_opset
+from orttui.stats.partition.operators import find_operator, listed_versions, newest_opset
 from orttui.stats.partition.plan import Plan, PlannedNode, Support
 from orttui.stats.partition.releases import Release
 from orttui.stats.session import LAYER_SETTING_NAME, LayerRule, SessionSetup, layer_rules
@@ -69,7 +69,7 @@ def make_plan(model: Model, setup: SessionSetup, release: Release) -> Plan:
         order += graph.order
         cuda = Support.CUDA
         nodes += [PlannedNode(node.key, node.name, node.op_type, scope, left.get(node, cuda)) for node in graph.order]
-        constant_keys += graph.constant_keys
+        constant_keys += [node.key for node in graph.constants]
     kernels = dict(lookup.kernels)
     for node in left:
         kernels.pop(node, None)
@@ -141,6 +141,11 @@ def _rewrites(model: Model, functions: list[Node]) -> Iterator[str]:
         yield "a session copies each DequantizeLinear that has several readers, and the copies have other keys"
 
 
+def _has_no_kernel_at_all(node: Node, model: Model, version: str) -> bool:
+    operator = find_operator(version, node.domain, node.op_type, model.opsets.get(node.domain))
+    return operator is not None and not (operator.cuda or operator.cpu or is_function(node, model))
+
+
 def _guesses(model: Model, lookup: Lookup, release: Release, tuned: list[Node]) -> Iterator[str]:
     listed = release.listed_version
     if not release.is_checked:
@@ -152,6 +157,10 @@ def _guesses(model: Model, lookup: Lookup, release: Release, tuned: list[Node]) 
         yield f"opset {model.opsets['']} is newer than onnxruntime {listed}"
     if unknown := [node for node in lookup.unknown_operators if not is_function(node, model)]:
         yield f"onnxruntime {listed} has no operator {_kinds(unknown)}: counted as on the CPU"
+    if homeless := [node for node in lookup.without_cpu_kernel if _has_no_kernel_at_all(node, model, listed)]:
+        yield f"neither CUDA nor the CPU has a kernel for {_kinds(homeless)}, so only another provider could run it"
+    for name in [name for name in model.external_files if os.path.normpath(name).startswith(("..", os.sep))][:1]:
+        yield f"its external data, {name}, lies outside its folder, so onnxruntime would refuse this model"
     if untyped := lookup.unknown_types:
         yield f"the types of {count(len(untyped), 'node')} ({_kinds(untyped)}) are unknown: counted as on CUDA"
     if tuned:
