@@ -14,7 +14,7 @@ from orttui.model.text import one_line
 from orttui.stats.check.check import Check
 from orttui.stats.check.groups import by_layer, by_operator, count_layers, layers_within, limit_for_layers
 from orttui.stats.check.staleness import LevelFit
-from orttui.stats.check.thresholds import Factors, Limits, Standing
+from orttui.stats.check.thresholds import Factors, Limits, Safety
 from orttui.stats.check.verify import Status
 from orttui.stats.checkout import Expect
 from orttui.stats.file.saving import save_temporary
@@ -173,9 +173,9 @@ def _advice(result: Check, limits: Limits) -> list[str]:
 
 def _fails(result: Check, limits: Limits, *, expected: bool, strict: bool) -> bool:
     margins = [margin for margin in limits.margins(result) if margin.applies]
-    if expected and margins[-1].standing is Standing.FAILS:
+    if expected and margins[-1].standing is Safety.FAILS:
         return True
-    return not result.sound or (strict and any(margin.standing is not Standing.HOLDS for margin in margins))
+    return not result.sound or (strict and any(margin.standing is not Safety.HOLDS for margin in margins))
 
 
 @stats.command()

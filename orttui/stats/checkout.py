@@ -99,7 +99,7 @@ def _read_test(name: str, body: str, file: Path, line: int) -> PartitionTest | N
 
 
 @dataclass(frozen=True)
-class Checkout:
+class OrtCheckout:
     root: Path
 
     @property
@@ -122,14 +122,14 @@ class Checkout:
         return tests, warnings
 
 
-def checkout_around(*places: Path | None) -> Checkout | None:
+def checkout_around(*places: Path | None) -> OrtCheckout | None:
     """That of the first place that lies in one."""
     for place in filter(None, places):
         start = Path(os.path.realpath(place))
         for folder in (start, *start.parents):
             is_versioned = os.path.isfile(folder / "VERSION_NUMBER") and os.path.isdir(folder / "onnxruntime")  # noqa: PTH112, PTH113 - Path's raise without permission
             if is_versioned or os.path.isfile(folder / _TEST_SOURCE):  # noqa: PTH113
-                return Checkout(folder)
+                return OrtCheckout(folder)
     return None
 
 

@@ -14,7 +14,7 @@ from orttui.detect.gpus import find_gpus
 from orttui.detect.locate import Location, locate
 from orttui.model.errors import OrttuiError
 from orttui.model.machine import Gpu
-from orttui.stats.checkout import TEST_MODEL, Checkout, PartitionTest, assumed_tests, checkout_around
+from orttui.stats.checkout import TEST_MODEL, OrtCheckout, PartitionTest, assumed_tests, checkout_around
 from orttui.stats.partition.operators import listed_versions
 from orttui.stats.partition.releases import Release
 from orttui.stats.runtime.worker import Runtime, scratch_folder
@@ -47,7 +47,7 @@ class StatsContext:
         return next((gpu for gpu in self.gpus() if gpu.vendor == "nvidia"), None)
 
     @cached_property
-    def checkout(self) -> Checkout | None:
+    def checkout(self) -> OrtCheckout | None:
         return checkout_around(self.source_root, self.build_folder)
 
     def around(self, model: Path) -> "StatsContext":

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from orttui.model.errors import CancelledError, OrttuiError, near_matches
 from orttui.model.text import count
 from orttui.stats.check.check import Check
-from orttui.stats.check.groups import Group, assignment_for_layers
+from orttui.stats.check.groups import CostGroup, assignment_for_layers
 from orttui.stats.check.staleness import LevelFit, find_level
-from orttui.stats.check.thresholds import Limits, Margin, Standing
+from orttui.stats.check.thresholds import Limits, Margin, Safety
 from orttui.stats.check.verify import Verification, verify
 from orttui.stats.checkout import PartitionTest
 from orttui.stats.context import StatsContext
@@ -71,7 +71,7 @@ class PlannedWrite:
 
     @property
     def failing(self) -> list[Margin]:
-        return [after for _, after in self.margins if after.standing is Standing.FAILS]
+        return [after for _, after in self.margins if after.standing is Safety.FAILS]
 
     def apply(self) -> Path | None:
         """Returns the backup, when a file was replaced."""
@@ -190,7 +190,7 @@ class OpenModel:
         return verify(check, limit_kb, self._runtime(cancel), for_version)
 
     @collector_paused()
-    def assign_layers(self, groups: Sequence[Group], layers: int) -> LayerAssignment | str:
+    def assign_layers(self, groups: Sequence[CostGroup], layers: int) -> LayerAssignment | str:
         """Or why there is none."""
         release = self.plan.release
         if not release.assigns_layers_by_name:

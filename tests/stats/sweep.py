@@ -16,7 +16,7 @@ from pathlib import Path
 
 from orttui.model.errors import OrttuiError
 from orttui.stats.check.groups import by_layer, count_layers, limit_for_layers
-from orttui.stats.check.thresholds import Limits, Standing
+from orttui.stats.check.thresholds import Limits, Safety
 from orttui.stats.checkout import Expect
 from orttui.stats.context import StatsContext
 from orttui.stats.file.rows import render
@@ -54,7 +54,7 @@ def outcome(model: OpenModel, check, limit_kb: int | None) -> dict:
     result = model.verify(check, limit_kb)
     placement, opened = result.placement, result.status in ("verified", "differs")
     own = Limits(limit_kb, Expect.OFFLOADS if placement.offloaded else Expect.FITS).margins(check)[-1]
-    said_to_hold = limit_kb is not None and own.standing in (Standing.HOLDS, Standing.FRAGILE)
+    said_to_hold = limit_kb is not None and own.standing in (Safety.HOLDS, Safety.FRAGILE)
     return {
         "runtime": result.runtime,
         "limit_kb": limit_kb,

@@ -109,14 +109,14 @@ async def test_a_write_keeps_the_checkouts_tests_green_in_the_source_and_the_bui
     tracked = checkout(tmp_path / "ort", "1.24.0") / "net_stats.txt"
     (copies := tmp_path / "build" / "testdata" / "nets").mkdir(parents=True)
     for folder in (tracked.parent, copies):
-        run("generate", chain(folder / "net.onnx"), "--node-bytes", 1024, "--graph", "raw", "-o", folder / tracked.name)
+        run("generate", chain(folder / "net.onnx"), "--mode", "estimate", "--graph", "raw", "-o", folder / tracked.name)
     asked = []
     context = StatsContext(tmp_path / "build", tmp_path / "ort")
     async with panel_on(context, LARGE, copies / "net.onnx", lambda: asked.append("tests")) as panel:
         assert "raw graph · onnxruntime 1.24.0" in panel.text and "your limit" not in panel.text
         assert "offload session_state_test.cc:10 ✗ fails" in panel.line("CPUOffloaded 5,000 KiB")
         await panel.press("r", "escape", "w", "enter")
-        assert "CPUOffloaded 5,000 KiB ✗ fails +99.9% → ✓ holds -41.4%" in panel.words
+        assert "CPUOffloaded 5,000 KiB ✗ fails +100% → ✓ holds -41.4%" in panel.words
         await panel.press("y", "t")
         assert (asked, tracked.read_bytes()) == (["tests"], (copies / tracked.name).read_bytes())
         assert run("check", tracked.with_name("net.onnx"), tracked, "--strict").exit_code == 0

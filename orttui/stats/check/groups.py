@@ -15,7 +15,7 @@ _NUMBERED = (re.compile(r"(.*?[^\W\d][._/])\d+[/.]"), re.compile(r"(.*?[^\W\d_]_
 _NOT_IN_A_PATTERN = re.compile(r"[(),;]|^[\s=]|\s$")
 
 
-class Group(NamedTuple):
+class CostGroup(NamedTuple):
     name: str
     members: Sequence[int]
     """Indexes into the plan's nodes."""
@@ -58,17 +58,17 @@ def _layers(plan: Plan) -> dict[int, tuple[str, str]]:
     return {}
 
 
-def _groups(ledger: Ledger, members: Iterable[tuple[str, list[int]]]) -> list[Group]:
+def _groups(ledger: Ledger, members: Iterable[tuple[str, list[int]]]) -> list[CostGroup]:
     groups, running = [], 0
     spent, activations, brought = ledger.spent_before, ledger.activations_before, ledger.plan.weights.brought
     for name, indexes in members:
         cost, beyond = (sum(before[index + 1] - before[index] for index in indexes) for before in (spent, activations))
         running += cost
-        groups.append(Group(name, indexes, cost, sum(map(brought.__getitem__, indexes)), beyond, running))
+        groups.append(CostGroup(name, indexes, cost, sum(map(brought.__getitem__, indexes)), beyond, running))
     return groups
 
 
-def by_layer(ledger: Ledger) -> list[Group]:
+def by_layer(ledger: Ledger) -> list[CostGroup]:
     """In the order in which a rising limit completes them. A node between two layers of a stack joins the next."""
     layers = _layers(ledger.plan)
     members: dict[str, list[int]] = defaultdict(list)
@@ -86,7 +86,7 @@ def by_layer(ledger: Ledger) -> list[Group]:
         waiting, previous = [], stack
     if waiting:
         members["after the layers" if layers else "no layers in the names"] = waiting
-    groups: list[Group] = []
+    groups: list[CostGroup] = []
     names, number, limit_kb = {name for _, name in layers.values()}, 0, 0
     for group in _groups(ledger, sorted(members.items(), key=lambda item: item[1][-1])):
         number += group.name in names
@@ -96,7 +96,7 @@ def by_layer(ledger: Ledger) -> list[Group]:
     return groups
 
 
-def by_operator(ledger: Ledger) -> list[Group]:
+def by_operator(ledger: Ledger) -> list[CostGroup]:
     """The costliest first."""
     members = defaultdict(list)
     for index, node in enumerate(ledger.plan.nodes):
@@ -105,16 +105,16 @@ def by_operator(ledger: Ledger) -> list[Group]:
     return _groups(ledger, ((group.name, members[group.name]) for group in order))
 
 
-def count_layers(groups: Sequence[Group]) -> int:
+def count_layers(groups: Sequence[CostGroup]) -> int:
     return max((group.layer or 0 for group in groups), default=0)
 
 
-def layers_within(groups: Sequence[Group], limit_kb: int | None) -> int:
+def layers_within(groups: Sequence[CostGroup], limit_kb: int | None) -> int:
     """How many of the first layers this limit puts on the GPU."""
     return count_layers([group for group in groups if limit_kb is None or (group.limit_kb or 0) <= limit_kb])
 
 
-def limit_for_layers(groups: Sequence[Group], layers: int) -> int:
+def limit_for_layers(groups: Sequence[CostGroup], layers: int) -> int:
     """In KiB. For no layer, the limit that takes what comes before the first."""
     if not (total := count_layers(groups)):
         raise OrttuiError("The names of this model's nodes show no layers, such as /model/layers.0/.")
@@ -123,13 +123,13 @@ def limit_for_layers(groups: Sequence[Group], layers: int) -> int:
     return next((group.limit_kb or 0 for group in reversed(groups[: _end_of(groups, layers)])), 0)
 
 
-def _end_of(groups: Sequence[Group], layers: int) -> int:
+def _end_of(groups: Sequence[CostGroup], layers: int) -> int:
     """How many groups it takes to hold the first layers."""
     index = next(index for index, group in enumerate(groups) if group.layer == max(1, layers))
     return index + 1 if layers else index
 
 
-def assignment_for_layers(plan: Plan, groups: Sequence[Group], layers: int, also: Iterable[str] = ()) -> str:
+def assignment_for_layers(plan: Plan, groups: Sequence[CostGroup], layers: int, also: Iterable[str] = ()) -> str:
     """Names the first layers for the GPU; all after them, and `also`, for the CPU. Empty when that is too long."""
     end = _end_of(groups, layers)
     on_gpu = [group.name for group in groups[:end] if group.layer]

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.check.check import Check
 from orttui.stats.graph.graph import read_graph
-from orttui.stats.graph.model import Model
-from orttui.stats.graph.model_file import open_model
+from orttui.stats.graph.model import Model, read_proto
 from orttui.stats.partition.releases import Release
 from orttui.stats.runtime.worker import Runtime, scratch_folder
 
@@ -29,7 +28,7 @@ def _keys_by_level(raw: Model, skip: str, runtime: Runtime) -> Iterator[tuple[st
         for level in _OPTIMISED:
             if not (saved := folder / f"{level}.onnx").exists():
                 raise OrttuiError(f"{reply.description}: {reply.failure}")
-            yield level, {node.key for node in read_graph(open_model(saved).graph).all_nodes()}, reply.description
+            yield level, {node.key for node in read_graph(read_proto(saved).graph).all_nodes()}, reply.description
 
 
 def find_level(raw: Model, check: Check, runtime: Runtime, *, may_load: bool) -> LevelFit:

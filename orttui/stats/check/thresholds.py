@@ -21,7 +21,7 @@ OWN_LIMIT, GPU_FREE = "your limit", "GPU free"
 _STEPS = 100
 
 
-class Standing(StrEnum):
+class Safety(StrEnum):
     HOLDS = "holds"
     FRAGILE = "fragile"
     UNPROVEN = "unproven"
@@ -87,7 +87,7 @@ class Margin:
         return 100 * self.room / self.limit if self.limit else None
 
     @property
-    def standing(self) -> Standing:
+    def standing(self) -> Safety:
         return self._judgement[0]
 
     @property
@@ -100,37 +100,37 @@ class Margin:
         )
 
     @cached_property
-    def _judgement(self) -> tuple[Standing, str]:
+    def _judgement(self) -> tuple[Safety, str]:
         """The standing, and the end of the sentence that gives its reason."""
         placement, fits = self.placement, self.expect is Expect.FITS
         if placement.fatal:
-            return Standing.FAILS, f", but {placement.fatal}: no session will open"
+            return Safety.FAILS, f", but {placement.fatal}: no session will open"
         if bool(placement.offloaded) == fits:
             unmet = ", so the model does not fit" if fits else ", though some offloading is expected"
-            return Standing.FAILS, ": the test will fail" if self.is_test else unmet
+            return Safety.FAILS, ": the test will fail" if self.is_test else unmet
         if self.is_test and not fits and not placement.cuts_top_level:
-            return Standing.FAILS, ", but none in the top-level graph, where the test looks: the test will fail"
+            return Safety.FAILS, ", but none in the top-level graph, where the test looks: the test will fail"
         if not self.is_test and (doubt := self._doubt_about_memory()):
             return doubt
         subject, percent = "the test passes" if self.is_test else "that holds", self.room_percent
         if percent is not None and abs(percent) < FRAGILE_PERCENT:
-            return Standing.FRAGILE, f"; {subject} by only {abs(percent):.1f}%: fragile"
+            return Safety.FRAGILE, f"; {subject} by only {abs(percent):.1f}%: fragile"
         by = "" if percent is None or abs(percent) >= 1000 else f" by {abs(percent):.1f}%"
-        return Standing.HOLDS, f"; {subject}{by}"
+        return Safety.HOLDS, f"; {subject}{by}"
 
-    def _doubt_about_memory(self) -> tuple[Standing, str] | None:
+    def _doubt_about_memory(self) -> tuple[Safety, str] | None:
         placement, plan = self.placement, self.placement.ledger.plan
         if placement.allocated_bytes > self.limit:
-            standing = Standing.FAILS if self.expect is Expect.FITS else Standing.UNPROVEN
+            standing = Safety.FAILS if self.expect is Expect.FITS else Safety.UNPROVEN
             return (
                 standing,
                 f", but the weights on CUDA alone take up to {placement.allocated_bytes:,} bytes, over the limit",
             )
         if self.invented:
-            return Standing.UNPROVEN, ", but the costs are invented, so real use is unknown"
+            return Safety.UNPROVEN, ", but the costs are invented, so real use is unknown"
         if plan.guesses and plan.weights.total > self.limit:
             return (
-                Standing.UNPROVEN,
+                Safety.UNPROVEN,
                 f", but that is a guess, and the model has {plan.weights.total:,} bytes of weights",
             )
         return None
@@ -217,7 +217,7 @@ class Limits:
             return margin
         # A model that the user's limit is meant to cut need not fit the GPU whole, nor is a test's model about memory.
         is_cut = self.own_kb is not None and expect is Expect.OFFLOADS and self.own_kb * KIB <= free
-        is_excused = is_cut and margin.standing is not Standing.HOLDS
+        is_excused = is_cut and margin.standing is not Safety.HOLDS
         return replace(margin, applies=not (is_excused or self.tests_for(check.plan)))
 
     def shown(self, check: Check) -> list[Margin]:

@@ -18,8 +18,7 @@ from orttui.stats.generate.generated import Generated
 from orttui.stats.generate.input_files import Feed
 from orttui.stats.generate.recipe import Recipe
 from orttui.stats.graph.graph import Node, read_graph
-from orttui.stats.graph.model import Model
-from orttui.stats.graph.model_file import open_model
+from orttui.stats.graph.model import Model, read_proto
 from orttui.stats.partition.plan import Plan
 from orttui.stats.runtime.worker import Runtime, scratch_folder
 
@@ -75,7 +74,7 @@ def measure(raw: Model, model: Model, plan: Plan, recipe: Recipe, runtime: Runti
                 f"{raw.path}: {reply.description} wrote no node stats. That takes a full build of 1.21 or later."
             )
         written = (folder / "stats.csv").read_bytes().decode("utf-8", "surrogateescape")
-        ran = list(read_graph(open_model(folder / "ran.onnx").graph).all_nodes())
+        ran = list(read_graph(read_proto(folder / "ran.onnx").graph).all_nodes())
     matches = filter(None, map(_ROW.match, written.split("\n")))
     recorded = {match[1]: tuple(map(int, match.groups()[1:])) for match in matches}
     rows = _under_partitioner_keys(recorded, ran, model)

@@ -10,8 +10,7 @@ from onnx import GraphProto, ModelProto, TensorProto, helper
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.generate.feeds import InputSizes
 from orttui.stats.graph.graph import Graph, text
-from orttui.stats.graph.model import Model
-from orttui.stats.graph.model_file import open_model
+from orttui.stats.graph.model import Model, read_proto
 from orttui.stats.graph.tensors import initializer_of, static_bytes
 from orttui.stats.runtime.worker import BUNDLED, Runtime, scratch_folder
 from orttui.stats.session import SessionSetup
@@ -129,7 +128,7 @@ def _by_onnxruntime(pieces: dict[Graph, ModelProto], runtime: Runtime, *, fold: 
             return {}, ""
         for number, graph in enumerate(pieces):
             with contextlib.suppress(OrttuiError):
-                sizes[graph] = _sizes(open_model(folder / f"{number}.inferred.onnx").graph)
+                sizes[graph] = _sizes(read_proto(folder / f"{number}.inferred.onnx").graph)
     return sizes, reply.description if sizes else ""
 
 

@@ -8,7 +8,7 @@ from orttui.stats.graph.graph import Graph, Node
 from orttui.stats.graph.tensors import size_in_bytes, static_bytes
 from orttui.stats.partition.operators import Kernel
 from orttui.stats.partition.placement import padding
-from orttui.stats.partition.plan import SharedWeight, Weights, Workspace
+from orttui.stats.partition.plan import KernelWorkspace, SharedWeight, Weights
 
 _RECURRENT = ("RNN", "GRU", "LSTM")
 # What a kernel allocates for itself. cuDNN's dropout state is 48 KiB a multiprocessor, of which 192 are allowed for.
@@ -103,7 +103,7 @@ def count_copies(graph: Graph, kernels: Mapping[Node, Kernel]) -> list[int]:
     return list(accumulate(changes[:-1]))
 
 
-def workspace_of(graph: Graph, node: Node, element: str) -> Workspace:
+def workspace_of(graph: Graph, node: Node, element: str) -> KernelWorkspace:
     """Of MatMulNBits: its whole weight as floats, or a chunk of the rows of a very large one."""
     rows, block = node.number("N"), max(1, node.number("block_size"))
     row_bytes = size_in_bytes(element, -(-node.number("K") // block) * block)
@@ -113,5 +113,5 @@ def workspace_of(graph: Graph, node: Node, element: str) -> Workspace:
     weights = sum(found.bytes for found in map(graph.initializer, node.inputs) if found)
     declared = graph.declared.get("".join(node.outputs[:1]))
     if declared is None or not declared.type.tensor_type.HasField("shape"):
-        return Workspace(rows * row_bytes, weights, is_output_known=False)
-    return Workspace(rows * row_bytes, weights + (static_bytes(declared.type) or 0), is_output_known=True)
+        return KernelWorkspace(rows * row_bytes, weights, is_output_known=False)
+    return KernelWorkspace(rows * row_bytes, weights + (static_bytes(declared.type) or 0), is_output_known=True)

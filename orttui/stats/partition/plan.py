@@ -58,7 +58,7 @@ class Weights(NamedTuple):
     """Of the whole model, wherever they go."""
 
 
-class Workspace(NamedTuple):
+class KernelWorkspace(NamedTuple):
     """Of a kernel that tells the partitioner what it needs."""
 
     size: int
@@ -87,7 +87,7 @@ class Plan:
     """The onnxruntime that produced the graph; empty when it was read from the file."""
     optimiser_version: str = ""
     warnings: tuple[str, ...] = ()
-    workspaces: Mapping[int, Workspace] = field(default_factory=dict)
+    workspaces: Mapping[int, KernelWorkspace] = field(default_factory=dict)
     crash_causes: Sequence[str] = ()
     """Names of shape nodes that feed a node which is assigned to the CPU by name: onnxruntime crashes on that."""
     session_rewrites: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orttui.stats.check.check import Check
-from orttui.stats.check.groups import Group, count_layers, layers_within
+from orttui.stats.check.groups import CostGroup, count_layers, layers_within
 from orttui.stats.check.staleness import LevelFit, why_stale
 from orttui.stats.check.thresholds import Limits, Margin
 from orttui.stats.check.verify import Status, Verification
@@ -96,7 +96,7 @@ def check_document(check: Check, fit: LevelFit, limits: Limits, notes: Sequence[
     }
 
 
-def groups_document(groups: Sequence[Group], placement: Placement) -> Document:
+def groups_document(groups: Sequence[CostGroup], placement: Placement) -> Document:
     limit_kb = None if placement.limit is None else placement.limit // KIB
     layers = count_layers(groups)
     return {

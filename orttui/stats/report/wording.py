@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from orttui.model.text import count, one_line
 from orttui.stats.check.check import Check, key_warnings
-from orttui.stats.check.groups import Group, count_layers, layers_within
+from orttui.stats.check.groups import CostGroup, count_layers, layers_within
 from orttui.stats.check.staleness import LevelFit, why_stale
-from orttui.stats.check.thresholds import OWN_LIMIT, Limits, Margin, Standing
+from orttui.stats.check.thresholds import OWN_LIMIT, Limits, Margin, Safety
 from orttui.stats.check.verify import Status, Step, Verification
 from orttui.stats.checkout import Expect
 from orttui.stats.generate.generated import Generated
@@ -18,11 +18,11 @@ from orttui.stats.partition.plan import Plan
 from orttui.stats.session import KIB, LAYER_SETTING_NAME, SETTING_NAME, path_warnings, setting_value
 
 Tone = Literal["", "good", "warn", "bad", "dim"]
-TONES: dict[Standing, Tone] = {
-    Standing.HOLDS: "good",
-    Standing.FRAGILE: "warn",
-    Standing.UNPROVEN: "warn",
-    Standing.FAILS: "bad",
+TONES: dict[Safety, Tone] = {
+    Safety.HOLDS: "good",
+    Safety.FRAGILE: "warn",
+    Safety.UNPROVEN: "warn",
+    Safety.FAILS: "bad",
 }
 _STEPS_BEFORE_A_DIFFERENCE = 2
 
@@ -196,7 +196,7 @@ def threshold_table(margins: Sequence[Margin]) -> Iterator[Line]:
         yield Line(f"{margin.title:<{width}} {should:<7} {figures}  {standing.symbol} {standing}", TONES[standing])
 
 
-def group_table(groups: Sequence[Group], placement: Placement) -> Iterator[Line]:
+def group_table(groups: Sequence[CostGroup], placement: Placement) -> Iterator[Line]:
     width = min(40, max((len(group.name) for group in groups), default=0))
     has_limits = any(group.limit_kb for group in groups)
     header = f"{'':>3} {'':<{width}} {'on CUDA':>9} {'weights':>9} {'activations':>11} {'cost':>9} {'running':>9}"

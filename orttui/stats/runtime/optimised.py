@@ -6,8 +6,7 @@ from dataclasses import replace
 from orttui.model.errors import OrttuiError
 from orttui.stats.file.rows import node_key
 from orttui.stats.graph.graph import Graph, Node, read_graph
-from orttui.stats.graph.model import Model
-from orttui.stats.graph.model_file import open_model
+from orttui.stats.graph.model import Model, read_proto
 from orttui.stats.graph.order import topological_order
 from orttui.stats.partition.lookup import Lookup, is_function
 from orttui.stats.partition.releases import Release
@@ -24,7 +23,7 @@ def optimise(raw: Model, level: str, runtime: Runtime, release: Release) -> Mode
         # The graph is saved before kernels are made, so a model that the CPU can't run still has one.
         if not (folder / "graph.onnx").exists() or (reply.failure and "error" not in reply.values):
             raise OrttuiError(f"{raw.path}: {reply.description} cannot optimise it: {reply.failure}")
-        proto = open_model(folder / "graph.onnx")
+        proto = read_proto(folder / "graph.onnx")
     model = Model(raw.path, proto, read_graph(proto.graph), runtime=reply.description, optimiser_version=reply.version)
     model.external_files = raw.external_files
     if _CASTS_CHANGED.search(reply.log):

@@ -15,6 +15,7 @@ from orttui.model.text import count, one_line
 from orttui.stats.candidates import default_target, find_candidates
 from orttui.stats.check.groups import count_layers, layers_within, limit_for_layers
 from orttui.stats.check.staleness import LevelFit
+from orttui.stats.check.thresholds import Safety
 from orttui.stats.check.verify import Verification
 from orttui.stats.checkout import Expect
 from orttui.stats.context import StatsContext
@@ -165,7 +166,7 @@ class StatsScreen(Screen[None]):
             self._show_all()
             self._find_level()
             if state.recipe.mode != "measured":  # running the model waits for a key
-                self._regenerate(quietly=True)
+                self._regenerate(None if wanted.recipe else self._suit_the_tests, quietly=True)
 
         def failed(message: str) -> None:
             state.error = message
@@ -331,6 +332,16 @@ class StatsScreen(Screen[None]):
         state.take_proposal(None, None)
         start_job(self, "generate", make, made, failed, f"making {recipe.mode} stats")
         self._show_all()
+
+    def _suit_the_tests(self, generated: Generated) -> None:
+        """A recipe that only the file asks for gives way to uniform costs where it would fail a test."""
+        state = self.state
+        margins = state.limits.shown(state.proposal.check) if state.proposal else ()
+        fails = any(margin.test and margin.standing is Safety.FAILS for margin in margins)
+        if fails and state.wanted and generated.recipe.mode != "uniform":
+            state.wanted = replace(state.wanted, recipe=replace(generated.recipe, mode="uniform"))
+            self._regenerate()
+            self._tell(f"New {generated.recipe.mode} stats would fail a test, so uniform ones are proposed.", "warn")
 
     def action_stats_mode(self) -> None:
         if self.state.wanted:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from orttui.model.text import count
-from orttui.stats.check.groups import Group
+from orttui.stats.check.groups import CostGroup
 from orttui.stats.partition.placement import Placement
 from orttui.stats.report.wording import short_bytes, tail
 from orttui.ui.looks import Piece
@@ -59,7 +59,7 @@ class CostTable(RowList[int]):
         self._placement: Placement | None = None
 
     @property
-    def groups(self) -> Sequence[Group]:
+    def groups(self) -> Sequence[CostGroup]:
         """Empty while nodes are listed."""
         if self._costs is None or self.grouping == "node":
             return ()
@@ -133,7 +133,7 @@ class CostTable(RowList[int]):
         ]
         return self._line_of(node.number, (node.name, ""), cells, width)
 
-    def _group_pieces(self, group: Group, placement: Placement, width: int) -> list[Piece]:
+    def _group_pieces(self, group: CostGroup, placement: Placement, width: int) -> list[Piece]:
         on_cuda, supported = group.cuda_nodes(placement), placement.ledger.supported
         is_whole = on_cuda == sum(map(supported.__getitem__, group.members))
         share = f"{on_cuda}/{len(group.members)}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from textual.content import Content
 from textual.widget import Widget
 
-from orttui.stats.check.thresholds import Margin, Standing
+from orttui.stats.check.thresholds import Margin, Safety
 from orttui.stats.checkout import Expect
 from orttui.stats.report.wording import TONES, short_bytes, signed_percent
 from orttui.ui.looks import Piece, content
@@ -29,7 +29,7 @@ def _cell(margin: Margin | None, width: int, *, wide: bool) -> list[Piece]:
         return [("–".ljust(width), "dim")]
     standing, tone = margin.standing, TONES[margin.standing]
     word = (f"{standing.symbol} {standing}".ljust(_STANDING), tone)
-    if standing is Standing.UNPROVEN:
+    if standing is Safety.UNPROVEN:
         return [word, (fit("invented costs" if margin.invented else "see info (i)", width - _STANDING), "dim")]
     figures = signed_percent(margin).rjust(_PERCENT)
     if wide:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.candidates import stats_beside
 from orttui.stats.check.check import Check
-from orttui.stats.check.groups import Group, by_layer, by_operator
+from orttui.stats.check.groups import CostGroup, by_layer, by_operator
 from orttui.stats.check.staleness import LevelFit
 from orttui.stats.check.thresholds import Limits
 from orttui.stats.checkout import TEST_MODEL, Expect, PartitionTest
@@ -30,8 +30,8 @@ class Costs(NamedTuple):
     """A check, with all that would be too slow to work out on a key press."""
 
     check: Check
-    layers: list[Group]
-    operators: list[Group]
+    layers: list[CostGroup]
+    operators: list[CostGroup]
 
     @classmethod
     def of(cls, check: Check) -> "Costs":
