@@ -71,7 +71,7 @@ OUTPUT_ACTIONS = for_task(
 )
 RESULT_ACTIONS = for_task(
     "Find tests",
-    Action("filter", "slash", "Find by words, op:, file:, label:, binary:, or a gtest filter", "find", at_once=True),
+    Action("filter", "slash", "Find: words, op: file: label: binary:, or a filter", "find", at_once=True),
     Action("failures_only", "o", "Show only failures, or all again", "failures"),
     Action("by_cause", "c", "Group by cause, or by suite again", "causes"),
     Action("sort", "S", "Sort by name, status or time", "sort"),
@@ -81,9 +81,9 @@ RESULT_ACTIONS = for_task(
     Action("previous_failure", "N", "Previous failure"),
     Action("switch_pane", "tab", "Switch between the tests and the output", "output"),
     Action("zoom", "z", "Give the output the whole screen, or share it again", "zoom"),
-    Action("edit", "e", "Open the test, its assertion or the throw site in the editor", "edit"),
+    Action("edit", "e", "Edit the test, its assertion or the throw site", "edit"),
     Action("problems", "exclamation_mark", "Show problems and errors in full", "problems"),
-    Action("back", "escape", "Leave the output, clear the search, dismiss the banner, or go back", "back"),
+    Action("back", "escape", "Step back: output, search, banner, screen", "back"),
 )
 REPORT_ACTIONS = for_task(
     "Expectations and reports",
@@ -99,7 +99,7 @@ RUN_ACTIONS = (
         Action("rerun_last", "full_stop", "Rerun the last run, with its seed", "again"),
         Action("rerun_failed", "f", "Rerun what failed or was never reached", "failed"),
         Action("cancel", "x", "Cancel the run or the build", "cancel"),
-        Action("build", "b", "Build and run the marks or an unbuilt row, else the last run", "build"),
+        Action("build", "b", "Build, then run the marks or the last run again", "build"),
         Action("watch", "w", "Watch: rerun when a test program is relinked", "watch"),
         Action("watch_sources", "W", "Watch, and build when a source file is saved"),
         Action("repeat", "R", "Repeat the selection N times or until it fails"),
@@ -110,7 +110,7 @@ RUN_ACTIONS = (
         Action("mark", "space", "Mark or unmark the row", "mark"),
         Action("unmark_all", "u", "Unmark all", "unmark"),
         Action("select_affected", "A", "Mark the tests that the changes in git can reach", "affected"),
-        Action("select_affected_by", "V", "Mark the tests that given files, or changes since a revision, can reach"),
+        Action("select_affected_by", "V", "Mark those that given files or revisions can reach"),
         Action("select_file", "p", "Mark the tests of a source file"),
         Action("select_changed", "D", "Mark the tests in files changed in git"),
     ),
@@ -140,7 +140,7 @@ RUN_ACTIONS = (
 )
 MATRIX_ACTIONS = for_task(
     "Matrix",
-    Action("matrix_differences", "d", "Show only rows that differ between the columns in view, or all", "differing"),
+    Action("matrix_differences", "d", "Show only rows that differ in view, or all again", "differing"),
     Action("matrix_filter", "slash", "Find by words or a gtest filter", "find", at_once=True),
     Action("matrix_next_variant", "tab,right_square_bracket", "Explain the next variant", "variant"),
     Action("matrix_previous_variant", "shift+tab,left_square_bracket", "Explain the previous variant"),

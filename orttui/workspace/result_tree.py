@@ -87,6 +87,15 @@ class Group:
         """What all of its names start with."""
         return os.path.commonprefix(self.names).lower()  # noqa: RUF071 - by character is what is wanted
 
+    def common_state(self) -> State | None:
+        """If nothing that is counted tells its tests apart."""
+        if self.expected_failures or self.stale not in (0, self.size):
+            return None
+        for state, number in self.counts.items():
+            if number:
+                return state if number == self.size else None
+        return State.NONE
+
     def leaves(self) -> Iterable["Group"]:
         return self.children or (self,)
 

@@ -145,9 +145,11 @@ def main():
             idle = (sum(process.cpu_times()[:2]) - before) / 20
             key_latencies(terminal, "at rest")
         with opened(build, SYNTHETIC_TEST_US="600") as terminal:
+            # The second run starts as the first ends, so that every key meets a busy screen.
             seconds_until(terminal, r"\d,\d\d\d/50,000", "a")
+            terminal.send("a")
             key_latencies(terminal, "during a run")
-            print(f"  the run went on for {seconds_until(terminal, 'All as expected'):.0f} s after the last key")
+            print(f"  the runs went on for {seconds_until(terminal, 'All as expected'):.0f} s after the last key")
             print(
                 f"Idle: {idle:.2%} of a core\nPeak memory after running all: {peak_megabytes(terminal):.0f} MB",
                 flush=True,

@@ -10,7 +10,7 @@ STEADY_ENVIRONMENT = {"CUDA_VISIBLE_DEVICES": "", "ROCR_VISIBLE_DEVICES": "", "T
 SCENES = {
     "tests": [],
     "suite": ["g", "j"],
-    "source": ["slash", *"relu", "escape", "G"],
+    "source": ["slash", *"disabled", "escape", "G"],
     "causes": ["c"],
     "output": ["z"],
     "help": ["question_mark"],

@@ -64,11 +64,17 @@ class _Parses(Validator):
         return self.success()
 
 
+def _tick(box: Checkbox) -> Checkbox:
+    """Textual's own box differs only in colour."""
+    box.BUTTON_INNER, box.label = ("✓", content("yes")) if box.value else (" ", content("no"))
+    return box
+
+
 def _widget(field: Field) -> Input | Checkbox | Select[str]:
     if isinstance(field, Text):
         return Input(field.value, field.hint, validators=_Parses(field), compact=True)
     if isinstance(field, Toggle):
-        return Checkbox(content("yes" if field.value else "no"), field.value, compact=True)
+        return _tick(Checkbox(value=field.value, compact=True))
     choices = [(content(one), one) for one in dict.fromkeys([*field.choices, field.value])]
     return Select(choices, value=field.value, allow_blank=False, compact=True)
 
@@ -100,7 +106,7 @@ class FormDialog(Dialog[Any]):
         return not any(isinstance(one, Select) and one.expanded for one in self._controls.values())
 
     def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
-        event.checkbox.label = content("yes" if event.value else "no")
+        _tick(event.checkbox)
 
     def action_move(self, step: int) -> None:
         (self.focus_next if step > 0 else self.focus_previous)()

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 
 from textual.app import ComposeResult
+from textual.containers import Vertical
 from textual.screen import Screen
 
 from orttui.model.errors import OrttuiError
@@ -46,12 +47,13 @@ class MatrixScreen(Screen[None]):
         self._compared = range(0)
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._search, self._heading, self.grid, self._why, self._status, KeyBar())
+        pane = Vertical(self._heading, self.grid, classes="pane")
+        pane.border_title = "Predictions, not results"
+        yield from (self._header, self._search, pane, self._why, self._status, KeyBar())
 
     def on_mount(self) -> None:
         built = "  • built here" if self.workspace.can_run else "  no build: configure one to run tests"
         self._header.show((self.workspace.title, "strong"), "  expected status by variant", (built, "dim"))
-        self.grid.set_title("Predictions: nothing here has been run")
         self._search.input.value = self._text
         self._load()
 

@@ -18,7 +18,7 @@ from orttui.workspace.result_tree import Group, State
 Row = Group | TestId
 # A search that leaves this few tests shows them all.
 _OPEN_UP_TO = 200
-_TYPING_PAUSE_SECONDS = 0.3
+TYPING_PAUSE_SECONDS = 0.3
 
 
 class FoldingTree(RowList[Row]):
@@ -29,8 +29,8 @@ class FoldingTree(RowList[Row]):
     class Narrowed(Message):
         found: Piece
 
-    def __init__(self) -> None:
-        super().__init__("tree", "pane")
+    def __init__(self, classes: str = "") -> None:
+        super().__init__("tree", classes)
         self.groups: list[Group] = []
         self.facts: TestFacts | None = None
         self.search = TreeSearch()
@@ -72,7 +72,9 @@ class FoldingTree(RowList[Row]):
     def _is_name(self, text: str) -> bool:
         labels = (text, text.partition(".")[0], "(no suite)")
         leaves = (leaf for top in self.groups for leaf in top.leaves())
-        return any(text in leaf.names for leaf in leaves if leaf.label in labels or leaf.label == leaf.binary)
+        return "*" not in text and any(
+            text in leaf.names for leaf in leaves if leaf.label in labels or leaf.label == leaf.binary
+        )
 
     def find(self, text: str) -> None:
         """Also after the groups, the facts or `narrow` have changed."""
@@ -116,7 +118,7 @@ class FoldingTree(RowList[Row]):
 
     def _near_names(self, cancel: threading.Event) -> list[str]:
         search, groups, facts = self.search.search, self.groups, self.facts
-        if cancel.wait(_TYPING_PAUSE_SECONDS) or facts is None:
+        if cancel.wait(TYPING_PAUSE_SECONDS) or facts is None:
             return []
         return search.near_names(
             (name for top in groups for leaf in top.leaves() for name in leaf.names), facts.tests_by

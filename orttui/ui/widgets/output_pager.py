@@ -68,7 +68,8 @@ class OutputPager(Lines):
             self.rows = rows
             self.refresh()
         if size and rows and (self._top or rows[-1].end < size):
-            self.set_title(f"{self._subject}: {rows[-1].end * 100 // size}% of {size:,} bytes")
+            share = f"{self._subject}: {rows[-1].end * 100 // size}%"
+            self.set_title(share if self._spans else f"{share} of {size:,} bytes")
         elif size:
             self.set_title(self._subject)
         else:

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.message import Message
 from textual.reactive import var
+from textual.timer import Timer
 from textual.widgets import Input
 
 from orttui.model.events import RunError
@@ -21,7 +22,7 @@ from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import cancel_jobs, start_job, tell
 from orttui.ui.late import LateModule
 from orttui.ui.looks import Piece
-from orttui.ui.widgets.folding_tree import FoldingTree
+from orttui.ui.widgets.folding_tree import TYPING_PAUSE_SECONDS, FoldingTree
 from orttui.ui.widgets.output_pager import OutputPager
 from orttui.ui.widgets.search_bar import SEARCH_KEYS, SearchBar
 from orttui.ui.widgets.test_tree import ORDERS, TestTree
@@ -61,6 +62,7 @@ class ResultsView(Vertical):
         self.backtrace: tuple[Judged, bytes] | None = None
         self._source_of: TestCase | None = None
         self._summarised: object = None
+        self._typing: Timer | None = None
 
     def compose(self) -> ComposeResult:
         yield self.banner
@@ -113,6 +115,14 @@ class ResultsView(Vertical):
     def on_input_changed(self, event: Input.Changed) -> None:
         if event.value == self.search.input.value and self.search.text != self.tests.search.text:
             self.tests.find(self.search.text)
+            # The other panes wait for a pause, as drawing them would double the delay of each key.
+            if self._typing:
+                self._typing.stop()
+            self._typing = self.set_timer(TYPING_PAUSE_SECONDS, self._stop_typing)
+
+    def _stop_typing(self) -> None:
+        self._typing = None
+        self.draw_details()
 
     def on_input_submitted(self) -> None:
         self.screen.set_focus(self.tests)
@@ -123,6 +133,8 @@ class ResultsView(Vertical):
     def on_row_list_moved(self) -> None:
         self.draw_details()
 
+    on_descendant_focus = on_row_list_moved
+
     def on_row_list_chosen(self) -> None:
         self.pager.focus()
 
@@ -131,6 +143,8 @@ class ResultsView(Vertical):
         self.draw_details()
 
     def draw_details(self) -> None:
+        if self._typing and self.search.input.has_focus:
+            return
         row = self.tests.current
         test = self._running_in(row) if isinstance(row, Group) else row
         source_of, summarised, self._source_of, self._summarised = self._source_of, self._summarised, None, None

@@ -1,6 +1,5 @@
 """Binaries, suites and tests, with what was expected beside what happened."""
 
-from collections import Counter
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -33,7 +32,7 @@ class TestTree(FoldingTree):
     order = var(ORDERS[0], init=False)
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("pane")
         self.results = ResultTree({})
         self.marks: set[TestId] = set()
         self.notes: dict[str, str] = {}
@@ -86,27 +85,27 @@ class TestTree(FoldingTree):
             return Totals(size, group.counts, group.stale, group.expected_failures)
         version = (group.changes, group.stale)
         if group not in self._totals or self._totals[group][0] != version:
-            self._totals[group] = version, self._add_up(group) if group.children else self._count(group, size)
+            self._totals[group] = version, self._count(group, size)
         return self._totals[group][1]
 
-    def _add_up(self, top: Group) -> Totals:
-        parts = [self.totals(leaf) for leaf in top.children if self.shown_size(leaf)]
-        counts: dict[State, int] = {}
-        for part in parts:
-            for state, number in part.counts.items():
-                counts[state] = counts.get(state, 0) + number
-        stale, failures = sum(part.stale for part in parts), sum(part.expected_failures for part in parts)
-        return Totals(self.shown_size(top), counts, stale, failures)
-
-    def _count(self, leaf: Group, size: int) -> Totals:
-        states = [state for state, number in leaf.counts.items() if number]
-        all_alike = not states or leaf.counts[states[0]] == leaf.size
-        if all_alike and leaf.stale in (0, leaf.size) and not leaf.expected_failures:
-            return Totals(size, dict.fromkeys(states, size), size if leaf.stale else 0, 0)
-        tests, results = list(self.tests_in(leaf)), self.results
-        counts: Counter[State] = Counter(state for state in map(results.state, tests) if state is not State.NONE)
-        stale = sum(results.is_stale(results.results.get(test)) for test in tests)
-        return Totals(size, counts, stale, sum(results.expectation(one).expected in EXPECTED_TO_FAIL for one in tests))
+    def _count(self, group: Group, size: int) -> Totals:
+        """This runs on each key, so tests are read one by one only in suites where they differ."""
+        counts = dict.fromkeys(State, 0)
+        stale = failures = 0
+        results = self.results
+        for part in [group] if group.common_state() else group.leaves():
+            if not (shown := self.shown_size(part)):
+                continue
+            if state := part.common_state():
+                counts[state] += shown
+                stale += shown if part.stale else 0
+                continue
+            for test in self.tests_in(part):
+                counts[results.state(test)] += 1
+                stale += bool(part.stale) and results.is_stale(results.results.get(test))
+                failures += bool(part.expected_failures) and results.expectation(test).expected in EXPECTED_TO_FAIL
+        del counts[State.NONE]
+        return Totals(size, counts, stale, failures)
 
     def _group_columns(self, group: Group) -> tuple[Piece, str, Piece, list[Piece]]:
         size, counts, stale, failures = self.totals(group)
