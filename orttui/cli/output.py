@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sys
 from functools import cache
 from typing import TYPE_CHECKING
@@ -26,10 +27,14 @@ def console(stderr: bool = False) -> "Console":
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
     """Prints text as text: no markup, no terminal escapes."""
     stream = sys.stderr if stderr else sys.stdout
-    if style and stream.isatty():
-        console(stderr).print(printable(text), style=style)
-    else:
+    if not (style and stream.isatty()):
         print(printable(text), file=stream, flush=True)
+    elif console.cache_info().currsize or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        console(stderr).print(printable(text), style=style)  # it keeps clear of a live line, and leaves colour out
+    else:  # loading rich would add a quarter to a short run
+        words = style.split()
+        colour = next((word for word in words if word not in ("bold", "dim", "default")), None)
+        click.secho(printable(text), err=stderr, fg=colour, bold="bold" in words or None, dim="dim" in words or None)
 
 
 def remark(text: str, style: str = "yellow") -> None:
