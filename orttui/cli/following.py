@@ -6,21 +6,28 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orttui.cli.output import console, remark
-from orttui.cli.summary import deliver, failure_text
+from orttui.model.events import TestStarted
 from orttui.model.machine import Problem
 from orttui.model.standing import BAD_INPUT, INTERRUPTED, RunState
 from orttui.model.tests import Judged, Outcome, Verdict
 from orttui.model.text import count, decode, duration, one_line
+from orttui.system.late import LateModule
 from orttui.system.signals import on_stop_signal
 from orttui.workspace import events
 from orttui.workspace.controller import Controller
 from orttui.workspace.progress import RunProgress
-from orttui.workspace.reports import write_files
 from orttui.workspace.request import Request
 from orttui.workspace.test_run import NothingSelectedError
 from orttui.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from orttui.cli import summary
+    from orttui.workspace import reports
+else:
+    summary, reports = LateModule("orttui.cli.summary"), LateModule("orttui.workspace.reports")
 
 _DRAIN_SECONDS = 0.1
 _LOG_EVERY_SECONDS = 15
@@ -80,6 +87,8 @@ class Follower:
         match event:
             case events.RunStarted():
                 self._begin(event)
+            case TestStarted():
+                summary.deliver  # noqa: B018 - it loads while the tests run
             case events.RunEnded():
                 self._end(event)
             case events.BuildPrinted(data):
@@ -93,7 +102,7 @@ class Follower:
         # Faults of the machine are told once, in the summary.
         surprising = judged.judgement.verdict is Verdict.UNEXPECTED and judged.result.outcome is not Outcome.NOT_RUN
         if surprising and not self._as_json:
-            title, _, detail = failure_text(judged).partition("\n")
+            title, _, detail = summary.failure_text(judged).partition("\n")
             remark(title, "bold red")
             remark(detail, "default")
 
@@ -145,10 +154,10 @@ class Follower:
             remark(f"orttui: {report.errors[0]}", "red")
             self._status = BAD_INPUT
             if not (self._as_json and isinstance(ended.cause, NothingSelectedError)):
-                write_files(report, *self._files)
+                reports.write_files(report, *self._files)
                 return
         try:
-            self._status = deliver(report, self._as_json, *self._files)
+            self._status = summary.deliver(report, self._as_json, *self._files)
         except OSError:
             if not self._stopped:  # else the terminal was closed
                 raise

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from orttui.model.tests import TestId
@@ -47,6 +46,8 @@ class Search(NamedTuple):
 
     def near_names(self, names: Iterable[str], facts: Facts) -> list[str]:
         """What the user may have meant by a word or a term that nothing has."""
+        from difflib import get_close_matches  # as in near_matches: every run imports this module
+
         for kind, value in self.terms:
             known = {text.lower().rpartition("/")[2]: text.rpartition("/")[2] for text in facts(kind)}
             if not _having(facts(kind), value, whole_first=False):

@@ -33,6 +33,8 @@ _STEPS = (
     ALTER TABLE runs ADD COLUMN part TEXT NOT NULL DEFAULT '';
     ALTER TABLE runs ADD COLUMN problems TEXT NOT NULL DEFAULT '[]';
     ALTER TABLE latest ADD COLUMN gone INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX troubled ON latest (binary)
+      WHERE outcome NOT IN ('pass', 'skip', 'disabled') OR details LIKE '%"flaked"%';
     CREATE TABLE processes (run INTEGER, number INTEGER, binary TEXT, seed INTEGER, names BLOB,
       PRIMARY KEY (run, number));
     CREATE TABLE failed_builds (binary TEXT PRIMARY KEY, binary_time INTEGER);

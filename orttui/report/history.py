@@ -54,6 +54,7 @@ class History:
         self.folder = folder
         self.database = Database(folder / "history.sqlite")
         self._prefix = f"{folder}{os.sep}"
+        self._listing_checked: object = None
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self.database.transact(lambda db: db.execute(query, values).fetchall())
@@ -134,6 +135,7 @@ class History:
         return results
 
     def latest(self, *, only_trouble: bool = False) -> dict[TestId, Result]:
+        # Word for word that of the index, or SQLite would read every row.
         condition = "WHERE outcome NOT IN ('pass', 'skip', 'disabled') OR details LIKE '%\"flaked\"%'"
         return self._results(self._rows(f"SELECT {_COLUMNS} FROM latest {condition if only_trouble else ''}"))
 
@@ -207,8 +209,11 @@ class History:
             rows = [row for test in tests for row in self._rows(f"{query} WHERE binary = ? AND name = ?", *test)]
         return {TestId(binary, name): Earlier(_OUTCOMES[outcome], took) for binary, name, outcome, took in rows}
 
-    def note_vanished(self, is_gone: Callable[[str, str], bool]) -> list[TestId]:
+    def note_vanished(self, listing: object, is_gone: Callable[[str, str], bool]) -> list[TestId]:
         """The tests that have gone since this was last asked. Their results stay, in case they come back."""
+        if listing is self._listing_checked:
+            return []
+        self._listing_checked = listing
         rows = self._rows("SELECT binary, name FROM latest WHERE NOT gone AND outcome NOT IN ('not-run', 'disabled')")
         gone = [TestId(*row) for row in rows if is_gone(*row)]
         if gone:

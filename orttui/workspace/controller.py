@@ -24,9 +24,9 @@ from orttui.model.report import Report
 from orttui.model.standing import RunState
 from orttui.model.tests import Judged, OutputRef
 from orttui.system.faults import message_for
+from orttui.system.late import LateModule
 from orttui.workspace import events
 from orttui.workspace.building import BuildDebts, BuildLog, build, programs_for
-from orttui.workspace.earlier import earlier_errors, empty_tree, load_earlier, outside_state
 from orttui.workspace.request import Request
 from orttui.workspace.test_run import TestRun
 from orttui.workspace.watching import Relinks, Stamps, watch_sources
@@ -34,6 +34,9 @@ from orttui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from orttui.system.file_events import FileWatcher
+    from orttui.workspace import earlier
+else:
+    earlier = LateModule("orttui.workspace.earlier")  # only a screen needs it
 
 _SETTLE_SECONDS = 0.3
 _LOOK_SECONDS = 2.0
@@ -227,13 +230,13 @@ class Controller:
             workspace.remember_use()
         if self._keeps_results and (changed or reload):
             if first:
-                self._emit(listed := events.Listed(catalog, empty_tree(catalog), threading.Event()))
+                self._emit(listed := events.Listed(catalog, earlier.empty_tree(catalog), threading.Event()))
                 listed.drawn.wait(_SETTLE_SECONDS)
                 self._gpus = workspace.gpus()
                 self._emit(events.GpusRead(self._gpus))
             self._say("Reading earlier results")
-            self._outside = outside_state(workspace)
-            self._emit(load_earlier(workspace, catalog, self._options, self._gpus))
+            self._outside = earlier.outside_state(workspace)
+            self._emit(earlier.load_earlier(workspace, catalog, self._options, self._gpus))
         self._debts.recall(catalog)
 
     def _load(self) -> None:
@@ -319,7 +322,7 @@ class Controller:
         self._seed = report.seed
         if run.catalog is not catalog and self._keeps_results and not self._closed.is_set():
             self._load()  # the listing beside the run found other tests
-        self._emit(events.RunEnded(report, earlier_errors(workspace, catalog) if self._keeps_results else None))
+        self._emit(events.RunEnded(report, earlier.earlier_errors(workspace, catalog) if self._keeps_results else None))
 
     def _end_without_tests(self, state: RunState, message: str, cause: Exception | None = None) -> None:
         report = Report(self._workspace.profile.name, self._workspace.variant, [], [RunError("", message)], state=state)
@@ -328,7 +331,7 @@ class Controller:
     def _look_around(self) -> None:
         """For what changes with no word to orttui: programs, expectations, other orttuis' runs, the GPU's memory."""
         stamps = self._catalog.stamps_now()
-        if self._keeps_results and self._outside not in (None, now := outside_state(self._workspace)):
+        if self._keeps_results and self._outside not in (None, now := earlier.outside_state(self._workspace)):
             self._outside = now
             self._load()
             stamps = self._catalog.stamps_now()

@@ -180,7 +180,7 @@ def select(workspace: Workspace, catalog: Catalog, request: Request, cancel: thr
     broken = {one.name for one in catalog.binaries if one.error and (one.registered or one.name in request.binaries)}
     unknown = [test for test in tests if test.binary in broken]
     unbuilt = [test for test in tests if not catalog.by_name[test.binary].built]
-    if request.last or request.failed:
+    if (request.last or request.failed) and (request.filter or request.find):
         named = by_filter(catalog, request.filter, unregistered=True)
         matching = set(_found(catalog, facts, request.find, named, cancel) if request.find else named)
         tests = [test for test in tests if test in matching]

@@ -39,7 +39,7 @@ def vanished(workspace: Workspace, catalog: Catalog, options: RunOptions) -> lis
 
     if options.conditions != workspace.project.settings.run.conditions or catalog.filtered_by:
         return []
-    return _lost(VANISHED, workspace.history.note_vanished(is_gone), "no longer listed")
+    return _lost(VANISHED, workspace.history.note_vanished(catalog, is_gone), "no longer listed")
 
 
 def over_timeout(results: Iterable[Result], catalog: Catalog, options: RunOptions) -> list[Problem]:

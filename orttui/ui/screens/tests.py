@@ -15,9 +15,9 @@ from orttui.model.binary import Binary
 from orttui.model.standing import RunState
 from orttui.model.tests import FAILING, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count
+from orttui.system.late import LateModule
 from orttui.ui.actions import RUN_ACTIONS, bindings
 from orttui.ui.jobs import copy, start_job, tell
-from orttui.ui.late import LateModule
 from orttui.ui.widgets.build_lines import BuildHeader, StatusLine, describe
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.results_view import ResultsView

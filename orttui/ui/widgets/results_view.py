@@ -16,11 +16,11 @@ from textual.widgets import Input
 from orttui.model.events import RunError
 from orttui.model.machine import Problem
 from orttui.model.tests import Failure, Judged, OutputRef, TestCase, TestId
+from orttui.system.late import LateModule
 from orttui.ui.actions import RESULT_ACTIONS, bindings
 from orttui.ui.details import group_details, group_summary, joined, place, registration_note, test_details
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import cancel_jobs, start_job, tell
-from orttui.ui.late import LateModule
 from orttui.ui.looks import Piece
 from orttui.ui.widgets.folding_tree import TYPING_PAUSE_SECONDS, FoldingTree
 from orttui.ui.widgets.output_pager import OutputPager

@@ -1,4 +1,4 @@
-"""Modules that a screen needs only for some key, and that would delay its first frame."""
+"""For modules that would delay a start: those that only some key needs, or only the end of a run."""
 
 from importlib import import_module
 from typing import Any
