@@ -1,5 +1,9 @@
-"""Makes screenshots/ from the running app: ./dev screenshots [ORT CHECKOUT]. Needs rsvg-convert."""
+"""Makes screenshots/ from the running app: ./dev screenshots [--ort BUILD --find TEXT]. Needs rsvg-convert.
 
+With an ORT build, the first pictures show a run of the tests that TEXT finds, and the matrix is ORT's.
+"""
+
+import argparse
 import asyncio
 import os
 import re
@@ -11,6 +15,7 @@ from pathlib import Path
 
 from orttui.workspace.triage import TriageRequest
 from tests.conftest import SHARED
+from tests.support.command import orttui
 from tests.support.programs import demo_root
 from tests.support.scenes import run_the_demo
 from tests.support.screen import SMALL, opened
@@ -30,23 +35,23 @@ async def shoot(name, path, keys, size=WIDE, triage=None):
     print(name)
 
 
-async def main(scratch, checkout=None):
+async def main(scratch, ort, find):
     source = demo_root()
     os.environ["ORTTUI_HOME"] = str(scratch / "home")
-    build = run_the_demo(Path(shutil.copytree(source, scratch / "orttui-demo")), scratch / "home", steady_times=False)
-    await shoot("tests", build, [])
-    await shoot("tests-80x24", build, [], SMALL)
-    await shoot("stats", build, ["s"], (160, 50))
-    await shoot(
-        "matrix",
-        checkout or build,
-        ["m", "tab", "tab", "x", "x", "x", "x", "shift+tab", "d", *"jjj"] if checkout else ["m", "d"],
-    )
-    logs = sorted(SHARED.glob("builds/cuda-minimal/onnxruntime_*.log.xz"))
-    if logs:
-        await shoot("triage", build, [*"jjjjjljjj"], triage=TriageRequest(logs, SHARED / "builds/cuda-minimal"))
+    demo = run_the_demo(Path(shutil.copytree(source, scratch / "orttui-demo")), scratch / "home", steady_times=False)
+    await shoot("stats", demo, ["s"], (160, 50))
+    if logs := sorted(SHARED.glob("builds/cuda-minimal/onnxruntime_*.log.xz")):
+        await shoot("triage", demo, [], triage=TriageRequest(logs, SHARED / "builds/cuda-minimal"))
+    await shoot("matrix", ort or demo, ["m", "d", *"jjj"])
+    if ort:
+        orttui("run", ort, "--find", find)
+    await shoot("tests", ort or demo, [], (140, 30))
+    await shoot("tests-80x24", ort or demo, [], SMALL)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--ort", type=Path)
+    parser.add_argument("--find", default="op:Softmax")
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(main(Path(folder), *map(Path, sys.argv[1:])))
+        asyncio.run(main(Path(folder), **vars(parser.parse_args())))

@@ -40,7 +40,7 @@ def test_an_install_runs_the_demo_the_stats_panel_and_a_build(source, zoo, tmp_p
         terminal.send("a")
         terminal.until("FAILED: 2 unexpected  12 pass, 3 xfail")
         terminal.send("s")
-        terminal.until("CPUOffloaded")
+        terminal.until("your limit")
         terminal.send("q")
         assert terminal.finish() == 0
     (model,) = Path(run(orttui, "demo", "--build-only").strip()).glob("models/*.onnx")

@@ -16,7 +16,7 @@ from orttui.cli.options import (
     together,
     variant_option,
 )
-from orttui.cli.output import json_option, print_json, remark, say
+from orttui.cli.output import json_option, print_json, remark, say, slow_progress
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.filter import Filter
 from orttui.model.flags import Flags
@@ -210,7 +210,7 @@ def explain(test: str, path: Path | None, config: str | None, profile: str, vari
     workspace = workspace_for(path, variant, profile, config)
     if variant:
         workspace.profile.flags_of(variant)
-    matrix, matches = build_matrix(workspace, also=variant), Filter(test).matches
+    matrix, matches = build_matrix(workspace, progress=slow_progress(), also=variant), Filter(test).matches
     rows = [
         (
             case,

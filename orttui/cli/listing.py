@@ -16,7 +16,7 @@ from orttui.cli.options import (
     search_options,
     variant_option,
 )
-from orttui.cli.output import json_option, print_json, remark, say
+from orttui.cli.output import json_option, print_json, remark, say, slow_progress
 from orttui.model.filter import Filter
 from orttui.model.search import Search
 from orttui.model.standing import BAD_INPUT, GREEN, RED
@@ -83,7 +83,7 @@ def list_tests(
 ) -> int:
     """List tests with their expected status, in this build or in any variant."""
     workspace = Workspace.open(path, config, profile, variant, preset or "")
-    view = view_of(workspace, variant, defines)
+    view = view_of(workspace, variant, defines, progress=slow_progress())
     with_source = bool(absent or variant or view.catalog is None)
     cases, matches = view.cases(with_source=with_source), Filter(text).matches
     facts = TestFacts.of_cases(workspace, {case.id: case for case in cases}, view.catalog)

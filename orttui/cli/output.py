@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import sys
+import time
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ from orttui.model.text import printable
 if TYPE_CHECKING:
     from rich.console import Console
 
+_SECONDS_BETWEEN_PROGRESS = 2
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
@@ -40,6 +43,19 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
 def remark(text: str, style: str = "yellow") -> None:
     with contextlib.suppress(OSError):  # the terminal may be gone
         say(text, style, stderr=True)
+
+
+def slow_progress() -> Callable[[str], None]:
+    """Says what is being done every few seconds, and nothing about work that is soon over."""
+    due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
+
+    def tell(text: str) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + _SECONDS_BETWEEN_PROGRESS
+            remark(f"{text}…", "dim")
+
+    return tell
 
 
 def print_json(document: object) -> None:
