@@ -39,7 +39,7 @@ class Evidence:
     stale_results: int = 0
 
 
-class Finding(NamedTuple):
+class Doubt(NamedTuple):
     text: str
     red: bool
     """Otherwise it only leaves the answer open."""
@@ -49,7 +49,7 @@ class Standing(NamedTuple):
     exit_status: int
     """Of the run alone."""
     verdict: str
-    findings: list[Finding]
+    findings: list[Doubt]
     """What else keeps the build from being green, the worst first."""
 
     @property
@@ -91,12 +91,12 @@ def _verdict(evidence: Evidence, exit_status: int) -> str:
 def standing_of(evidence: Evidence) -> Standing:
     reds, errors, alone = evidence.earlier_reds, evidence.earlier_errors, evidence.order_dependent
     possible = [
-        (evidence.build_failed, Finding("The build failed", True)),
-        (reds, Finding(f"{reds:,} red from earlier runs", True)),
-        (errors, Finding(f"{count(errors, 'error')} from earlier runs", True)),
-        (evidence.owed_builds, Finding(f"Not yet rebuilt: {count(evidence.owed_builds, 'program')}", False)),
-        (evidence.stale_results, Finding(f"Older than its binary: {count(evidence.stale_results, 'result')}", False)),
-        (alone, Finding(f"Passed only alone: {count(alone, 'test')}", False)),
+        (evidence.build_failed, Doubt("The build failed", True)),
+        (reds, Doubt(f"{reds:,} red from earlier runs", True)),
+        (errors, Doubt(f"{count(errors, 'error')} from earlier runs", True)),
+        (evidence.owed_builds, Doubt(f"Not yet rebuilt: {count(evidence.owed_builds, 'program')}", False)),
+        (evidence.stale_results, Doubt(f"Older than its binary: {count(evidence.stale_results, 'result')}", False)),
+        (alone, Doubt(f"Passed only alone: {count(alone, 'test')}", False)),
     ]
     exit_status = _exit_status(evidence)
     return Standing(exit_status, _verdict(evidence, exit_status), [one for applies, one in possible if applies])

@@ -142,6 +142,15 @@ class History:
     def results_of(self, run: int) -> dict[TestId, Result]:
         return self._results(self._rows(f"SELECT {_COLUMNS} FROM results WHERE run = ?", run))
 
+    def latest_since(self, run: int) -> dict[TestId, Result]:
+        return self._results(self._rows(f"SELECT {_COLUMNS} FROM latest WHERE run >= ?", run))
+
+    def first_open_run(self) -> int:
+        """No run with a lower number will get another result."""
+        rows = self._rows("SELECT id, pid, state FROM runs")
+        still_going = [run for run, pid, state in rows if state == RunState.RUNNING and is_running(pid)]
+        return int(min(still_going, default=max((run for run, _, _ in rows), default=0) + 1))
+
     def are_latest(self, run: int, tests: int) -> bool:
         """Whether all of this run's results are still the latest."""
         return bool(self._rows("SELECT count(*) FROM latest WHERE run = ?", run)[0][0] == tests)

@@ -57,6 +57,8 @@ class Pending:
     """False after a cancel, which leaves those builds owed."""
     run: Request | None = None
     """The newest request replaces it, and a failed build drops it."""
+    after_relink: bool = False
+    """Someone else is building, so the run takes the programs as they are."""
     errand: Errand | None = None
 
     def __bool__(self) -> bool:
@@ -83,7 +85,7 @@ class Controller:
         self._debts = BuildDebts(workspace, self._emit)
         self._relinks = Relinks()
         self._stamps: Stamps = {}
-        self._outside: object = None
+        self._earlier: earlier.EarlierResults | None = None
         self._gpus: list[Gpu] = []
         self._seed: int | None = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -101,7 +103,7 @@ class Controller:
 
     def run(self, request: Request, *, build_first: bool = False) -> None:
         with self._asking("Building" if build_first else "Selecting tests") as pending:
-            pending.run, self._options = request, request.options
+            pending.run, pending.after_relink, self._options = request, False, request.options
             if build_first:
                 pending.to_build.append(request)
             pending.build_now = True
@@ -230,18 +232,22 @@ class Controller:
             workspace.remember_use()
         if self._keeps_results and (changed or reload):
             if first:
-                self._emit(listed := events.Listed(catalog, earlier.empty_tree(catalog), threading.Event()))
+                self._emit(listed := events.TestsListed(catalog, earlier.empty_tree(catalog), threading.Event()))
                 listed.drawn.wait(_SETTLE_SECONDS)
                 self._gpus = workspace.gpus()
                 self._emit(events.GpusRead(self._gpus))
             self._say("Reading earlier results")
-            self._outside = earlier.outside_state(workspace)
-            self._emit(earlier.load_earlier(workspace, catalog, self._options, self._gpus))
+            self._earlier = earlier.EarlierResults(workspace)
+            self._emit(self._earlier.load(catalog, self._options, self._gpus))
         self._debts.recall(catalog)
 
-    def _load(self) -> None:
+    def _load(self, since: int | None = None) -> None:
+        """All results, or those from this run on if the tests are still the same."""
+        known = self._earlier
         try:
-            self._list(self._closed, reload=True)
+            self._list(self._closed, reload=since is None)
+            if since and known and known is self._earlier:
+                self._emit(known.load_since(since, self._catalog, self._options))
         except CancelledError:
             raise
         except Exception as error:
@@ -261,7 +267,7 @@ class Controller:
         if not work.build_now or cancel.is_set():
             raise CancelledError
         request = work.run or rerun
-        if request and debts.programs:
+        if request and debts.programs and (work.saved or not work.after_relink):
             targets |= debts.programs & programs_for(workspace, self._catalog, request, cancel)
         just_built = bool(targets or work.to_build or work.saved)
         if just_built and not self._build(targets, work.to_build, cancel):
@@ -297,6 +303,8 @@ class Controller:
                 self._emit(events.BuildEnded(False, []))
                 raise
         self._emit(events.BuildEnded(not built and not cancel.is_set(), log.errors))
+        if not built:  # what it did link must start no run
+            self._relinks.start_from(self._catalog.stamps_now())
         if cancel.is_set() and not built:
             raise CancelledError
         self._debts.settle(self._catalog, targets, built=built)
@@ -330,11 +338,11 @@ class Controller:
 
     def _look_around(self) -> None:
         """For what changes with no word to orttui: programs, expectations, other orttuis' runs, the GPU's memory."""
-        stamps = self._catalog.stamps_now()
-        if self._keeps_results and self._outside not in (None, now := earlier.outside_state(self._workspace)):
-            self._outside = now
+        if (known := self._earlier) and known.expectations_changed:
             self._load()
-            stamps = self._catalog.stamps_now()
+        elif known and (run := known.ran_elsewhere()):
+            self._load(since=run)
+        stamps = self._catalog.stamps_now()
         if stamps != self._stamps:
             self._stamps = stamps
             self._emit(events.ProgramsChanged({name: newest(one) for name, one in stamps.items()}))
@@ -349,4 +357,5 @@ class Controller:
         elif rerun and self._relinks.have_settled(self._catalog, stamps):
             self._relinks.start_from(stamps)
             with self._asking("Selecting tests") as pending:
-                pending.run, pending.build_now = pending.run or self._as_rerun(rerun, set()), True
+                if not pending.run:
+                    pending.run, pending.build_now, pending.after_relink = self._as_rerun(rerun, set()), True, True

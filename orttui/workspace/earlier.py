@@ -1,16 +1,16 @@
 """Brings a build's earlier results back from the history, judged by the expectations as they are now."""
 
-from dataclasses import replace
-
 from orttui.catalog.catalog import Catalog
 from orttui.detect.profile import PROJECT_FOLDER
+from orttui.expect.judge import Judge
 from orttui.model.events import RunError
 from orttui.model.machine import OUTDATED, Gpu, Problem
 from orttui.model.options import RunOptions
-from orttui.model.tests import Judged
-from orttui.system.files import stamp
+from orttui.model.report import Report
+from orttui.model.tests import Judged, Result, TestId
+from orttui.system.files import Stamp, stamp
 from orttui.system.folders import config_folder
-from orttui.workspace.events import Loaded
+from orttui.workspace.events import Loaded, RanElsewhere
 from orttui.workspace.reports import run_report
 from orttui.workspace.result_tree import ResultTree, natural
 from orttui.workspace.run_warnings import NEWLY_SKIPPED, VANISHED
@@ -28,29 +28,62 @@ def earlier_errors(workspace: Workspace, catalog: Catalog) -> list[RunError]:
     return [one.error for one in workspace.history.open_errors() if any(map(catalog.case, one.suspects))]
 
 
-def outside_state(workspace: Workspace) -> object:
-    """Differs once another orttui has recorded something, or a rule or a baseline has been edited."""
+def _expectation_stamps(workspace: Workspace) -> list[Stamp]:
     own = workspace.project.home / PROJECT_FOLDER
     files = [config_folder() / "rules.toml", own / "rules.toml", own / "baselines" / f"{workspace.variant}.toml"]
-    return workspace.history.outside_changes(), list(map(stamp, files))
+    return list(map(stamp, files))
 
 
-def load_earlier(workspace: Workspace, catalog: Catalog, options: RunOptions, gpus: list[Gpu]) -> Loaded:
-    history, judge, tree = workspace.history, workspace.judge(options=options), empty_tree(catalog)
-    tree.expect(judge, {binary.name: binary.names for binary in catalog.binaries})
-    run, latest = next(iter(history.runs(1)), None), history.latest()
+def _judged(
+    workspace: Workspace, catalog: Catalog, judge: Judge, latest: dict[TestId, Result]
+) -> tuple[list[Judged], Report | None]:
+    """The results of tests that the build has, and the last run. That run's are judged by its own options."""
+    run = next(iter(workspace.history.runs(1)), None)
     report = run_report(workspace, run, latest) if run else None
-    for judged in report.tests if report else ():
-        if latest.get(judged.result.id) is judged.result:
-            del latest[judged.result.id]
-    for judged in [*(Judged(one, judge.judge(one)) for one in latest.values()), *(report.tests if report else ())]:
-        binary, name = judged.result.id
-        if binary in catalog.by_name and name in catalog.by_name[binary].index_of:
+    of_the_run = report.tests if report else []
+    for result, _ in of_the_run:
+        if latest.get(result.id) is result:
+            del latest[result.id]
+    if report:  # what was wrong with the machine then is looked at afresh
+        report.problems = [one for one in report.problems if one.kind in _ABOUT_A_RUN]
+    listed = {binary.name: binary.index_of for binary in catalog.binaries}
+    judged = [*(Judged(one, judge.judge(one)) for one in latest.values()), *of_the_run]
+    return [one for one in judged if one.result.id.name in listed.get(one.result.id.binary, ())], report
+
+
+class EarlierResults:
+    """Reads them, and knows what has been recorded or edited since."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._expectations = _expectation_stamps(workspace)
+        self._first_open_run, self._changes = workspace.history.first_open_run(), workspace.history.outside_changes()
+
+    def load(self, catalog: Catalog, options: RunOptions, gpus: list[Gpu]) -> Loaded:
+        workspace, history = self._workspace, self._workspace.history
+        judge, tree = workspace.judge(options=options), empty_tree(catalog)
+        tree.expect(judge, {binary.name: binary.names for binary in catalog.binaries})
+        results, report = _judged(workspace, catalog, judge, history.latest())
+        for judged in results:
             tree.add(judged)
-    problems = workspace.problems(catalog, gpus) + judge.problems()
-    if history.database.trouble:
-        problems.append(Problem("storage", history.database.trouble))
-    if report:  # what was wrong with the machine then has just been looked at again
-        report = replace(report, problems=[one for one in report.problems if one.kind in _ABOUT_A_RUN])
-    search = run.filter or run.options.get("find", "") if run else ""
-    return Loaded(catalog, tree, report, search, history.filters(), earlier_errors(workspace, catalog), problems)
+        problems = workspace.problems(catalog, gpus) + judge.problems()
+        if history.database.trouble:
+            problems.append(Problem("storage", history.database.trouble))
+        search = next((run.filter or run.options.get("find", "") for run in history.runs(1)), "")
+        return Loaded(catalog, tree, report, search, history.filters(), earlier_errors(workspace, catalog), problems)
+
+    @property
+    def expectations_changed(self) -> bool:
+        return _expectation_stamps(self._workspace) != self._expectations
+
+    def ran_elsewhere(self) -> int | None:
+        """If another orttui has written since this was last asked: the first run that it may have added to."""
+        history = self._workspace.history
+        since, self._first_open_run = self._first_open_run, history.first_open_run()
+        before, self._changes = self._changes, history.outside_changes()
+        return since if self._changes != before else None
+
+    def load_since(self, run: int, catalog: Catalog, options: RunOptions) -> RanElsewhere:
+        workspace = self._workspace
+        judge, latest = workspace.judge(options=options), workspace.history.latest_since(run)
+        return RanElsewhere(*_judged(workspace, catalog, judge, latest), earlier_errors(workspace, catalog))

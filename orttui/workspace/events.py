@@ -28,7 +28,7 @@ class Refused(NamedTuple):
     message: str
 
 
-class Listed(NamedTuple):
+class TestsListed(NamedTuple):
     catalog: Catalog
     tree: "ResultTree"
     """With no results yet."""
@@ -47,6 +47,14 @@ class Loaded(NamedTuple):
     searches: list[str]
     earlier_errors: list[RunError]
     problems: list[Problem]
+
+
+class RanElsewhere(NamedTuple):
+    """What another orttui has added to the history."""
+
+    results: list[Judged]
+    report: Report | None
+    earlier_errors: list[RunError]
 
 
 class LoadFailed(NamedTuple):
@@ -115,7 +123,8 @@ class ErrandEnded(NamedTuple):
 
 
 Event = (
-    Busy | Idle | Refused | Listed | Loaded | LoadFailed | GpusRead | ProgramsChanged | WatchChanged | ErrandEnded
+    Busy | Idle | Refused | ErrandEnded
+    | TestsListed | Loaded | RanElsewhere | LoadFailed | GpusRead | ProgramsChanged | WatchChanged
     | BuildsOwed | BuildStarted | BuildPrinted | BuildEnded
     | RunStarted | RoundStarted | TestStarted | TestRequeued | TestWithdrawn | Judged | RunError | RunEnded
 )  # fmt: skip

@@ -72,8 +72,8 @@ def results_of_run(workspace: Workspace, run: int, known: Mapping[TestId, Result
     """Tests that a killed run has no result for read as not run. `known` spares reading the same results again."""
     history, summary = workspace.history, find_run(workspace, run)
     selection, finished = history.selection_of(run), summary.state is RunState.FINISHED
-    if finished and known and history.are_latest(run, len(selection)):
-        return {test: known[test] for test in selection if test in known}
+    if finished and all(map(known.__contains__, selection)) and history.are_latest(run, len(selection)):
+        return {test: known[test] for test in selection}
     results = history.results_of(run)
     return {
         test: results.get(test)

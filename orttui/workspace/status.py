@@ -43,12 +43,17 @@ class TestStatus:
                 self.activity = activity
             case events.Idle():
                 self.activity = ""
-            case events.Listed(catalog, tree):
+            case events.TestsListed(catalog, tree):
                 self.catalog, self.tree = catalog, tree
             case events.Loaded():
                 self.catalog, self.tree, self.loaded = event.catalog, event.tree, True
                 self._earlier_errors, self._problems = event.earlier_errors, event.problems
                 self._take_report(event.report)
+            case events.RanElsewhere(results, report, errors):
+                for judged in results:
+                    self.tree.add(judged)
+                self._earlier_errors = errors
+                self._take_report(report)
             case events.LoadFailed(message):
                 self._earlier_errors = [RunError("", message)]
             case events.GpusRead(gpus):

@@ -19,6 +19,7 @@ from tests.support.terminal import Terminal
 TESTS = 50_000
 SIZE = (160, 50)
 ONE = "OperatorSuite7.HandlesCase180"
+KEYS = ("moving", "expanding", "typing a filter")
 BARE_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -59,7 +60,7 @@ def opened(build, **environment):
     return terminal
 
 
-def key_latencies(terminal, title):
+def key_latencies(terminal, title, names):
     endings = [f"*{digits}" for digits in ("1", "12", "123", "12", "1", "")]
     typed = [
         (key, f"{sum(str(index).endswith(text[1:]) for index in range(TESTS)):,} of ")
@@ -72,14 +73,13 @@ def key_latencies(terminal, title):
         "typing words": [(key, f"{count:,} of ") for key, count in zip("123\x7f\x7f\x7f", in_words, strict=True)] * 9,
         "typing a filter": typed * 9,
     }
-    for name, presses in steps.items():
+    for name in names:
         if name == "typing words":
             seconds_until(terminal, "words: 50,000 of ", "/suite case")
         if name == "typing a filter":
-            seconds_until(terminal, "50,000 tests", "\x15")
-            seconds_until(terminal, "50,000 of ", "*")
+            seconds_until(terminal, "50,000 of ", "/*")
         times = []
-        for key, pattern in presses:
+        for key, pattern in steps[name]:
             rest(terminal, 0.06)
             times.append(seconds_until(terminal, pattern, key) * 1000)
         median, high = statistics.median(times), statistics.quantiles(times, n=20)[-1]
@@ -143,17 +143,16 @@ def main():
             before = sum(process.cpu_times()[:2])
             rest(terminal, 20)
             idle = (sum(process.cpu_times()[:2]) - before) / 20
-            key_latencies(terminal, "at rest")
-        with opened(build, SYNTHETIC_TEST_US="600") as terminal:
-            # The second run starts as the first ends, so that every key meets a busy screen.
-            seconds_until(terminal, r"\d,\d\d\d/50,000", "a")
-            terminal.send("a")
-            key_latencies(terminal, "during a run")
-            print(f"  the runs went on for {seconds_until(terminal, 'All as expected'):.0f} s after the last key")
-            print(
-                f"Idle: {idle:.2%} of a core\nPeak memory after running all: {peak_megabytes(terminal):.0f} MB",
-                flush=True,
-            )
+            key_latencies(terminal, "at rest", KEYS)
+        with opened(build) as terminal:
+            key_latencies(terminal, "at rest", ["typing words"])
+        for names in (KEYS, ["typing words"]):
+            with opened(build, SYNTHETIC_TEST_US="600") as terminal:
+                seconds_until(terminal, r"\d,\d\d\d/50,000", "a")
+                key_latencies(terminal, "during a run", names)
+                print(f"  the run went on for {seconds_until(terminal, 'All as expected'):.0f} s after the last key")
+                print(f"  peak memory: {peak_megabytes(terminal):.0f} MB")
+        print(f"Idle: {idle:.2%} of a core", flush=True)
         whole_runs(build)
         reruns(build)
         os.utime(build / "synthetic")

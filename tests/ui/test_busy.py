@@ -205,3 +205,15 @@ async def test_saving_a_report_asks_before_it_replaces_a_file(workshop, monkeypa
         await user.until("Older than its binary")
         await user.press("ctrl+s", "enter", "y")
         assert "<error" in report.read_text() and "Older than its binary" in report.read_text()
+
+
+async def test_a_relink_from_outside_reruns_without_starting_a_build_of_its_own(workshop):
+    shop = workshop(a="A.One")
+    async with opened(shop.root) as user:
+        await user.press("a", "w")
+        shop.save("a", "#error")
+        await user.press("b")
+        shop.relink("a")
+        await user.until(lambda: user.app.screen.status.report.run == 2)
+        await user.settle()
+        assert len(shop.compiled) == 2 and user.status_line.startswith(" [watching] ✗ The build failed")

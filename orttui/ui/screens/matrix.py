@@ -19,7 +19,6 @@ from orttui.ui.jobs import start_job
 from orttui.ui.looks import EXPECTED_LOOKS, expected_word
 from orttui.ui.lookups import typed_flags, variant_field
 from orttui.ui.outside import open_editor
-from orttui.ui.widgets.folding_tree import FoldingTree
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.matrix_tree import MatrixTree
 from orttui.ui.widgets.search_bar import SearchBar
@@ -37,8 +36,8 @@ class MatrixScreen(Screen[None]):
 
     def __init__(self, workspace: Workspace, text: str = "") -> None:
         super().__init__()
-        self.workspace, self.grid = workspace, MatrixTree()
         self._search, self._why = SearchBar(), Details()
+        self.workspace, self.grid = workspace, MatrixTree(self._search.found.show)
         self._header, self._heading, self._status = TextLine("header"), TextLine("heading"), TextLine("status")
         self._text = text
         self._custom: tuple[str, Flags] | None = None
@@ -97,9 +96,6 @@ class MatrixScreen(Screen[None]):
 
     def on_input_submitted(self) -> None:
         self.grid.focus()
-
-    def on_folding_tree_narrowed(self, event: FoldingTree.Narrowed) -> None:
-        self._search.found.show(event.found)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.on_row_list_moved)

@@ -96,19 +96,21 @@ class TestsScreen(Screen[None]):
     def _react(self, event: events.Event, was_loaded: bool) -> None:
         status, view = self.status, self.view
         match event:
-            case events.Listed(catalog) | events.Loaded(catalog):
+            case events.TestsListed(catalog) | events.Loaded(catalog):
                 facts = view.tests.facts
                 if not (facts and facts.catalog is catalog):
                     facts = TestFacts.of_build(self.workspace, catalog)
                 view.tests.notes = {one.name: note for one in catalog.binaries if (note := _why_no_cases(one))}
                 view.show_results(status.tree, facts)
-                if isinstance(event, events.Listed):
+                if isinstance(event, events.TestsListed):
                     self.call_after_refresh(event.drawn.set)
                 else:
                     view.search.input.earlier = event.searches
                     view.tests.read_operators()
                     if not was_loaded:
                         self._reopen(event)
+            case events.RanElsewhere():
+                view.regroup()
             case events.BuildStarted(output):
                 view.build = (output, None)
             case events.BuildEnded(failed, errors):

@@ -2,9 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-
-from textual.message import Message
 
 from orttui.model.tests import TestId
 from orttui.ui.actions import MOVE_ACTIONS, TREE_ACTIONS, bindings
@@ -25,12 +22,10 @@ class FoldingTree(RowList[Row]):
     ACTIONS = MOVE_ACTIONS + TREE_ACTIONS
     BINDINGS = bindings(TREE_ACTIONS)
 
-    @dataclass
-    class Narrowed(Message):
-        found: Piece
-
-    def __init__(self, classes: str = "") -> None:
+    def __init__(self, show_found: Callable[[Piece], object], classes: str = "") -> None:
+        """`show_found` is called at once, so that the count is drawn in the same frame as the rows."""
         super().__init__("tree", classes)
+        self._show_found = show_found
         self.groups: list[Group] = []
         self.facts: TestFacts | None = None
         self.search = TreeSearch()
@@ -102,7 +97,7 @@ class FoldingTree(RowList[Row]):
             found = (f"{kind}{matching:,} of {total:,} match", "note" if matching else "warn")
         else:
             found = (f"{total:,} tests", "dim")
-        self.post_message(self.Narrowed(found))
+        self._show_found(found)
         if text and not (matching or search.filter or search.awaits_operators):
             start_job(self, "near names", self._near_names, self._suggest)
 

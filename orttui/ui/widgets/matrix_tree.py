@@ -1,6 +1,7 @@
 """Suites by variants, with counts in each cell, opening down to tests."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from orttui.model.tests import Expectation, Expected, TestId
 from orttui.ui.looks import EXPECTED_LOOKS, Piece, expected_word
@@ -13,8 +14,8 @@ _LEAST_NAME_WIDTH = 30
 
 
 class MatrixTree(FoldingTree):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, show_found: Callable[[Piece], object]) -> None:
+        super().__init__(show_found)
         self.titles: list[str] = []
         self.cells: dict[TestId, tuple[Expectation, ...]] = {}
         self.column = 0

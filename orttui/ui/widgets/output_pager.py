@@ -5,6 +5,7 @@ import threading
 from functools import partial
 from itertools import accumulate
 
+from textual.geometry import Region
 from textual.strip import Strip
 
 from orttui.model.tests import OutputRef
@@ -54,9 +55,8 @@ class OutputPager(Lines):
             self._spans = [
                 (end - len(part), end, tone) for end, part, (_, tone) in zip(ends, parts, pieces, strict=True)
             ]
-            self.text, self._subject, self._top, self._following, self.rows = OutputText(data), subject, 0, False, []
+            self.text, self._subject, self._top, self._following = OutputText(data), subject, 0, False
             self._read()
-            self.refresh()
 
     def _read(self) -> None:
         width, height, size = self.size.width, max(1, self.size.height), self.text.size
@@ -65,8 +65,8 @@ class OutputPager(Lines):
             self._top = self.text.back(size, height, width)
             rows = self.text.rows(self._top, height, width)
         if rows != self.rows:
+            self.refresh(Region(0, 0, width, max(len(rows), len(self.rows))))  # most of the pane is often empty
             self.rows = rows
-            self.refresh()
         if size and rows and (self._top or rows[-1].end < size):
             share = f"{self._subject}: {rows[-1].end * 100 // size}%"
             self.set_title(share if self._spans else f"{share} of {size:,} bytes")

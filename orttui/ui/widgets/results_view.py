@@ -22,7 +22,7 @@ from orttui.ui.details import group_details, group_summary, joined, place, regis
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import cancel_jobs, start_job, tell
 from orttui.ui.looks import Piece
-from orttui.ui.widgets.folding_tree import TYPING_PAUSE_SECONDS, FoldingTree
+from orttui.ui.widgets.folding_tree import TYPING_PAUSE_SECONDS
 from orttui.ui.widgets.output_pager import OutputPager
 from orttui.ui.widgets.search_bar import SEARCH_KEYS, SearchBar
 from orttui.ui.widgets.test_tree import ORDERS, TestTree
@@ -53,7 +53,8 @@ class ResultsView(Vertical):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self.banner, self.search, self.tests = Banner(), SearchBar(), TestTree()
+        self.banner, self.search = Banner(), SearchBar()
+        self.tests = TestTree(self.search.found.show)
         self.details, self.pager = Details(), OutputPager()
         self.pager.root = f"{root}{os.sep}" if (root := workspace.project.root) else ""
         self.reasons: Mapping[TestId, str] = {}
@@ -126,9 +127,6 @@ class ResultsView(Vertical):
 
     def on_input_submitted(self) -> None:
         self.screen.set_focus(self.tests)
-
-    def on_folding_tree_narrowed(self, event: FoldingTree.Narrowed) -> None:
-        self.search.found.show(event.found)
 
     def on_row_list_moved(self) -> None:
         self.draw_details()

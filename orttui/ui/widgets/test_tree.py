@@ -1,5 +1,6 @@
 """Binaries, suites and tests, with what was expected beside what happened."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -31,8 +32,8 @@ class Totals(NamedTuple):
 class TestTree(FoldingTree):
     order = var(ORDERS[0], init=False)
 
-    def __init__(self) -> None:
-        super().__init__("pane")
+    def __init__(self, show_found: Callable[[Piece], object]) -> None:
+        super().__init__(show_found, "pane")
         self.results = ResultTree({})
         self.marks: set[TestId] = set()
         self.notes: dict[str, str] = {}
