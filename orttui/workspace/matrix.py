@@ -1,14 +1,14 @@
 """Expected status by test and variant."""
 
 import threading
+from collections import Counter
 from dataclasses import dataclass
-from itertools import compress
 
 from orttui.catalog.lister import Progress
 from orttui.model.errors import CancelledError
 from orttui.model.flags import Flags
 from orttui.model.names import declared_names
-from orttui.model.tests import Expectation, TestCase, TestId
+from orttui.model.tests import Expectation, Expected, TestCase, TestId
 from orttui.workspace.variant_view import VariantView, view_of
 from orttui.workspace.workspace import Workspace
 
@@ -22,11 +22,17 @@ class Matrix:
     """One row a case, one cell a variant."""
     warnings: list[str]
 
-    def without(self, variants: set[str]) -> "Matrix":
-        kept = [name not in variants for name in self.variants]
-        cells = [tuple(compress(row, kept)) for row in self.cells]
+    def shown(self, hidden: set[str]) -> "Matrix":
+        """A variant that leaves most tests out goes last, or nearly every row in view would differ."""
+
+        def is_sparse(column: int) -> bool:
+            counts = Counter(row[column].expected for row in self.cells)
+            return column > 0 and not self.built[column] and counts[Expected.ABSENT] > 2 * counts[Expected.PASS]
+
+        kept = sorted((at for at, name in enumerate(self.variants) if name not in hidden), key=is_sparse)
+        cells = [tuple(row[at] for at in kept) for row in self.cells]
         return Matrix(
-            list(compress(self.variants, kept)), list(compress(self.built, kept)), self.cases, cells, self.warnings
+            [self.variants[at] for at in kept], [self.built[at] for at in kept], self.cases, cells, self.warnings
         )
 
 

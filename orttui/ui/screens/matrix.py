@@ -71,7 +71,7 @@ class MatrixScreen(Screen[None]):
         start_job(self, "matrix", read, lambda matrix: self.call_later(self._show, matrix), failed)
 
     def _show(self, whole: Matrix) -> None:
-        grid, matrix = self.grid, whole.without(self._hidden)
+        grid, matrix = self.grid, whole.shown(self._hidden)
         if whole is not self._whole:
             self._whole, grid.facts = whole, TestFacts.of_cases(self.workspace, {case.id: case for case in whole.cases})
         grid.column = min(grid.column, len(matrix.variants) - 1)
@@ -162,7 +162,7 @@ class MatrixScreen(Screen[None]):
 
     def action_matrix_hide(self) -> None:
         if self._whole:
-            shown = self._whole.without(self._hidden).variants
+            shown = self._whole.shown(self._hidden).variants
             self._hidden = self._hidden | {shown[self.grid.column]} if len(shown) > 1 else set()
             self._show(self._whole)
 
