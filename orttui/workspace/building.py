@@ -134,6 +134,11 @@ class BuildDebts:
             self._recalled = recalled
             self._tell()
 
+    @property
+    def left_by_failed_build(self) -> Collection[str]:
+        """Programs still as another orttui's failed build left them. After a failure here, a run builds first."""
+        return self._recalled.keys()
+
     def problems(self) -> list[Problem]:
         names = sorted(filter(None, self.failed | self._recalled.keys()))
         message = f"The last build of {', '.join(names[:3])}{' and others' if names[3:] else ''} failed."

@@ -324,7 +324,7 @@ class Controller:
         tested = {binary.name: binary.stamps for binary in catalog.binaries}
         try:
             run = TestRun(workspace, catalog, request, cancel, self._emit)
-            report = run.run(self._debts.problems(), just_built)
+            report = run.run(self._debts, just_built)
         finally:
             self._relinks.after_run(tested, catalog.stamps_now())
         self._seed = report.seed

@@ -19,6 +19,7 @@ from orttui.run.output_store import MEBIBYTE, OutputStore
 from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunContext, Runner
 from orttui.system.process import usable_cores
+from orttui.workspace.building import BuildDebts
 from orttui.workspace.changes import untested_changes
 from orttui.workspace.events import Event, RoundStarted, RunStarted
 from orttui.workspace.git import commit_of
@@ -124,7 +125,7 @@ class TestRun:
         """Each with whether it ran unseen in a process that failed."""
         self._lock = threading.Lock()
 
-    def run(self, build_problems: list[Problem], just_built: bool) -> Report:
+    def run(self, debts: BuildDebts, just_built: bool) -> Report:
         workspace, selection, request = self._workspace, self._selection, self._request
         history, report, options = self._history, self._report, request.options
         involved = {test.binary: self.catalog.by_name[test.binary] for test in selection.seeds}
@@ -136,7 +137,9 @@ class TestRun:
             errors, report.problems = errors + outdated, report.problems + doubts
         if selection.not_narrowed:
             report.problems.append(Problem("not-narrowed", f"All tests are selected: {selection.not_narrowed}"))
-        report.problems += build_problems
+        report.problems += debts.problems()
+        if unbuilt := sorted(involved.keys() & debts.left_by_failed_build):
+            errors.append(RunError("", f"Not linked since the failed build: {', '.join(unbuilt)}."))
         if request.filter or request.find:
             history.remember_filter(request.filter or request.find)
         tests = list(selection.seeds)

@@ -27,6 +27,18 @@ def test_a_failed_build_is_reported_everywhere_and_remembered(workshop):
     assert shop.run().json["problems"] == []
 
 
+def test_a_program_is_red_from_its_failed_build_until_it_is_linked_again(workshop):
+    shop = workshop(a="A.One", b="B.One")
+    shop.save("a", "#error")
+    assert shop.run("--build", "--binary", "a").status == 1
+    done = shop.run("--junit", "r.xml")
+    assert done.status == 1 and "failed build" in done.errors and is_red(shop.root / "r.xml")
+    assert shop.run("--binary", "b").status == 0
+    shop.save("a", "A.One")
+    shop.make()
+    assert [shop.run().status, shop.run("--failed").status] == [0, 2]
+
+
 @pytest.mark.parametrize("bad", [["--filter", "Nothing"], ["--binary", "none"], ["--shard", "9/2"], ["--failed"]])
 def test_a_run_that_never_starts_leaves_no_earlier_green_report(workshop, bad):
     shop = workshop(a="A.One")
