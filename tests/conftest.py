@@ -77,3 +77,8 @@ def fake_gpus(tmp_path, monkeypatch):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
     return install
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time they were made, and xdist refuses workers whose test names differ."""
+    return argname if isinstance(val, bytes) else None
