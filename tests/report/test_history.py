@@ -100,8 +100,10 @@ def test_the_first_releases_history_opens_whole(workshop, tmp_path, home):
     shop.hold("tests")
     command = [*ORTTUI, "run", "-j", "1", "--filter", "A.*"]
     with subprocess.Popen(command, cwd=shop.root, env={**os.environ, "PYTHONPATH": str(release)}) as process:
-        wait_until(lambda: any("--gtest_filter=A.*" in one.cmdline() for one in psutil.Process(process.pid).children()))
-        process.send_signal(signal.SIGINT)
+        try:
+            wait_until(lambda: has_child_with(process.pid, "--gtest_filter=A.*"))
+        finally:
+            process.send_signal(signal.SIGINT)
     shop.release("tests")
     (path,) = home.glob("state/builds/*/history.sqlite")
     with contextlib.closing(sqlite3.connect(path)) as database:
@@ -121,3 +123,9 @@ def test_the_first_releases_history_opens_whole(workshop, tmp_path, home):
     history = Workspace.open(shop.root).history
     assert history.latest()[TestId("a", "A.Red")].outcome == "fail" and history.filters() == ["A.*", "*.*"]
     assert shop.run("--failed").json["run"] == 3
+
+
+def has_child_with(pid, argument):
+    with contextlib.suppress(psutil.Error):  # a child may end while it is looked at
+        return any(argument in child.cmdline() for child in psutil.Process(pid).children())
+    return False
