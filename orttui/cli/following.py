@@ -123,7 +123,8 @@ class Follower:
         if len(sizes) > _REASONS_SHOWN:
             remark("       `orttui list` with the same flags gives each test's reason", "dim")
         tests, workers = count(len(run.tests), "test"), count(run.workers, "worker")
-        remark(f"Running {tests} in {self._workspace.place} on {workers}, seed {run.seed}", "dim")
+        limits = "".join(f", {name}={value}" for name, value in run.thread_limits.items())
+        remark(f"Running {tests} in {self._workspace.place} on {workers}, seed {run.seed}{limits}", "dim")
 
     def _show_progress(self) -> None:
         progress = self._progress

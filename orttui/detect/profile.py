@@ -21,7 +21,7 @@ GENERIC = "generic"
 _TEXTS = ("title", "cmake_folder", "flag_prefix")
 _LISTS = (
     *("projects", "markers", "key_flags", "nvidia_flags", "amd_flags", "seed_variables", "arch_flags"),
-    *("usually_on", "usually_off", "quiet_flags", "splittable"),
+    *("usually_on", "usually_off", "quiet_flags", "splittable", "thread_variables"),
 )
 _KEYS: Kinds = {
     **dict.fromkeys(_TEXTS, str),
@@ -77,6 +77,7 @@ class Profile:
     arch_flags: tuple[str, ...] = ()
     architectures: Architectures = field(default_factory=Architectures)
     seed_variables: tuple[str, ...] = ("ORT_TEST_RANDOM_SEED_VALUE",)
+    thread_variables: tuple[str, ...] = ()
     splittable: tuple[str, ...] = ()
     """Patterns for the suites whose tests may run in several processes at once."""
     defaults: dict[str, str] = field(default_factory=dict)
@@ -88,6 +89,17 @@ class Profile:
     def files(self, name: str) -> list[Path]:
         """The profile's files of this name, the lowest precedence first."""
         return [folder / name for folder in self.folders if (folder / name).is_file()]
+
+    def usual_ms(self) -> dict[str, int]:
+        """How long the slow tests take, by name, for as long as they have not been timed here."""
+        times: dict[str, int] = {}
+        for file in map(TomlFile, self.files("times.toml")):
+            file.check(file.data, {"ms": dict})
+            for name, ms in file.data.get("ms", {}).items():
+                if type(ms) is not int or ms < 0:
+                    raise file.error(file.line_of(name), 'write each time as "Suite.Test" = whole milliseconds')
+                times[name] = ms
+        return times
 
     def _base(self, flags: Flags) -> Variant:
         return next((variant for variant in self.variants if flags_match(variant.flags, flags)), _NO_VARIANT)

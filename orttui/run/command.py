@@ -47,13 +47,13 @@ def invocation(
     seed: int,
     seed_variables: Sequence[str],
     options: RunOptions,
-    gpu: Mapping[str, str] | None = None,
+    share: Mapping[str, str],
 ) -> Invocation:
-    """The whole command, from the launcher on. `gpu` holds the variables that give it one GPU."""
+    """The whole command, from the launcher on. `share` holds the variables that give it its GPU and threads."""
     launch = binary.launch_of(names[0])
     changes = environment_changes(launch, options.environment, is_gtest=binary.is_gtest)
     # What a registration sets for itself stays.
-    offered = dict.fromkeys(seed_variables, str(seed)) | dict(gpu or {})
+    offered = dict.fromkeys(seed_variables, str(seed)) | dict(share)
     own = dict(launch.environment)
     changes |= {name: value for name, value in offered.items() if name not in own}
     if binary.is_gtest:

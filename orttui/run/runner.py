@@ -42,6 +42,7 @@ class RunContext:
     """Whether a failure is worth a retry; an expected one is not."""
     is_out_of_gpu_memory: Callable[[Result], bool]
     seed_variables: Sequence[str] = ()
+    thread_limits: Mapping[str, str] = field(default_factory=dict)
     gpus: Sequence[Gpu] = ()
     notices: Notices = field(default_factory=dict)
     remembered_ms: Mapping[TestId, int] = field(default_factory=dict)
@@ -233,9 +234,10 @@ class Runner:
                 self._conclude(event)
 
         gpu = pinning(context.gpus[number % len(context.gpus)]) if len(context.gpus) > 1 else {}
+        share = {**context.thread_limits, **gpu}
 
         def start(chosen: list[str], emit: Callable[[BatchEvent], object]) -> BatchRun:
-            call = invocation(binary, chosen, seed, context.seed_variables, context.options, gpu)
+            call = invocation(binary, chosen, seed, context.seed_variables, context.options, share)
             timeout, notices = context.options.timeout, context.notices
             return BatchRun(
                 binary, chosen, call, timeout, emit, writer, notices, context.cancel, self._mark, context.cases_now

@@ -103,6 +103,7 @@ class RunStarted(NamedTuple):
     problems: list[Problem]
     reasons: Mapping[TestId, str]
     """Why a change selected each test."""
+    thread_limits: Mapping[str, str]
 
 
 class RoundStarted(NamedTuple):

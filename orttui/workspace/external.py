@@ -42,7 +42,9 @@ def _invocation(
     if not binary.built or binary.error:
         binary = Binary(binary.name, binary.launch)
     chosen = fresh_seed() if seed is None else seed
-    return invocation(binary, names, chosen, workspace.profile.seed_variables, options)
+    return invocation(
+        binary, names, chosen, workspace.profile.seed_variables, options, workspace.thread_limits(options)
+    )
 
 
 def reproduce_line(

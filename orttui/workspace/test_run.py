@@ -18,7 +18,6 @@ from orttui.model.text import count
 from orttui.run.output_store import MEBIBYTE, OutputStore
 from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunContext, Runner
-from orttui.system.process import usable_cores
 from orttui.workspace.building import BuildDebts
 from orttui.workspace.changes import untested_changes
 from orttui.workspace.events import Event, RoundStarted, RunStarted
@@ -30,8 +29,6 @@ from orttui.workspace.run_warnings import newly_skipped, over_timeout, vanished
 from orttui.workspace.workspace import Workspace
 
 _SAVE_EVERY_SECONDS = 0.5
-# One ORT process can keep this many cores busy by itself.
-_MOST_DEFAULT_JOBS = 8
 _MOST_TRIED_ALONE = 20
 
 
@@ -44,18 +41,17 @@ def run_context(
 ) -> RunContext:
     """It keeps no output and remembers no times."""
     options = workspace.run_options(options)
-    gpus = workspace.usable_gpus(options)
-    default_jobs = max(1, len(gpus)) if workspace.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
     return RunContext(
         catalog,
         options,
-        options.jobs or default_jobs,
+        workspace.workers(options),
         OutputStore(None),
         cancel,
         is_surprise=lambda result: judge.judge(result).red,
         is_out_of_gpu_memory=lambda result: any(one.retry_alone and one.shows_in(result) for one in judge.rules.faults),
         seed_variables=workspace.profile.seed_variables,
-        gpus=gpus,
+        thread_limits=workspace.thread_limits(options),
+        gpus=workspace.usable_gpus(options),
         notices=judge.notices,
         splittable=workspace.profile.splittable,
     )
@@ -73,6 +69,11 @@ def _part(catalog: Catalog, tests: Collection[TestId]) -> str:
     chosen = sum(map(catalog.is_registered, tests))
     part = f"{len(tests):,} of {total + len(tests) - chosen:,} tests" if chosen < total else ""
     return f"{part or count(len(tests), 'test')} of the preset {catalog.filtered_by}" if catalog.filtered_by else part
+
+
+def _usual_ms(workspace: Workspace, untimed: Collection[TestId]) -> dict[TestId, int]:
+    usual = workspace.profile.usual_ms() if len(untimed) > 1 else {}
+    return {test: usual[test.name] for test in untimed if test.name in usual}
 
 
 class TestRun:
@@ -116,6 +117,8 @@ class TestRun:
             allow_xpass=request.options.allow_xpass,
         )
         self._earlier = self._history.earlier(seeds)
+        self._remembered_ms = {test: one.took_ms for test, one in self._earlier.items() if one.took_ms is not None}
+        self._usual_ms = _usual_ms(workspace, [test for test in seeds if test not in self._remembered_ms])
         self._troubled = self._history.latest(only_trouble=True)
         self._after_others = FailuresAfterOthers(self._history, self._troubled, self._judge, request.options)
         self._results: dict[TestId, Judged] = {}
@@ -145,11 +148,19 @@ class TestRun:
         tests = list(selection.seeds)
         run, folder = history.begin_run(report, request.filter, tests, selection.scope, stored_options(request))
         store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
-        remembered = {test: one.took_ms for test, one in self._earlier.items() if one.took_ms is not None}
-        context = replace(self._context, store=store, remembered_ms=remembered, cases_now=self._recheck.cases_now)
+        expected_ms = self._usual_ms | self._remembered_ms
+        context = replace(self._context, store=store, remembered_ms=expected_ms, cases_now=self._recheck.cases_now)
         report.run, started = run, time.monotonic()
         self._emit(
-            RunStarted(tests, selection.seed, context.workers, remembered, [*report.problems], selection.reasons)
+            RunStarted(
+                tests,
+                selection.seed,
+                context.workers,
+                self._remembered_ms,
+                [*report.problems],
+                selection.reasons,
+                context.thread_limits,
+            )
         )
         done = threading.Event()
         saver = threading.Thread(target=self._save_until, args=(run, done), name="saver")

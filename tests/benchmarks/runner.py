@@ -16,7 +16,7 @@ from orttui.detect.profile import load_profiles
 from tests.benchmarks.timing import side_by_side, wall_seconds
 from tests.support.command import ORTTUI, orttui
 from tests.support.programs import programs_build
-from tests.support.replay import against_the_limit, recorded_ms, replay, units_of
+from tests.support.replay import against_the_limit, recorded_ms, replay, units_of, usual_ms
 
 SAMPLE = 300
 SHORT_MS = 100
@@ -137,7 +137,8 @@ def framework(given):
 
 def replayed(given):
     """ORT's recorded times through the real scheduler, on simulated workers"""
-    times, splittable = recorded_ms(given.recorded), load_profiles()["onnxruntime"].splittable
+    times, profile = recorded_ms(given.recorded), load_profiles()["onnxruntime"]
+    splittable = profile.splittable
     noise = random.Random(1)
     stale = {test: round(ms * noise.lognormvariate(0, 0.25)) for test, ms in times.items()}
     print(f"{len(times):,} recorded tests, {sum(times.values()) / 1000:.0f} s, on {given.workers} simulated workers")
@@ -145,7 +146,8 @@ def replayed(given):
         ("every suite whole, times remembered", times, ()),
         ("the profile, times remembered", times, splittable),
         ("the profile, times a quarter off", stale, splittable),
-        ("the profile, no times", {}, splittable),
+        ("the profile, a first run", usual_ms(times, profile), splittable),
+        ("the profile, without its times", {}, splittable),
     ):
         played = replay(units_of(times, remembered, patterns), times, given.workers)
         ratio = against_the_limit(played, times, given.workers)

@@ -6,6 +6,7 @@ import pytest
 from orttui.model.binary import Binary, Launch
 from orttui.model.tests import TestId
 from orttui.run.plan import choose_batch, make_units
+from orttui.system.process import usable_cores
 from tests.support.command import ORTTUI, orttui
 
 
@@ -131,6 +132,47 @@ def test_each_gpu_gets_one_worker(zoo, fake_gpus):
     assert "on 2 workers" in zoo.run("Script.A:OtherScript.C").err
     assert sorted(zoo.notes("starts")) == ["GPU-0abc", "GPU-1abc"]
     assert "on 1 worker," in zoo.run("Basic.Passes", CUDA_VISIBLE_DEVICES="1").err
+
+
+def test_workers_share_the_cores_and_keep_two_threads_at_least(zoo):
+    zoo.write("profiles/generic/profile.toml", 'thread_variables = ["ZOO_VALUE"]')
+
+    def threads(*arguments, **environment):
+        done = zoo.run("Probe.Environment", *arguments, **environment)
+        value = zoo.notes("environment")[-1].split(" ")[0]
+        return value, f"ZOO_VALUE={value}" in done.err
+
+    assert threads("-j", 1) == ("", False)
+    assert threads("-j", 2) == (str(max(usable_cores() // 2, 2)), True)
+    assert threads("-j", 1024) == ("2", True)
+    assert threads("-j", 4, ZOO_VALUE="0") == ("0", False)
+    assert threads("-j", 4, "--env", "ZOO_VALUE=7") == ("7", False)
+    zoo.configure("add_test(NAME zoo COMMAND ${ZOO})\nset_tests_properties(zoo PROPERTIES ENVIRONMENT ZOO_VALUE=5)")
+    assert threads("-j", 1024)[0] == "5"
+
+
+def test_the_command_to_reproduce_a_failure_has_the_threads_that_it_failed_with(zoo):
+    zoo.as_ort().run("Basic.Fails", "-j", 1024)
+    assert "ORT_INTRA_OP_NUM_THREADS=2 " in zoo("bisect", "Basic.Fails", "--json").json["command"]
+
+
+def test_a_profiles_times_serve_until_tests_are_timed_here(zoo):
+    def starts():
+        before = len(zoo.notes("starts"))
+        assert zoo.run("Basic.Passes:Script.*:OtherScript.*", "-j", 2).status == 0
+        return len(zoo.notes("starts")) - before
+
+    slow = ("Basic.Passes", "Script.A", "OtherScript.C")
+    zoo.write("profiles/generic/times.toml", "[ms]\n" + "".join(f'"{name}" = 60000\n' for name in slow))
+    assert starts() == 3
+    assert starts() < 3
+
+
+@pytest.mark.parametrize("line", ['"Script.A" = -1', '"Script.A" = "1 s"', '"Script.A" = 0.5', "Script.A = 1"])
+def test_a_bad_time_is_named(zoo, line):
+    path = zoo.write("profiles/generic/times.toml", f"[ms]\n{line}\n")
+    done = zoo.run("Script.*")
+    assert (done.status, f"{path}:2: write each time" in done.err) == (2, True)
 
 
 def test_a_test_out_of_gpu_memory_is_retried_alone(zoo):
