@@ -1,15 +1,24 @@
-"""The environment in which a test program is listed and run."""
+"""The command and environment with which a test program is listed and run."""
 
 import os
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
-from orttui.model.binary import Launch
+if TYPE_CHECKING:
+    from orttui.model.binary import Launch
 
 # These change gtest's output or drop tests.
 _PREFIXES = ("GTEST_", "TESTBRIDGE_")
 _NAMES = ("XML_OUTPUT_FILE", "TEST_PREMATURE_EXIT_FILE")
 # A project or a config may still ask for these on purpose.
 _HARMLESS = ("GTEST_DEATH_TEST_STYLE", "GTEST_CATCH_EXCEPTIONS", "GTEST_STACK_TRACE_DEPTH", "GTEST_SHUFFLE")
+
+
+class Invocation(NamedTuple):
+    command: list[str]
+    folder: str
+    changes: dict[str, str | None]
+    """As `environment_changes` gives them."""
 
 
 def _is_gtests(name: str) -> bool:
@@ -20,7 +29,7 @@ def steers_gtest(name: str) -> bool:
     return _is_gtests(name) and name not in _HARMLESS
 
 
-def environment_changes(launch: Launch, extra: Mapping[str, str], *, is_gtest: bool) -> dict[str, str | None]:
+def environment_changes(launch: "Launch", extra: Mapping[str, str], *, is_gtest: bool) -> dict[str, str | None]:
     """How the test's environment differs from orttui's own. None unsets a variable."""
     changes: dict[str, str | None] = dict.fromkeys(filter(_is_gtests, os.environ))
     for name, value in (*launch.environment, *extra.items()):

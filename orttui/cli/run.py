@@ -21,6 +21,7 @@ from orttui.cli.options import (
 from orttui.cli.output import json_option
 from orttui.model.errors import OrttuiError
 from orttui.model.options import RunOptions, Shard
+from orttui.run.head_start import HeadStart
 from orttui.system.programs import split_command
 from orttui.workspace.workspace import Workspace
 
@@ -130,6 +131,7 @@ def run(
     workspace = Workspace.open(path, config, profile, preset=given["preset"] or "")
     workspace.require_build()
     options = _options(workspace.settings.run, given)
+    head_start = None if build_first or watch else click.get_current_context().find_object(HeadStart)
     if not (build_first or watch):
         by_filter_alone = not (find or binaries or files or changed or since or failed or last)
         workspace.list_ahead(options, text if by_filter_alone else "")
@@ -150,6 +152,8 @@ def run(
         last=last,
         expected_failures=expected_failures or "run",
         shard=None if shard is None else Shard.parse(shard),
+        seed=head_start.seed if head_start else None,
+        head_start=head_start,
     )
     build_first = build_first or (watch and workspace.settings.build_on_save)
     return Follower(workspace, as_json, junit, markdown).follow(request, build_first=build_first, watch=watch)

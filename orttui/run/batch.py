@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from orttui.catalog.environment import applied
+from orttui.catalog.environment import Invocation
 from orttui.catalog.gtest_flags import read_flags
 from orttui.model.binary import Binary
 from orttui.model.events import RunError, TestStarted, TestWithdrawn
@@ -15,11 +15,11 @@ from orttui.model.names import suite_of
 from orttui.model.tests import FAILING, Ending, Failure, Outcome, Result, TestId
 from orttui.model.text import count
 from orttui.run.capture import Capture, Notices
-from orttui.run.command import Invocation
 from orttui.run.ctest_verdict import CtestVerdict, CtestWatch
 from orttui.run.cuda_errors import spoils_cuda_context
 from orttui.run.findings import Findings
 from orttui.run.gtest_reader import GtestReader
+from orttui.run.head_start import HeadStart
 from orttui.run.markers import RULE, RUN, Marker, MarkerScanner
 from orttui.run.output_store import OutputWriter
 from orttui.system.files import stamp
@@ -66,7 +66,7 @@ class BatchRun:
     writer: OutputWriter
     notices: Notices
     cancel: threading.Event
-    mark: str
+    head_start: HeadStart
     cases_now: CasesNow = lambda binary, unseen: None
 
     def __post_init__(self) -> None:
@@ -86,7 +86,7 @@ class BatchRun:
 
     def run(self) -> list[str]:
         """Returns the tests that still need a process."""
-        binary, (command, folder, changes) = self.binary, self.invocation
+        binary, (command, folder, _) = self.binary, self.invocation
         missing = [file for file in self._launch.required_files if not stamp(Path(folder, file))]
         if self._launch.refusal:
             self._settle(self.names, Outcome.ERROR, self._launch.refusal)
@@ -98,7 +98,7 @@ class BatchRun:
             self._give_up(Outcome.NOT_RUN, "the program changed after it was listed; run again")
         else:
             try:
-                process = Process(command, folder, applied(changes), self.mark)
+                process = self.head_start.start(self.invocation, binary.stamps)
             except OSError as error:
                 self._give_up(Outcome.ERROR, f"cannot start {error.filename or command[0]}: {error.strerror}")
             else:

@@ -1,20 +1,13 @@
 """The exact command and environment for a set of tests."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
-from orttui.catalog.environment import environment_changes, native
+from orttui.catalog.environment import Invocation, environment_changes, native
 from orttui.catalog.gtest_flags import is_gtest_flag, read_flags
 from orttui.model.binary import Binary
 from orttui.model.filter import compact_patterns
 from orttui.model.names import is_disabled
 from orttui.model.options import MAX_SEED, RunOptions
-
-
-class Invocation(NamedTuple):
-    command: list[str]
-    folder: str
-    changes: dict[str, str | None]
 
 
 def _filter(binary: Binary, names: Sequence[str]) -> str:

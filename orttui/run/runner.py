@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orttui.catalog.catalog import Catalog
+from orttui.catalog.environment import Invocation
 from orttui.catalog.gtest_flags import read_flags
 from orttui.detect.gpus import pinning
 from orttui.model.binary import Binary, Launch
@@ -19,10 +20,11 @@ from orttui.run.batch import CANCELLED, NOT_BUILT, BatchEvent, BatchRun, CasesNo
 from orttui.run.capture import Notices
 from orttui.run.command import invocation
 from orttui.run.custom_commands import run_custom_commands
+from orttui.run.head_start import HeadStart
 from orttui.run.output_store import OutputStore, OutputWriter
 from orttui.run.plan import Unit, make_units
 from orttui.run.scheduler import Scheduler
-from orttui.system.process import kill_marked, new_mark
+from orttui.system.process import kill_marked
 
 # Their findings are read from the output.
 _READ_LAUNCHERS = re.compile(r"valgrind|compute-sanitizer|drmemory")
@@ -50,6 +52,18 @@ class RunContext:
     splittable: Sequence[str] = ()
     """The profile's patterns of suites that may be split, besides those in `options`."""
     cases_now: CasesNow = lambda binary, unseen: None
+    head_start: HeadStart = field(default_factory=HeadStart)
+
+
+def _names_in(batch: list[Unit]) -> list[str]:
+    return [name for unit in batch for name in unit.names]
+
+
+def _stands_alone(batch: list[Unit]) -> bool:
+    """Whether its program is one that can be held, and nothing has to come before it or keep away from it."""
+    binary, launch = batch[0].binary, batch[0].launch
+    bound = launch.serial or launch.locks or launch.requires or launch.required_files or launch.refusal
+    return binary.is_gtest and not bound
 
 
 class Runner:
@@ -58,7 +72,7 @@ class Runner:
         self._context = context
         self._open = dict(seeds)
         self._emit = emit
-        self._mark = new_mark()
+        self._mark = context.head_start.mark
         self._tries: dict[TestId, list[Result]] = {}
         self._short_of_memory: dict[TestId, Result] = {}
         self._run_disabled = context.options.run_disabled or read_flags(context.options.arguments).run_disabled
@@ -75,10 +89,25 @@ class Runner:
                 for test in list(self._open):
                     self._conclude(Result(test, Outcome.ERROR, note="CTEST_CUSTOM_PRE_TEST failed"))
         finally:
+            self._context.head_start.give_up()
             if units:
                 kill_marked(self._mark)
             for test in list(self._open):
                 self._conclude(Result(test, Outcome.NOT_RUN, note=CANCELLED, ending=Ending.CANCELLED))
+
+    def early_calls(self) -> list[Invocation]:
+        """In place of `run`: the first processes that it would start, if all may start before their turn."""
+        context = self._context
+        batches = Scheduler(self._plan(), context.workers).first_batches()
+        if context.options.launcher or context.catalog.before or not all(map(_stands_alone, batches)):
+            return []
+        return [self._call(batch[0], _names_in(batch), number) for number, batch in enumerate(batches)]
+
+    def _call(self, unit: Unit, names: list[str], worker: int) -> Invocation:
+        context = self._context
+        gpu = pinning(context.gpus[worker % len(context.gpus)]) if len(context.gpus) > 1 else {}
+        share = {**context.thread_limits, **gpu}
+        return invocation(unit.binary, names, unit.seed, context.seed_variables, context.options, share)
 
     def _run_custom(self, launches: Sequence[Launch], variable: str) -> bool:
         context = self._context
@@ -88,8 +117,9 @@ class Runner:
 
     def _run_units(self, units: list[Unit]) -> None:
         scheduler = Scheduler(units, self._context.workers)
+        first = dict(enumerate(scheduler.first_batches()))
         threads = [
-            threading.Thread(target=self._work, args=(scheduler, number), name=f"worker-{number}")
+            threading.Thread(target=self._work, args=(scheduler, number, first.get(number)), name=f"worker-{number}")
             for number in range(min(self._context.workers, len(units)))
         ]
         for thread in threads:
@@ -167,11 +197,12 @@ class Runner:
         result.seed, result.binary_time = self._open.pop(result.id), binary.modified
         self._emit(result)
 
-    def _work(self, scheduler: Scheduler, number: int) -> None:
+    def _work(self, scheduler: Scheduler, number: int, batch: list[Unit] | None) -> None:
         writer = self._context.store.writer()
         try:
-            while not self._context.cancel.is_set() and (batch := scheduler.take(number)):
+            while not self._context.cancel.is_set() and (batch := batch or scheduler.take(number)):
                 scheduler.give_back(number, *self._run_batch(batch, number, writer))
+                batch = None
         except BaseException as fault:
             self._faults.append(fault)
             self._context.cancel.set()
@@ -200,7 +231,7 @@ class Runner:
 
     def _run_batch(self, batch: list[Unit], number: int, writer: OutputWriter) -> tuple[list[Unit], int, float]:
         context, binary, seed = self._context, batch[0].binary, batch[0].seed
-        names = [name for unit in batch for name in unit.names]
+        names = _names_in(batch)
         if broken := batch[0].launch.requires & self._broken_fixtures:
             for name in names:
                 note = f"the set-up of its CTest fixture {min(broken)} failed"
@@ -233,14 +264,11 @@ class Runner:
                 times.append(event.ms)
                 self._conclude(event)
 
-        gpu = pinning(context.gpus[number % len(context.gpus)]) if len(context.gpus) > 1 else {}
-        share = {**context.thread_limits, **gpu}
-
         def start(chosen: list[str], emit: Callable[[BatchEvent], object]) -> BatchRun:
-            call = invocation(binary, chosen, seed, context.seed_variables, context.options, share)
-            timeout, notices = context.options.timeout, context.notices
+            call = self._call(batch[0], chosen, number)
+            timeout, notices, cancel = context.options.timeout, context.notices, context.cancel
             return BatchRun(
-                binary, chosen, call, timeout, emit, writer, notices, context.cancel, self._mark, context.cases_now
+                binary, chosen, call, timeout, emit, writer, notices, cancel, context.head_start, context.cases_now
             )
 
         run = start(names, take)

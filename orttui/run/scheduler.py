@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from orttui.run.plan import FIRST_GUESS_SECONDS, Unit, choose_batch
@@ -85,12 +86,16 @@ class Scheduler:
                 tests, seconds = tests + batch.unknown_tests, seconds + spent
         return seconds / tests
 
-    def take_now(self, worker: int) -> list[Unit]:
+    def first_batches(self) -> list[list[Unit]]:
+        """For worker 0 and on, as far as there are any. The same units always give the same ones."""
+        now = self._clock()
+        return list(takewhile(bool, (self.take_now(worker, now) for worker in range(self._workers))))
+
+    def take_now(self, worker: int, now: float) -> list[Unit]:
         """A batch that may start now; empty if there is none."""
         with self._changed:
             if not (ready := self._ready()):
                 return []
-            now = self._clock()
             guess = self._guess(now)
             busy_for = [
                 max(0.0, one.started + one.known_seconds + one.unknown_tests * (guess or FIRST_GUESS_SECONDS) - now)
@@ -108,7 +113,7 @@ class Scheduler:
         """Waits for a batch. None when there will be no more."""
         with self._changed:
             while not self._stopped and (self._pending or self._running):
-                if batch := self.take_now(worker):
+                if batch := self.take_now(worker, self._clock()):
                     return batch
                 self._changed.wait()
             return None

@@ -24,6 +24,13 @@ def load(kind: str, subject: object, freshness: object) -> Any:
     return json.loads(body) if header == _header(freshness, body) else None
 
 
+def take(kind: str, subject: object, freshness: object) -> Any:
+    """As `load`, and removes it. Of several that ask at once, all but one get an OSError."""
+    if (value := load(kind, subject, freshness)) is not None:
+        (cache_folder() / kind / digest(subject)).unlink()
+    return value
+
+
 def store(kind: str, subject: object, freshness: object, value: object) -> None:
     body = json.dumps(value, separators=(",", ":")).encode()
     with contextlib.suppress(OrttuiError):

@@ -33,10 +33,15 @@ def new_mark() -> str:
 class Process:
     """A child in its own process group, with standard output and error joined and line-buffered."""
 
-    def __init__(self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str) -> None:
+    def __init__(
+        self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str, *, held: bool = False
+    ) -> None:
+        """One that is `held` waits in its first write until `release`. Only Linux can hold one."""
         self._mark = f"{mark}/{os.urandom(4).hex()}"
         self._channel = Channel()
         try:
+            if held and sys.platform == "linux":
+                self._channel.hold()
             self._child = subprocess.Popen(
                 startable(command),
                 cwd=folder,
@@ -54,6 +59,10 @@ class Process:
             os.close(self._channel.child_end)
         guardian.watch(self._child.pid)
         self._exited_at: float | None = None
+
+    def release(self) -> None:
+        if sys.platform == "linux":
+            self._channel.release()
 
     def read(self) -> bytes | None:
         """Waits briefly for output. None once the process has ended and all of it is read."""

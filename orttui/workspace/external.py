@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from orttui.catalog.environment import applied
+from orttui.catalog.environment import Invocation, applied
 from orttui.model.binary import Binary
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.model.options import RunOptions, fresh_seed
-from orttui.run.command import Invocation, invocation
+from orttui.run.command import invocation
 from orttui.system.process import run_to_end
 from orttui.system.programs import DEBUGGERS, DEFAULT_EDITOR, shell_line, split_command
 from orttui.workspace.workspace import Workspace

@@ -13,6 +13,7 @@ from orttui.model.options import RunOptions, Shard, fresh_seed
 from orttui.model.report import Scope
 from orttui.model.search import Search
 from orttui.model.tests import EXPECTED_TO_FAIL, TestId
+from orttui.run.head_start import HeadStart
 from orttui.run.selection import by_files, by_filter, by_labels, in_groups, in_shard, whole_groups, with_fixtures
 from orttui.workspace.changes import unlisted_test_files
 from orttui.workspace.facts import TestFacts, files_of_change
@@ -42,7 +43,8 @@ class Request:
     shard: Shard | None = None
     failures_first: bool = False
     seed: int | None = None
-    """The seed of an earlier run, to use again."""
+    """In place of a fresh one: the seed of an earlier run, or of a head start."""
+    head_start: HeadStart | None = None
 
     @property
     def only_affected(self) -> bool:
@@ -56,6 +58,8 @@ class Selection:
     seeds: dict[TestId, int]
     seed: int
     scope: Scope
+    has_fresh_seed: bool
+    """Whether the same request would get another seed."""
     changed: list[Path] = field(default_factory=list)
     """The files whose change it is meant to test."""
     reasons: dict[TestId, str] = field(default_factory=dict)
@@ -166,13 +170,14 @@ def select(workspace: Workspace, catalog: Catalog, request: Request, cancel: thr
         earlier = _failed(workspace, catalog, request.options)
         base = replace(request, tests=tuple(earlier), groups=(), seed=next(iter(earlier.values()), None))
     seed = _inherited_seed(workspace, request.options) if request.options.seed is None else request.options.seed
+    has_fresh_seed = seed is None and not (request.last or request.failed)
     if seed is None:
         seed = fresh_seed() if base.seed is None else base.seed
     else:
         earlier = {}
     facts = TestFacts.of_build(workspace, catalog)
     candidates = _candidates(catalog, facts, base, cancel)
-    selection = Selection(base, {}, seed, Scope(False, []))
+    selection = Selection(base, {}, seed, Scope(False, []), has_fresh_seed)
     tests = [test for test in candidates if not request.binaries or test.binary in request.binaries]
     if request.options.labels:
         tests = by_labels(catalog, tests, request.options.labels)

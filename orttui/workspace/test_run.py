@@ -22,6 +22,7 @@ from orttui.workspace.building import BuildDebts
 from orttui.workspace.changes import untested_changes
 from orttui.workspace.events import Event, RoundStarted, RunStarted
 from orttui.workspace.git import commit_of
+from orttui.workspace.next_run import plan_next_run
 from orttui.workspace.order_dependence import FailuresAfterOthers
 from orttui.workspace.relisting import could_gain_tests, tests_gained
 from orttui.workspace.request import Request, select, stored_options, why_empty
@@ -149,7 +150,13 @@ class TestRun:
         run, folder = history.begin_run(report, request.filter, tests, selection.scope, stored_options(request))
         store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
         expected_ms = self._usual_ms | self._remembered_ms
-        context = replace(self._context, store=store, remembered_ms=expected_ms, cases_now=self._recheck.cases_now)
+        context = replace(
+            self._context,
+            store=store,
+            remembered_ms=expected_ms,
+            cases_now=self._recheck.cases_now,
+            head_start=request.head_start or self._context.head_start,
+        )
         report.run, started = run, time.monotonic()
         self._emit(
             RunStarted(
@@ -184,6 +191,8 @@ class TestRun:
             report.problems += self._vanished + newly_skipped(report.results, self._earlier)
             report.problems += over_timeout(report.results, self.catalog, options) + self._judge.problems()
             history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
+        if report.state is RunState.FINISHED and not report.errors:
+            plan_next_run(replace(context, catalog=self.catalog), selection, report.results)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
         return report

@@ -46,7 +46,7 @@ def replay(units, times, workers):
     now, idle, ending, played = 0.0, list(range(workers)), [], []
     scheduler = Scheduler(list(units), workers, clock=lambda: now)
     while True:
-        while idle and (batch := scheduler.take_now(idle[-1])):
+        while idle and (batch := scheduler.take_now(idle[-1], now)):
             spans = [times[TestId(unit.binary.name, name)] / 1000 for unit in batch for name in unit.names]
             played.append(Played(now, now + START_SECONDS + sum(spans), batch))
             heapq.heappush(ending, (played[-1].end, idle.pop(), len(spans), sum(spans)))

@@ -1,0 +1,18 @@
+"""Regular expressions that are compiled when first used. Most are only for failures, and all would slow each start."""
+
+import re
+from typing import Any, AnyStr, cast
+
+
+class _LatePattern:
+    def __init__(self, text: str | bytes, flags: int) -> None:
+        self._source = text, flags
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(re.compile(*self._source), name)
+        setattr(self, name, value)
+        return value
+
+
+def pattern(text: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    return cast("re.Pattern[AnyStr]", _LatePattern(text, flags))
