@@ -10,12 +10,13 @@ from orttui.catalog.environment import steers_gtest
 from orttui.catalog.executables import links_gtest
 from orttui.catalog.gtest_flags import GtestFlags, read_flags
 from orttui.model.binary import Binary, Launch
+from orttui.model.late_regex import late_regex
 from orttui.model.names import is_disabled
 from orttui.system.programs import is_executable, program_stamps
 
 # What gtest_discover_tests and gtest_add_tests register: one case, or one case with its parameters.
-_ONE_CASE = re.compile(r"(\*/)?[^*?:.\-]+(/\*)?\.[^*?:\-]+(/\*)?")
-_NOT_BUILT = re.compile(r"_NOT_BUILT(-\w+)?$")
+_ONE_CASE = late_regex(r"(\*/)?[^*?:.\-]+(/\*)?\.[^*?:\-]+(/\*)?")
+_NOT_BUILT = late_regex(r"_NOT_BUILT(-\w+)?$")
 # Both add this pattern to see skips, which orttui reads itself.
 _GTEST_SKIP = r"\[  SKIPPED \]"
 

@@ -4,7 +4,9 @@ import json
 import re
 from typing import Any
 
-_ESCAPED_BYTES = re.compile(r"\\\\|(?:\\u00[89A-F][0-9A-F])+")
+from orttui.model.late_regex import late_regex
+
+_ESCAPED_BYTES = late_regex(r"\\\\|(?:\\u00[89A-F][0-9A-F])+")
 
 
 def _as_text(match: re.Match[str]) -> str:

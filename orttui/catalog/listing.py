@@ -15,6 +15,7 @@ from orttui.catalog.gtest_flags import read_flags
 from orttui.catalog.gtest_json import load_gtest_json
 from orttui.model.binary import Binary
 from orttui.model.filter import literal
+from orttui.model.late_regex import late_regex
 from orttui.model.options import RunOptions
 from orttui.model.text import decode, one_line
 from orttui.system import cache
@@ -28,9 +29,9 @@ Listing = dict[str, Any]
 OWN_PRINTER = "it does not print gtest's line for each test"
 _OUTPUT_SHOWN = 8000
 _OUTPUT_KEPT = 1 << 24
-_TEXT_LISTING = re.compile(r"^(?:(\S+\.)|  (\S.*?))(?:  # .*)?$", re.MULTILINE)
+_TEXT_LISTING = late_regex(r"^(?:(\S+\.)|  (\S.*?))(?:  # .*)?$", re.MULTILINE)
 # Crashes that end with an ordinary exit status.
-_CRASH = re.compile(r"error while loading shared libraries|symbol lookup error|version `.*' not found|\w+Sanitizer")
+_CRASH = late_regex(r"error while loading shared libraries|symbol lookup error|version `.*' not found|\w+Sanitizer")
 
 
 class _Ended(NamedTuple):

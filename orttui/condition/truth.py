@@ -7,9 +7,11 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
+from orttui.model.late_regex import late_regex
+
 _ON = frozenset({"1", "ON", "YES", "TRUE", "Y"})
 _OFF = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE"})
-_NUMBER = re.compile(
+_NUMBER = late_regex(
     r"\s*[-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d{1,2})?)"
     r"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)",
     re.I | re.A,

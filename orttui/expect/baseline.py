@@ -1,7 +1,6 @@
 """Recorded failures of one variant, and whether a new failure is the same one."""
 
 import os
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,14 @@ from orttui.expect.crash import crash_of, exit_status_of
 from orttui.expect.loose_signature import loose_difference, loose_signatures_of
 from orttui.expect.noise import steady_message
 from orttui.expect.signature import Signature, combined, first_difference, shortened, signatures_of
+from orttui.model.late_regex import late_regex
 from orttui.model.tests import FAILING, Ending, Expected, Outcome, Result, TestId
 from orttui.run.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Kinds, TomlFile
 
 BASELINE_VERSION = 2
 # What format 1 kept of a crash under a sanitizer.
-_SANITIZER_SIGNS = re.compile(r"Sanitizer|==<n>==|last output: Exiting|the process exited")
+_SANITIZER_SIGNS = late_regex(r"Sanitizer|==<n>==|last output: Exiting|the process exited")
 _HEAD_KEYS: Kinds = {**dict.fromkeys(("variant", "origin", "project_version"), str), "test": (list, dict)}
 _KEYS: Kinds = {
     **dict.fromkeys(("name", "binary", "outcome", "signal", "exit_status", "sanitizer", "reason"), str),

@@ -1,8 +1,8 @@
 """Why a test's process died: its signal, its last words and the sanitizer that ended it."""
 
-import re
 from typing import NamedTuple
 
+from orttui.model.late_regex import late_regex
 from orttui.model.tests import Ending, Result
 from orttui.run.capture import after_failures
 from orttui.run.findings import Finding, findings_in
@@ -20,19 +20,19 @@ _SHELL_WORDS = {
     "Terminated": "SIGTERM",
 }
 _SHELL = rf"(?:[^\n]{{1,200}}: line \d+: +\d+ (?=\w)(?P<job>))?(?P<words>{'|'.join(_SHELL_WORDS)})"
-_SHELL_LINE = re.compile(rf"(?m)^{_SHELL}(?(job)|(?:: \d+| +\(core dumped\).*)?$)")
-_HANDLER_LINE = re.compile(r"(?m)^\*\*\* (SIG[A-Z]+) received at")
+_SHELL_LINE = late_regex(rf"(?m)^{_SHELL}(?(job)|(?:: \d+| +\(core dumped\).*)?$)")
+_HANDLER_LINE = late_regex(r"(?m)^\*\*\* (SIG[A-Z]+) received at")
 # In a log, these follow the process's own output.
-_DRIVER_LINE = re.compile(
+_DRIVER_LINE = late_regex(
     r"(?m)^(?:##\[|\++ \S*[/.]\w|\$ \S|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|ERROR: Job failed"
     r"|(?:Error: )?(?:The p|P)rocess (?:completed|exited) with|Traceback \(most recent call last\))"
 )
-_REPORT_RULE = re.compile(r"(?m)^(?:\w+Sanitizer:DEADLYSIGNAL|={18,})$")
-_FRAME = re.compile(
+_REPORT_RULE = late_regex(r"(?m)^(?:\w+Sanitizer:DEADLYSIGNAL|={18,})$")
+_FRAME = late_regex(
     r"Stack ?trace:$|\.\.\. Google Test internal frames|.*\[0x[0-9a-f]+\]$"
     r"|\s*(?:#\d+ +|(?:PC: )?@ +)?0x[0-9a-fA-F]+[: ]|\s*\S+\(\d+\): \S+$|\.\.\.$"
 )
-_EXIT_STATUS = re.compile(r"\b(?:status|code) (-?\w+)")
+_EXIT_STATUS = late_regex(r"\b(?:status|code) (-?\w+)")
 _UNCAUGHT = "terminate called "
 
 

@@ -7,6 +7,7 @@ from orttui.expect.crash import crash_of, exit_status_of
 from orttui.expect.noise import Masks, masked
 from orttui.expect.throw_sites import throw_sites, without_throw_sites
 from orttui.model.assertion import Assertion, Form, Operand, assertion_of, providers_of, seed_of, traced_providers
+from orttui.model.late_regex import late_regex
 from orttui.model.tests import Failure, Outcome, Result
 from orttui.model.text import count, one_line
 
@@ -25,11 +26,11 @@ _WRAPPING: Masks = (
     (r" ; GPU=.{0,900}? ; expr=(.*?);.*", r", in \1"),
     (r"(?<![^\s\"'(])(?:[A-Za-z]:)?(?:[/\\][\w.+~@-]+){2,}[/\\](?=[\w+-]+\.\w[\w.]*(?![\w./\\]))", ""),
 )
-_EXPECTED_NAME = re.compile(r"(?i)expect|want|golden|\bref|baseline|correct")
-_ACTUAL_NAME = re.compile(r"(?i)actual|\bgot|result|output")
-_CONSTANT = re.compile(r"(?:\w+::)*(?:k[A-Z]\w*|[A-Z][A-Z0-9_]+)")
-_BYTES = re.compile(r"\b(\d+)-byte object <([0-9A-F .-]+)>")
-_INDEX = re.compile(r"i: ?(\d+)")
+_EXPECTED_NAME = late_regex(r"(?i)expect|want|golden|\bref|baseline|correct")
+_ACTUAL_NAME = late_regex(r"(?i)actual|\bgot|result|output")
+_CONSTANT = late_regex(r"(?:\w+::)*(?:k[A-Z]\w*|[A-Z][A-Z0-9_]+)")
+_BYTES = late_regex(r"\b(\d+)-byte object <([0-9A-F .-]+)>")
+_INDEX = late_regex(r"i: ?(\d+)")
 
 
 class Place(NamedTuple):

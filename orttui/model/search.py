@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from orttui.model.late_regex import late_regex
 from orttui.model.tests import TestId
 
 KINDS = ("op", "file", "label", "binary")
 _GTEST_SPECIALS = frozenset("*?:-")
-_NAME_PARTS = re.compile(r"[A-Z]+[a-z\d]*|[a-z\d]+")
+_NAME_PARTS = late_regex(r"[A-Z]+[a-z\d]*|[a-z\d]+")
 Facts = Callable[[str], Mapping[str, Iterable[TestId]]]
 """For one of KINDS: each value that tests have, with those tests."""
 

@@ -1,6 +1,5 @@
 """Runs one process and decides what became of each test that it was given."""
 
-import re
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -11,6 +10,7 @@ from orttui.catalog.environment import Invocation
 from orttui.catalog.gtest_flags import read_flags
 from orttui.model.binary import Binary
 from orttui.model.events import RunError, TestStarted, TestWithdrawn
+from orttui.model.late_regex import late_regex
 from orttui.model.names import suite_of
 from orttui.model.tests import FAILING, Ending, Failure, Outcome, Result, TestId
 from orttui.model.text import count
@@ -30,7 +30,7 @@ CANCELLED = "the run was cancelled"
 NOT_BUILT = "the program is not built"
 DEFAULT_TIMEOUT_SECONDS = 600.0
 _SET_UP_GRACE_SECONDS = 3.0
-_SUMMARY = re.compile(r"\[==========\] \d+ tests? from \d+ test \w+ ran")
+_SUMMARY = late_regex(r"\[==========\] \d+ tests? from \d+ test \w+ ran")
 _SPOILED = "it left the CUDA context unusable, so no other test ran after it in its process"
 
 BatchEvent = TestStarted | TestWithdrawn | Result | RunError

@@ -6,23 +6,24 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from orttui.model.assertion import TOLERANCE_FAILURE, Form, assertion_of, names_provider, without_numbers
+from orttui.model.late_regex import late_regex
 from orttui.model.tests import Failure, Trace
 from orttui.model.text import decode
 
 Notices = Mapping[str, bytes]
 TOO_MANY_FAILURES = Failure("It has more different failures than orttui keeps.")
 
-_HEAD = re.compile(rb": (?:(Failure|Skipped)\n|(error): )")
-_PLACE = re.compile(r"(.+?)(?::(\d{1,9})|\((\d{1,9})\))|.*(unknown file)")
+_HEAD = late_regex(rb": (?:(Failure|Skipped)\n|(error): )")
+_PLACE = late_regex(r"(.+?)(?::(\d{1,9})|\((\d{1,9})\))|.*(unknown file)")
 _LOG_LINE = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d+ \[|[IWEF]\d{4} \d\d:\d\d"
-_TEXT_END = re.compile(rf"\n(?:\n|Stack ?trace:|Google Test trace:|{_LOG_LINE})")
+_TEXT_END = late_regex(rf"\n(?:\n|Stack ?trace:|Google Test trace:|{_LOG_LINE})")
 # gtest marks the end of a message only in these cases. Otherwise it runs on until a logger speaks.
-_SURE_END = re.compile(r'\n(?=Google Test trace:\n|Stack trace:\n)|" thrown in [^\n]{1,80}\.(?=\n)')
-_LOGGED = re.compile(rf"\n(?:{_LOG_LINE})")
-_FRAMES = re.compile(r"(?m)^Stacktrace:\n(?:(?=[^\n]*?(?:0x[0-9a-fA-F]{4}|\(\d+\): |\w!\w|\?\?\?))[^\n\"]*\n)*")
-_TRACES = re.compile(r"\n?Google Test trace:\n")
-_TRACES_END = re.compile(rf"\n(?:Stack trace:\n|\n(?![^\n]+?(?::\d+|\(\d+\)): )|{_LOG_LINE})")
-_TRACE = re.compile(r"(?m)^([^\n]{1,1000}?)(?::(\d{1,9})|\((\d{1,9})\)): ")
+_SURE_END = late_regex(r'\n(?=Google Test trace:\n|Stack trace:\n)|" thrown in [^\n]{1,80}\.(?=\n)')
+_LOGGED = late_regex(rf"\n(?:{_LOG_LINE})")
+_FRAMES = late_regex(r"(?m)^Stacktrace:\n(?:(?=[^\n]*?(?:0x[0-9a-fA-F]{4}|\(\d+\): |\w!\w|\?\?\?))[^\n\"]*\n)*")
+_TRACES = late_regex(r"\n?Google Test trace:\n")
+_TRACES_END = late_regex(rf"\n(?:Stack trace:\n|\n(?![^\n]+?(?::\d+|\(\d+\)): )|{_LOG_LINE})")
+_TRACE = late_regex(r"(?m)^([^\n]{1,1000}?)(?::(\d{1,9})|\((\d{1,9})\)): ")
 _PLAIN_BYTES = b"\t\n" + bytes(range(0x20, 0x7F))  # these need no cleaning, which is slow
 _TEXT_BYTES = 16_384
 _MESSAGE_BYTES = 1 << 18

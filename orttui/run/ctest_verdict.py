@@ -1,19 +1,19 @@
 """What CTest would make of a process, from its exit status and its whole output."""
 
-import re
 import time
 from typing import NamedTuple
 
 from orttui.catalog.ctest_regex import first_match
 from orttui.model.binary import Launch
+from orttui.model.late_regex import late_regex
 from orttui.model.tests import Outcome
 from orttui.system.process import signal_name
 
 _MOST_BYTES = 256 << 20
 _LOOK_BACK_BYTES = 1 << 14
 # CTest gives tests a pipe, where they print no colour.
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
-_LINE_END = re.compile(rb"\r+\n|\r*\0")
+_COLOUR = late_regex(rb"\x1b\[[0-9;]*[mK]")
+_LINE_END = late_regex(rb"\r+\n|\r*\0")
 
 
 class CtestVerdict(NamedTuple):

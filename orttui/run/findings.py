@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from orttui.model.events import RunError
+from orttui.model.late_regex import late_regex
 from orttui.model.text import decode, one_line
 
 # A search for these spares nearly all output the patterns.
@@ -30,7 +31,7 @@ _REPORTS = (
 )
 _ALWAYS_FATAL = ("AddressSanitizer", "HWAddressSanitizer", "MemorySanitizer")
 _SIGNALS = ("SEGV", "BUS", "FPE", "ILL", "ABRT", "TRAP", "stack-overflow", "access-violation")
-_KIND = re.compile(r"(?:attempting )?([\w-]*)")
+_KIND = late_regex(r"(?:attempting )?([\w-]*)")
 _OUTPUT_BYTES = 8192
 _LONGEST_LINE = 4096
 _MOST_FINDINGS = 20

@@ -1,20 +1,20 @@
 """Follows one gtest process through its markers. A test passes only on its own RUN and OK."""
 
-import re
 import time
 from collections.abc import Callable
 
 from orttui.model.events import RunError, TestStarted
+from orttui.model.late_regex import late_regex
 from orttui.model.tests import Ending, Failure, Outcome, OutputRef, Result, TestId
 from orttui.run.capture import Capture, Notices
 from orttui.run.findings import Findings
 from orttui.run.markers import BANNER, FAILED, OK, RULE, RUN, SKIPPED, Marker
 from orttui.run.output_store import OutputWriter
 
-STARTING = re.compile(r"Running (\d+) tests? from \d+ test")
-_FINISHED = re.compile(r"(\d+) tests? from \d+ test \w+ ran\.")
-_SUITE = re.compile(r"\d+ tests? from (.*?)(, where .*?)?( \(\d+ ms total\))?")
-_TIMED_END = re.compile(r"(.+?)(?:, where .*)? \((\d{1,15}) ms\)\s*")
+STARTING = late_regex(r"Running (\d+) tests? from \d+ test")
+_FINISHED = late_regex(r"(\d+) tests? from \d+ test \w+ ran\.")
+_SUITE = late_regex(r"\d+ tests? from (.*?)(, where .*?)?( \(\d+ ms total\))?")
+_TIMED_END = late_regex(r"(.+?)(?:, where .*)? \((\d{1,15}) ms\)\s*")
 _OUTCOMES = {OK: Outcome.PASS, FAILED: Outcome.FAIL, SKIPPED: Outcome.SKIP}
 
 

@@ -12,6 +12,7 @@ from orttui.catalog.gtest_flags import read_flags
 from orttui.detect.gpus import pinning
 from orttui.model.binary import Binary, Launch
 from orttui.model.events import ProcessEnded, RawEvent, RunError, TestRequeued, TestStarted, TestWithdrawn
+from orttui.model.late_regex import late_regex
 from orttui.model.machine import Gpu
 from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
@@ -27,8 +28,8 @@ from orttui.run.scheduler import Scheduler
 from orttui.system.process import kill_marked
 
 # Their findings are read from the output.
-_READ_LAUNCHERS = re.compile(r"valgrind|compute-sanitizer|drmemory")
-_COMPLAINT = re.compile(r"error|fatal|leak|fail(?!ed tests?$)", re.IGNORECASE | re.MULTILINE)
+_READ_LAUNCHERS = late_regex(r"valgrind|compute-sanitizer|drmemory")
+_COMPLAINT = late_regex(r"error|fatal|leak|fail(?!ed tests?$)", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Runs `cmake --build` for just the programs that are needed, and keeps count of those that are owed a build."""
 
 import os
-import re
 import threading
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from typing import BinaryIO
 from orttui.catalog.catalog import Catalog
 from orttui.model.binary import newest
 from orttui.model.errors import OrttuiError
+from orttui.model.late_regex import late_regex
 from orttui.model.machine import BUILD_FAILED, Problem
 from orttui.model.tests import Failure
 from orttui.model.text import decode
@@ -20,11 +20,11 @@ from orttui.workspace.events import BuildPrinted, BuildsOwed, Event
 from orttui.workspace.request import Request, select
 from orttui.workspace.workspace import Workspace
 
-_COMPILER_ERROR = re.compile(
+_COMPILER_ERROR = late_regex(
     r"(?:CMake Error at )?(.+?)(?::(\d+)(?::\d+)?|\((\d+)(?:,\d+)?\) ?)(?:: (?:fatal )?error\b:? ?(.*)| \(\w+\):)"
 )
-_PROGRESS = re.compile(r"\[ *(?:\d+/\d+|\d+%)\].*")
-_UNKNOWN_TARGET = re.compile(r"unknown target|No rule to make target|MSB1009")
+_PROGRESS = late_regex(r"\[ *(?:\d+/\d+|\d+%)\].*")
+_UNKNOWN_TARGET = late_regex(r"unknown target|No rule to make target|MSB1009")
 _MOST_ERRORS = 100
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from orttui.catalog.catalog import Catalog
 from orttui.model.binary import Binary
 from orttui.model.events import RunError
+from orttui.model.late_regex import late_regex
 from orttui.model.machine import OUTDATED, Problem
 from orttui.run.selection import by_files
 from orttui.system.files import read_bytes, stamp
 from orttui.workspace.workspace import Workspace
 
 _CODE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".inc", ".inl", ".mm")
-_DECLARES_A_TEST = re.compile(rb"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\(", re.MULTILINE)
+_DECLARES_A_TEST = late_regex(rb"^[ \t]*(?:TYPED_)?TEST(?:_[FP])?\(", re.MULTILINE)
 
 
 def is_source(path: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from typing import Any, AnyStr, cast
 
 
-class _LatePattern:
+class _LateRegex:
     def __init__(self, text: str | bytes, flags: int) -> None:
         self._source = text, flags
 
@@ -14,5 +14,5 @@ class _LatePattern:
         return value
 
 
-def pattern(text: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    return cast("re.Pattern[AnyStr]", _LatePattern(text, flags))
+def late_regex(text: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    return cast("re.Pattern[AnyStr]", _LateRegex(text, flags))
