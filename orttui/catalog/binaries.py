@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from orttui.catalog.ctest import Registration
@@ -35,8 +34,7 @@ def _program_name(path: str) -> str:
 
 def _followed(registered: Launch, flags: GtestFlags) -> Launch:
     """The launch without what orttui does itself when it follows a program case by case."""
-    return replace(
-        registered,
+    return registered._replace(
         command=flags.others,
         environment=tuple(pair for pair in registered.environment if not steers_gtest(pair[0])),
         skip_patterns=tuple(pattern for pattern in registered.skip_patterns if pattern != _GTEST_SKIP),
@@ -80,7 +78,7 @@ def _is_covered(case: Launch, text: str, whole: Launch) -> bool:
     if case.disabled and is_disabled(text):
         return True
     run_disabled = case.run_disabled if is_disabled(text) else whole.run_disabled
-    same = replace(case, labels=whole.labels, timeout=whole.timeout, run_disabled=run_disabled) == whole
+    same = case._replace(labels=whole.labels, timeout=whole.timeout, run_disabled=run_disabled) == whole
     return same and not whole.judges_process
 
 
@@ -115,7 +113,7 @@ class _Grouping:
             self._add(Binary(name, registered, note=note))
         elif one_case:
             if launch.judges_process:
-                launch = replace(launch, case=text, skip_patterns=registered.skip_patterns)
+                launch = launch._replace(case=text, skip_patterns=registered.skip_patterns)
             self._cases.append((entry, text, launch))
             self._known_as[name] = _program_name(path) if "*" in text else text
         else:
@@ -125,7 +123,7 @@ class _Grouping:
     def _with_known_depends(self, launch: Launch) -> Launch:
         if not launch.depends:
             return launch
-        return replace(launch, depends=frozenset(self._known_as.get(name, name) for name in launch.depends))
+        return launch._replace(depends=frozenset(self._known_as.get(name, name) for name in launch.depends))
 
     def finish(self) -> list[Binary]:
         for binary in self.binaries.values():
@@ -141,7 +139,7 @@ class _Grouping:
             if home and _is_covered(launch, text, home.launch):
                 if launch.disabled:
                     continue
-                launch = replace(launch, labels=launch.labels | home.launch.labels)
+                launch = launch._replace(labels=launch.labels | home.launch.labels)
             else:
                 # A case registered twice, say with another environment, runs twice.
                 group = by_command.setdefault(launch.command, [])

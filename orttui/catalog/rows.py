@@ -45,7 +45,7 @@ def _empty(binary: Binary) -> list[Binary]:
     rows = [_as_registered(binary, name, "it has no cases") for name in binary.registrations]
     for row in rows:
         if not row.launch.judges_process:
-            row.launch = replace(row.launch, skip_patterns=(_NO_TESTS,))
+            row.launch = row.launch._replace(skip_patterns=(_NO_TESTS,))
     return rows
 
 

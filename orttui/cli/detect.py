@@ -55,7 +55,7 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
                     }
                     for one in catalog.binaries
                 ],
-                "problems": list(map(asdict, problems)),
+                "problems": [problem._asdict() for problem in problems],
                 "builds": builds,
             }
         )

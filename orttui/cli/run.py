@@ -2,7 +2,6 @@
 
 import math
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +39,8 @@ def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
         if not (name and equals):
             raise OrttuiError(f"--env {setting!r} is not NAME=VALUE.")
     given |= {"environment": variables, "labels": given["labels"] or None}
-    return replace(
-        configured, **{key: value for key, value in given.items() if value is not None and value is not False}
+    return configured._replace(
+        **{key: value for key, value in given.items() if value is not None and value is not False}
     )
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from orttui.condition.regex import regex_for
 from orttui.model.errors import OrttuiError, near_matches
@@ -31,14 +31,13 @@ _FILTER_FLAGS = {
 _NOT_FOLLOWED = ("stopOnFailure", "enableFailover", "resourceSpecFile", "testLoad", "showOnly", "scheduleRandom")
 
 
-@dataclass(frozen=True)
-class TestPreset:
+class TestPreset(NamedTuple):
     name: str
     file: Path
     configure_preset: str
     folder: Path | None
     config: str = ""
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = {}
     ctest_filter: tuple[str, ...] = ()
     """Its filter, as flags of ctest."""
     arguments: tuple[str, ...] = ()

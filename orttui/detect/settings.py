@@ -1,8 +1,8 @@
 """config.toml: the user's, then the project's."""
 
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from orttui.detect.profile import PROJECT_FOLDER
 from orttui.model.options import RunOptions
@@ -23,12 +23,11 @@ _KEYS: Kinds = {
     "list_timeout": _SECONDS,
 }
 _MAY_BE_ZERO = ("retries", "timeout")
-_RUN_KEYS = {one.name for one in fields(RunOptions)}
+_RUN_KEYS = set(RunOptions._fields)
 
 
-@dataclass(frozen=True)
-class Settings:
-    run: RunOptions = field(default_factory=RunOptions)
+class Settings(NamedTuple):
+    run: RunOptions = RunOptions()
     list_timeout: float = 30
     keep_runs: int = 50
     keep_output_mb: int = 2048
@@ -38,8 +37,8 @@ class Settings:
     python: str = ""
     debugger: tuple[str, ...] = ()
     editor: tuple[str, ...] = ()
-    keys: dict[str, str] = field(default_factory=dict)
-    places: dict[str, str] = field(default_factory=dict)
+    keys: Mapping[str, str] = {}
+    places: Mapping[str, str] = {}
     """`file:line` of each setting, for errors that only the screen can find."""
 
 
@@ -69,11 +68,11 @@ def _extend(settings: Settings, file: TomlFile) -> Settings:
     file.check(file.data, _KEYS)
     values = {key: _value(file, key) for key in file.data}
     named = [*values, *values.get("keys", {})]
-    values["places"] = settings.places | {key: f"{file.path}:{file.line_of(key)}" for key in named}
-    values["keys"] = settings.keys | values.get("keys", {})
+    values["places"] = {**settings.places, **{key: f"{file.path}:{file.line_of(key)}" for key in named}}
+    values["keys"] = {**settings.keys, **values.get("keys", {})}
     values["environment"] = {**settings.run.environment, **values.get("environment", {})}
     run = {key: values.pop(key) for key in _RUN_KEYS & values.keys()}
-    return replace(settings, run=replace(settings.run, **run), **values)
+    return settings._replace(run=settings.run._replace(**run), **values)
 
 
 def load_settings(root: Path | None) -> Settings:

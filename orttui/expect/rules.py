@@ -1,7 +1,6 @@
 """Rules by cause: a condition, optional test patterns, a failure signature and a reason."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -67,8 +66,7 @@ def _provider_name(name: str) -> str:
     return name.lower().removesuffix("executionprovider")
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     reason: str
     when: str
     file: str
@@ -138,7 +136,7 @@ def fault_in(faults: Iterable[Rule], result: Result) -> Rule | None:
         for signature in rule.signatures:
             if found := signature.search(text):
                 name = one_line(found.groupdict().get("name") or "", 200)
-                return replace(rule, reason=f"{rule.reason}: {name}") if name else rule
+                return rule._replace(reason=f"{rule.reason}: {name}") if name else rule
     return None
 
 
@@ -167,8 +165,7 @@ def excuse_for(rules: Iterable[Rule], result: Result) -> Excuse:
     return Excuse(used[0] if used else None, unexplained)
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     """Each list has the highest precedence first."""
 
     causes: list[Rule]

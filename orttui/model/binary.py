@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from orttui.model.filter import suite_sizes
 from orttui.model.names import is_disabled
@@ -12,8 +13,7 @@ def newest(stamps: tuple[tuple[int, ...], ...]) -> int:
     return max((stamp[0] for stamp in stamps if stamp), default=0)
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """A command with the CTest properties that govern it."""
 
     command: tuple[str, ...]

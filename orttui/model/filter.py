@@ -1,6 +1,7 @@
 """gtest's filter grammar: `*`, `?`, `:` and the first `-`, with no escapes."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import filterfalse
 
@@ -98,8 +99,4 @@ def compact_patterns(names: Iterable[str], suite_sizes: Mapping[str, int]) -> li
 
 
 def suite_sizes(names: Collection[str]) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    for name in names:
-        suite = suite_of(name)
-        sizes[suite] = sizes.get(suite, 0) + 1
-    return sizes
+    return Counter(map(suite_of, names))

@@ -5,7 +5,7 @@ from typing import Any, AnyStr, cast
 
 
 class _LateRegex:
-    def __init__(self, text: str | bytes, flags: int) -> None:
+    def __init__(self, text: Any, flags: int) -> None:
         self._source = text, flags
 
     def __getattr__(self, name: str) -> Any:

@@ -1,6 +1,7 @@
 """What the machine offers, and what is wrong with it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 # Kinds of problem that put a run's green in doubt.
 OUTDATED, BUILD_FAILED = "outdated", "build-failed"
@@ -31,8 +32,7 @@ class Gpu:
         return f"{driver}, CUDA {self.cuda}" if self.cuda else driver
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     """Something to know before a run."""
 
     kind: str

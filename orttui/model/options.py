@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from orttui.model.errors import OrttuiError
@@ -26,8 +25,7 @@ class Shard(NamedTuple):
         return cls(int(number), int(total))
 
 
-@dataclass(frozen=True)
-class RunOptions:
+class RunOptions(NamedTuple):
     jobs: int | None = None
     """None: one process a GPU in a GPU build, else one a core."""
     timeout: float | None = None
@@ -37,7 +35,7 @@ class RunOptions:
     until_failure: bool = False
     seed: int | None = None
     launcher: tuple[str, ...] = ()
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = {}
     arguments: tuple[str, ...] = ()
     """Added to the command of every gtest program."""
     preset: str = ""

@@ -1,6 +1,5 @@
 """Whether something is green. The screen, the exit status, every report and the history ask here."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -19,8 +18,7 @@ class RunState(StrEnum):
     """It could not start: nothing was selected, or the input was bad."""
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """What is known of one run, and for an open build what has happened around it."""
 
     state: RunState | None = None

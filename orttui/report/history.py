@@ -7,7 +7,6 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -116,7 +115,7 @@ class History:
 
     def end_run(self, run: int, report: Report, output_bytes: int) -> None:
         self.update_run(run, report)
-        problems = json.dumps(list(map(astuple, report.problems)))
+        problems = json.dumps(report.problems)
         self._rows(
             "UPDATE runs SET state=?, counts=?, verdict=?, seconds=?, problems=?, output_bytes=? WHERE id = ?",
             report.state, json.dumps(report.counts), report.verdict_line, report.seconds, problems, output_bytes, run,

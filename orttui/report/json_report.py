@@ -1,6 +1,5 @@
 """A report as the JSON object that `run --json` and `triage --json` print."""
 
-from dataclasses import asdict
 from typing import Any
 
 from orttui.expect.summary import summarise
@@ -72,5 +71,5 @@ def report_json(report: Report) -> dict[str, Any]:
         ],
         "tests": list(map(_test, report.tests)),
         "errors": [error._asdict() for error in report.errors],
-        "problems": list(map(asdict, report.problems)),
+        "problems": [one._asdict() for one in report.problems],
     }

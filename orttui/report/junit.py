@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from orttui.expect.summary import summarise
@@ -80,7 +79,7 @@ def junit_xml(report: Report) -> str:
     seconds = report.seconds or sum(result.ms for result in report.results) / 1000
     root = Element("testsuites", name="orttui", time=f"{seconds:.3f}")
     suites: dict[str, Element] = {}
-    facts = run_facts(report) | {"problems": report.problems and json.dumps(list(map(asdict, report.problems)))}
+    facts = run_facts(report) | {"problems": report.problems and json.dumps([one._asdict() for one in report.problems])}
 
     def suite(name: str) -> Element:
         if name not in suites:

@@ -9,7 +9,8 @@ from orttui.model.late_regex import late_regex
 from orttui.model.text import decode, one_line
 
 # A search for these spares nearly all output the patterns.
-_HINTS = (b"Sanitizer", b"runtime error: ", b"mock object", b"== ", b"~~Dr.M~~")
+_HINTS = (b"Sanitizer", b"runtime error: ", b"mock object", b"~~Dr.M~~")
+_LAUNCHER_HINT = late_regex(rb"== (?<=[\d=]== )")
 _VALGRIND = (
     r"Invalid (?:read|write|free)|Mismatched free|Conditional jump or move|Use of uninitialised|Syscall param"
     r"|Source and destination overlap|Possible data race|[\d,]+ [^\n]{0,80}are definitely lost in loss record"
@@ -103,7 +104,8 @@ class Findings:
     def _scan(self, lines: bytes) -> None:
         if self._growing:
             self._growing.output += lines[: _OUTPUT_BYTES - len(self._growing.output)]
-        if len(self._reports) >= _MOST_FINDINGS or not any(hint in lines for hint in _HINTS):
+        hinted = any(hint in lines for hint in _HINTS) or _LAUNCHER_HINT.search(lines)
+        if not hinted or len(self._reports) >= _MOST_FINDINGS:
             return
         text = decode(lines)
         for finding in findings_in(text):

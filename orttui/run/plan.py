@@ -131,6 +131,23 @@ def _target_seconds(group: list[Unit], share: float, start: float, guess: float 
     return max(share * part, min(share * _LARGEST_PART, start * _STARTS_WORTH_SPLITTING_UNTIMED))
 
 
+def _mixed(group: list[Unit], seconds: Mapping[Unit, float], part: float) -> list[Unit]:
+    """Puts this part of the long and of the short units first.
+
+    The longest times are partly bad luck, so a worker that had only those would be done early.
+    """
+    first: list[Unit] = []
+    others, owed = [], 0.0
+    for unit in group:
+        owed += seconds[unit] * part
+        if not first or owed >= seconds[unit] / 2:
+            first.append(unit)
+            owed -= seconds[unit]
+        else:
+            others.append(unit)
+    return first + others
+
+
 def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, guess: float | None) -> list[Unit]:
     """The longest work first. `idle` counts the other free workers; `guess` is the mean test so far."""
     seconds = {unit: unit.seconds(guess or FIRST_GUESS_SECONDS) for unit in ready}
@@ -149,6 +166,8 @@ def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, gu
         # A remainder shorter than a start-up isn't worth a process of its own.
         if target == share and not idle and work - share < start:
             target = work
+        elif target == share:
+            group = _mixed(group, seconds, share / work)
     batch: list[Unit] = []
     taken, size = 0.0, 0
     for unit in group:

@@ -86,7 +86,7 @@ class OrttuiApp(App[int]):
 
     def _set_keys(self, screen: Screen[object]) -> None:
         keys, aliases = self._workspace.settings.keys, getattr(screen, "KEY_ALIASES", {})
-        self._keys = keys | {name: keys[alias] for alias, name in aliases.items() if alias in keys}
+        self._keys = {**keys, **{name: keys[alias] for alias, name in aliases.items() if alias in keys}}
         if keys:
             self.set_keymap(self._keys)
 

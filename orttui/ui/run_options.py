@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from textual.widget import Widget
@@ -39,7 +38,7 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
     def read(values: Values) -> Request:
         shard, expected = values.pop("shard"), values.pop("expected_failures")
         values["retries"] = values["retries"] or 0
-        return replace(request, options=replace(options, **values), shard=shard, expected_failures=expected)
+        return request._replace(options=options._replace(**values), shard=shard, expected_failures=expected)
 
     options = request.options
     timeout = "" if options.timeout is None else f"{options.timeout:g}"
@@ -69,7 +68,7 @@ def ask_repeat(owner: Widget, request: Request, then: Callable[[Request], object
     def read(values: Values) -> Request:
         times = values["times"]
         until_failure = times != 1 and (values["until_failure"] or times is None)
-        return replace(request, options=replace(request.options, repeat=times or 1, until_failure=until_failure))
+        return request._replace(options=request.options._replace(repeat=times or 1, until_failure=until_failure))
 
     fields: dict[str, Field] = {
         "times": whole_number("Times", 20, 1, hint="empty: until it fails"),

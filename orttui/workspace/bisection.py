@@ -136,7 +136,7 @@ def bisect(
     if (as_then := workspace.catalog(cancel, options=options)).case(test):
         catalog, binary = as_then, as_then.by_name[test.binary]
         earlier = [name for name in earlier if name in binary.index_of]
-    options = replace(options, retries=0, repeat=1, until_failure=False)
+    options = options._replace(retries=0, repeat=1, until_failure=False)
     seed = next(one for one in (failure and failure.seed, options.seed, fresh_seed()) if isinstance(one, int))
     context = replace(run_context(workspace, catalog, workspace.judge(options=options), options, cancel), workers=1)
     tries, suspects = 0, len(earlier)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -67,7 +67,7 @@ def _build_command(workspace: Workspace) -> tuple[list[str], Path]:
 def programs_for(workspace: Workspace, catalog: Catalog, request: Request, cancel: threading.Event) -> set[str]:
     """Those of the selection. A pattern or a search may match a test that any built program is about to gain."""
     _build_command(workspace)
-    selection = select(workspace, catalog, replace(request, shard=None), cancel)
+    selection = select(workspace, catalog, request._replace(shard=None), cancel)
     programs, request = {test.binary for test in selection.seeds}, selection.request
     is_listed = request.filter and set(request.filter.split(":")) <= {test.name for test in selection.seeds}
     if request.tests is not None or is_listed or (request.files and programs):

@@ -312,9 +312,9 @@ class Controller:
 
     def _as_rerun(self, request: Request, saved: set[Path]) -> Request:
         if request.affected_by and saved:
-            request = replace(request, affected_by=(*request.affected_by, *filter(Path.exists, saved)))
+            request = request._replace(affected_by=(*request.affected_by, *filter(Path.exists, saved)))
             self.rerun_on_change(request)
-        return replace(request, failures_first=True, seed=self._seed)
+        return request._replace(failures_first=True, seed=self._seed)
 
     def _run(self, request: Request, cancel: threading.Event, just_built: bool) -> None:
         if just_built:

@@ -5,7 +5,6 @@ import re
 import shutil
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from orttui.catalog.environment import Invocation, applied
@@ -61,7 +60,7 @@ def debugger_call(
     debugger = list(workspace.settings.debugger) or [name for name in DEBUGGERS if shutil.which(name)][:1]
     if not debugger:
         raise OrttuiError(_NO_DEBUGGER)
-    command, folder, changes = _invocation(workspace, binary, names, seed, replace(options, launcher=()))
+    command, folder, changes = _invocation(workspace, binary, names, seed, options._replace(launcher=()))
     program = Path(debugger[0]).name
     separator = ["--args"] if "gdb" in program else ["--"] if "lldb" in program else []
     stop_at_failure = ["--gtest_break_on_failure"] if binary.is_gtest else []
@@ -96,7 +95,7 @@ def backtrace(
     if not binary.built:
         raise OrttuiError(f"{binary.name} is not built.")
     debugger = _batch_debugger(workspace.settings.debugger)
-    command, folder, changes = _invocation(workspace, binary, names, seed, replace(options, launcher=()))
+    command, folder, changes = _invocation(workspace, binary, names, seed, options._replace(launcher=()))
     recent = b""
 
     def pass_on(data: bytes) -> None:

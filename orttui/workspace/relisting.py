@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Collection
-from dataclasses import replace
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.tests import TestId
@@ -44,7 +43,7 @@ def tests_gained(
     known = tuple(name for name in selection.request.binaries if name in now.by_name)
     chosen: list[TestId] = []
     if known or not selection.request.binaries:
-        again = replace(selection.request, last=False, failed=False, binaries=known)
+        again = selection.request._replace(last=False, failed=False, binaries=known)
         chosen = [test for test in select(workspace, now, again, cancel).seeds if before.case(test) is None]
     if asked.last or asked.failed:
         matching = set(by_filter(now, asked.filter, unregistered=True))

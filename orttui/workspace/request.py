@@ -3,9 +3,9 @@
 import os
 import threading
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.errors import OrttuiError, near_matches
@@ -20,11 +20,10 @@ from orttui.workspace.facts import TestFacts, files_of_change
 from orttui.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """Every criterion narrows the selection."""
 
-    options: RunOptions = field(default_factory=RunOptions)
+    options: RunOptions = RunOptions()
     filter: str = ""
     find: str = ""
     tests: tuple[TestId, ...] | None = None
@@ -68,11 +67,11 @@ class Selection:
 
 
 def stored_options(request: Request) -> dict[str, Any]:
-    return asdict(request.options) | {"find": request.find}
+    return request.options._asdict() | {"find": request.find}
 
 
 def restored_options(stored: Mapping[str, Any]) -> RunOptions:
-    values = {one.name: stored[one.name] for one in fields(RunOptions) if one.name in stored}
+    values = {name: stored[name] for name in RunOptions._fields if name in stored}
     plain: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
     return RunOptions(**plain)
 
@@ -85,7 +84,7 @@ def _failed(workspace: Workspace, catalog: Catalog, options: RunOptions) -> dict
         failed = error.suspects | failed
     for run in history.runs(1):
         results = history.results_of(run.id)
-        as_run = workspace.judge(options=replace(options, fail_flaky=bool(run.options.get("fail_flaky"))))
+        as_run = workspace.judge(options=options._replace(fail_flaky=bool(run.options.get("fail_flaky"))))
         for test in history.selection_of(run.id):
             if test not in results or as_run.judge(results[test]).red:
                 failed.setdefault(test, results[test].seed if test in results else run.seed)
@@ -104,7 +103,7 @@ def _inherited_seed(workspace: Workspace, options: RunOptions) -> int | None:
 
 
 def of_tests(request: Request, catalog: Catalog, tests: list[TestId]) -> Request:
-    return replace(request, tests=tuple(tests), groups=tuple(whole_groups(catalog, tests)))
+    return request._replace(tests=tuple(tests), groups=tuple(whole_groups(catalog, tests)))
 
 
 def _as_last_run(workspace: Workspace, request: Request) -> tuple[Request, dict[TestId, int | None]]:
@@ -112,9 +111,8 @@ def _as_last_run(workspace: Workspace, request: Request) -> tuple[Request, dict[
     history = workspace.history
     for run in history.runs(1):
         scope, seeds = history.scope_of(run.id), {test: one.seed for test, one in history.results_of(run.id).items()}
-        base = replace(
-            request,
-            options=replace(request.options, shuffle=request.options.shuffle or bool(run.options.get("shuffle"))),
+        base = request._replace(
+            options=request.options._replace(shuffle=request.options.shuffle or bool(run.options.get("shuffle"))),
             filter=run.filter,
             find=run.options.get("find", ""),
             tests=None if scope.whole_filter else tuple(history.selection_of(run.id)),
@@ -122,7 +120,7 @@ def _as_last_run(workspace: Workspace, request: Request) -> tuple[Request, dict[
             seed=run.seed,
         )
         return base, seeds
-    return replace(request, tests=()), {}
+    return request._replace(tests=()), {}
 
 
 def _found(catalog: Catalog, facts: TestFacts, text: str, tests: list[TestId], cancel: threading.Event) -> list[TestId]:
@@ -168,7 +166,7 @@ def select(workspace: Workspace, catalog: Catalog, request: Request, cancel: thr
     base, earlier = _as_last_run(workspace, request) if request.last else (request, {})
     if request.failed:
         earlier = _failed(workspace, catalog, request.options)
-        base = replace(request, tests=tuple(earlier), groups=(), seed=next(iter(earlier.values()), None))
+        base = request._replace(tests=tuple(earlier), groups=(), seed=next(iter(earlier.values()), None))
     seed = _inherited_seed(workspace, request.options) if request.options.seed is None else request.options.seed
     has_fresh_seed = seed is None and not (request.last or request.failed)
     if seed is None:

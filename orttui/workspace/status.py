@@ -111,8 +111,7 @@ class TestStatus:
         run, tree = self._evidence, self.tree
         # An outdated program matters once something is claimed of it.
         owed = sum(top.binary in self._builds.programs and top.counts.total() > 0 for top in tree.groups)
-        evidence = replace(
-            run,
+        evidence = run._replace(
             order_dependent=len(tree.passed_only_alone),
             build_failed=self._builds.failed,
             owed_builds=0 if self._builds.failed else max(owed, run.owed_builds),

@@ -87,7 +87,7 @@ class TestRun:
         emit: Callable[[Event], object],
     ) -> None:
         """`emit` is called from worker threads, one call at a time."""
-        request = self._asked = replace(request, options=workspace.run_options(request.options))
+        request = self._asked = request._replace(options=workspace.run_options(request.options))
         self._workspace, self._cancel, self._emit = workspace, cancel, emit
         self._history, self._judge = workspace.history, workspace.judge(options=request.options)
         self._selection, self._recheck = select(workspace, catalog, request, cancel), workspace.recheck(catalog, cancel)
@@ -104,7 +104,7 @@ class TestRun:
         problems = workspace.problems(catalog, list(self._context.gpus), involved or None)
         if _names_no_test(self._request) or self._selection.not_narrowed:
             problems += catalog.left_out(involved)
-        if not seeds and not (request.shard and select(workspace, catalog, replace(request, shard=None), cancel).seeds):
+        if not seeds and not (request.shard and select(workspace, catalog, request._replace(shard=None), cancel).seeds):
             trouble = " ".join([*map(str, problems), self._history.database.trouble])
             raise NothingSelectedError(f"No test selected: {why_empty(workspace, catalog, request)}. {trouble}".strip())
         self._report = Report(
@@ -248,7 +248,7 @@ class TestRun:
         doubtful = [result for result in results if self._after_others.hidden_by(result)]
         for result in doubtful[:_MOST_TRIED_ALONE]:
             if not (self._cancel.is_set() or self.catalog.by_name[result.id.binary].launch.requires):
-                alone = replace(context, options=replace(context.options, retries=0))
+                alone = replace(context, options=context.options._replace(retries=0))
                 Runner(alone, {result.id: self._selection.seeds[result.id]}, self._take).run()
 
     def _take(self, event: RawEvent) -> None:

@@ -74,7 +74,7 @@ def workspace_for(path: Path | None, variant: str, profile: str, config: str | N
 
 
 def _judge(workspace: Workspace, request: TriageRequest, variant: str) -> tuple[Judge, list[Problem]]:
-    options = replace(workspace.settings.run, allow_xpass=request.allow_xpass or workspace.settings.run.allow_xpass)
+    options = workspace.settings.run._replace(allow_xpass=request.allow_xpass or workspace.settings.run.allow_xpass)
     flags: Flags = {}
     warnings: list[str] = []
     # The build that happens to be nearby says nothing about someone else's run.

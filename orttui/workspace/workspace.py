@@ -4,7 +4,6 @@ import contextlib
 import os
 import threading
 from collections.abc import Container
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,7 +72,7 @@ class Workspace:
         if location is not workspace.location:
             workspace = cls(location, profile, variant_hint)
         if preset:
-            workspace.settings = replace(workspace.settings, run=replace(workspace.settings.run, preset=preset))
+            workspace.settings = workspace.settings._replace(run=workspace.settings.run._replace(preset=preset))
         return workspace
 
     @classmethod
@@ -153,8 +152,7 @@ class Workspace:
         if preset := preset_named(self.location, options.preset):
             repeats = preset.until_failure > 1 and options.repeat == 1 and not options.until_failure
             given = options.arguments[: len(preset.arguments)] == preset.arguments
-            options = replace(
-                options,
+            options = options._replace(
                 jobs=options.jobs or preset.jobs,
                 retries=options.retries or preset.retries,
                 repeat=preset.until_failure if repeats else options.repeat,

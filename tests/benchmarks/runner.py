@@ -29,6 +29,11 @@ def cold(command, **environment):
         return wall_seconds(command, ORTTUI_HOME=home, **environment)
 
 
+def as_new(command, **environment):
+    """With no head start, which needs the same command in the same environment."""
+    return wall_seconds(command, **environment, ROUND=str(time.time()))
+
+
 def on_terminal(command, **environment):
     """As a person runs it. Its few lines fit the terminal's buffer unread."""
     own_end, child_end = os.openpty()
@@ -76,19 +81,20 @@ def one(given):
     for program, name in programs.items():
         shape = {"SYNTHETIC_TESTS": "5000", "SYNTHETIC_START_US": "150000", "ORTTUI_HOME": given.scratch}
         command = [*ORTTUI, "run", program, "--filter", name]
-        wall_seconds(command, **shape)
         contenders = {
             "the bare program": partial(wall_seconds, [program, f"--gtest_filter={name}"], cwd=program.parent, **shape),
-            "orttui, listing cached": partial(wall_seconds, command, **shape),
-            "orttui on a terminal": partial(on_terminal, command, **shape),
+            "orttui, the command repeated": partial(wall_seconds, command, **shape),
+            "the same on a terminal": partial(on_terminal, command, **shape | {"ORTTUI_HOME": f"{given.scratch}/tty"}),
+            "orttui, a new command": partial(as_new, command, **shape | {"ORTTUI_HOME": f"{given.scratch}/new"}),
         }
         if given.earlier:
             theirs = partial(wall_seconds, [given.earlier, *command[len(ORTTUI) :]], **shape | given.earlier_home)
-            theirs()
             contenders["the earlier orttui"] = theirs
             contenders["the earlier one on a terminal"] = partial(on_terminal, *theirs.args, **theirs.keywords)
         if given.gtest_parallel:
             contenders["gtest-parallel"] = partial(peer_seconds, given, program, f"--gtest_filter={name}", **shape)
+        for warm_up in contenders.values():
+            warm_up()
         bare, *others = side_by_side(f"one test of {program.name}", contenders, given.rounds * 5).items()
         print(
             "  beyond the bare program: " + "; ".join(f"{who} {(took - bare[1]) * 1000:.0f} ms" for who, took in others)
@@ -108,11 +114,13 @@ def sample(given, title, program, longest_ms):
     def bare(*parts):
         return wall_seconds(*([program, "--gtest_filter=" + ":".join(part)] for part in parts), cwd=program.parent)
 
-    wall_seconds(command, ORTTUI_HOME=given.scratch)
+    for home in (given.scratch, f"{given.scratch}/new"):
+        wall_seconds(command, ORTTUI_HOME=home)
     contenders = {
         "halves, cut in the middle": lambda: bare(names[: SAMPLE // 2], names[SAMPLE // 2 :]),
         "halves, every other test": lambda: bare(names[::2], names[1::2]),
-        "orttui, times remembered": lambda: wall_seconds(command, ORTTUI_HOME=given.scratch),
+        "orttui, the command repeated": lambda: wall_seconds(command, ORTTUI_HOME=given.scratch),
+        "orttui, a new command": lambda: as_new(command, ORTTUI_HOME=f"{given.scratch}/new"),
         "orttui, nothing cached": lambda: cold(command),
     }
     if given.earlier:
@@ -122,7 +130,7 @@ def sample(given, title, program, longest_ms):
     medians = side_by_side(title, contenders, given.rounds)
     if given.gtest_parallel:  # once, since it starts a process for each test
         took = peer_seconds(given, program, "--gtest_filter=" + ":".join(names))
-        print(f"  gtest-parallel, one round: {took:.1f} s, {took / medians['orttui, times remembered']:.1f}x orttui")
+        print(f"  gtest-parallel, one round: {took:.1f} s, {took / medians['orttui, a new command']:.1f}x orttui")
 
 
 def operators(given):

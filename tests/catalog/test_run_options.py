@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -169,7 +168,7 @@ def test_they_reach_the_copied_command_and_the_debugger(shop):
     write_presets(shop, {"name": "ci"})
     shop.write(".orttui/config.toml", 'debugger = "env"\npreset = "ci"')
     workspace = Workspace.open(shop.root)
-    options = replace(workspace.settings.run, environment={"WHO": "me"}, arguments=("--fast",))
+    options = workspace.settings.run._replace(environment={"WHO": "me"}, arguments=("--fast",))
     binary = workspace.catalog(options=options).by_name["t"]
     command, folder, environment = debugger_call(workspace, binary, ["A.T"], 1, options)
     copied = subprocess.run(reproduce_line(workspace, binary, ["A.T"], 1, options), shell=True, capture_output=True)

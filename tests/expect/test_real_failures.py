@@ -128,7 +128,7 @@ def test_all_stay_known_on_another_machine(checkout, outputs, change):
     judge = checkout.judge("cuda-minimal")
     results = [result for text in outputs.values() for result in read(change(text))[0]]
     by_rules = replace(judge, reference=Baseline(checkout.root / "none", "cuda-minimal"))
-    by_reference = replace(judge, rules=replace(judge.rules, causes=[]))
+    by_reference = replace(judge, rules=judge.rules._replace(causes=[]))
     assert Counter(by_rules.judge(result).verdict for result in results) == {"xfail": 189, "unexpected": 33}
     assert Counter(by_reference.judge(result).verdict for result in results) == {"xfail": 222}
 

@@ -1,7 +1,6 @@
 import contextlib
 import shutil
 import threading
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -27,7 +26,7 @@ def trace(zoo, *names, debugger="gdb", when=lambda: False, **options):
             cancel.set()
 
     (binary,) = workspace.catalog().binaries
-    backtrace(workspace, binary, names, 5, replace(workspace.settings.run, **options), take, cancel)
+    backtrace(workspace, binary, names, 5, workspace.settings.run._replace(**options), take, cancel)
     return b"".join(output).decode()
 
 
@@ -48,7 +47,7 @@ def test_the_debugged_test_runs_as_in_a_run_and_says_if_it_does_not_crash(zoo):
 def test_the_copied_command_has_the_options_and_the_profiles_environment(zoo):
     flags = ("-Donnxruntime_USE_TENSORRT=ON", "-Donnxruntime_TENSORRT_HOME=/trt")
     workspace = Workspace.open(zoo.configure("add_test(NAME zoo COMMAND ${ZOO})", *flags, project="onnxruntime").build)
-    options = replace(workspace.settings.run, shuffle=True, arguments=("--extra",), environment={"ZOO_VALUE": "a"})
+    options = workspace.settings.run._replace(shuffle=True, arguments=("--extra",), environment={"ZOO_VALUE": "a"})
     (binary,) = workspace.catalog(options=options).binaries
     line = reproduce_line(workspace, binary, ["Basic.Passes"], 5, options)
     for part in ("--gtest_shuffle", "--extra", "ZOO_VALUE=a", "/trt/lib", "ORT_TENSORRT_FP16_ENABLE=0"):

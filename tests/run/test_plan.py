@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,7 +43,7 @@ def test_processors_count_against_the_workers_and_too_many_run_alone(wanted, wor
     times = {TestId(f"b{number}", "S.t"): 1000 + number for number in range(len(wanted))}
     units = units_of(times, times)
     for unit, processors in zip(units, wanted, strict=True):
-        unit.launch = replace(unit.launch, processors=processors)
+        unit.launch = unit.launch._replace(processors=processors)
     played = replay(units, times, workers)
     assert len(played) == len(wanted)
     for running in at_once(played):

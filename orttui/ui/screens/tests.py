@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import threading
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -189,34 +188,34 @@ class TestsScreen(Screen[None]):
             self.view.find(self.view.search.text)
             search = self.view.tests.search
         return (
-            replace(self._defaults, filter=search.filter.text)
+            self._defaults._replace(filter=search.filter.text)
             if search.filter
-            else replace(self._defaults, find=search.text)
+            else self._defaults._replace(find=search.text)
         )
 
     def _selected(self) -> Request:
         if self._change:
-            return replace(
-                self._defaults, affected_since=self._change.affected_since, affected_by=self._change.affected_by
+            return self._defaults._replace(
+                affected_since=self._change.affected_since, affected_by=self._change.affected_by
             )
         tests = sorted(self.view.tests.marks) or self.view.row_tests()
         return of_tests(
-            replace(self._searched(), seed=self.status.tree.failing_seed(tests)), self.status.catalog, tests
+            self._searched()._replace(seed=self.status.tree.failing_seed(tests)), self.status.catalog, tests
         )
 
     def _standing_request(self) -> Request:
         """What building and watching rerun: the change, else the last run here, else on record, else the search."""
         report, searched = self.status.report, self._searched()
         request = self._selected() if self._change else self._last_request
-        request = request or replace(searched, last=bool(report and not self.view.search.text))
-        return replace(request, failures_first=True, seed=report.seed if report and self._last_request else None)
+        request = request or searched._replace(last=bool(report and not self.view.search.text))
+        return request._replace(failures_first=True, seed=report.seed if report and self._last_request else None)
 
     def _start(self, request: Request, *, build: bool = False, remember: bool = True) -> None:
         if self.status.progress:
             tell(self, "It will run after this run. Cancel this one with x.")
         if remember:
             # "What failed" changes with each run, so a rerun takes the same tests instead.
-            self._last_request = replace(request, failed=False, last=True) if request.failed else request
+            self._last_request = request._replace(failed=False, last=True) if request.failed else request
             self.controller.rerun_on_change(self._standing_request())
         if text := request.filter or request.find:
             earlier = self.view.search.input.earlier
@@ -237,11 +236,11 @@ class TestsScreen(Screen[None]):
 
     def action_rerun_last(self) -> None:
         repeating = (self._last_request or self._defaults).options
-        options = replace(self._defaults.options, repeat=repeating.repeat, until_failure=repeating.until_failure)
-        self._start(replace(self._defaults, options=options, last=True), remember=False)
+        options = self._defaults.options._replace(repeat=repeating.repeat, until_failure=repeating.until_failure)
+        self._start(self._defaults._replace(options=options, last=True), remember=False)
 
     def action_rerun_failed(self) -> None:
-        self._start(replace(self._defaults, failed=True))
+        self._start(self._defaults._replace(failed=True))
 
     def action_cancel(self) -> None:
         self.cancelling = bool(self.status.activity)
@@ -273,8 +272,8 @@ class TestsScreen(Screen[None]):
         def keep(new: Request) -> None:
             self._defaults = new
             if last := self._last_request:
-                self._last_request = replace(
-                    last, options=new.options, shard=new.shard, expected_failures=new.expected_failures
+                self._last_request = last._replace(
+                    options=new.options, shard=new.shard, expected_failures=new.expected_failures
                 )
             self.controller.rerun_on_change(self._standing_request())
             self._reload()
