@@ -13,11 +13,6 @@ from orttui.system.files import stamp
 _PATIENCE = 4
 
 
-def _needs_quiet(binary: Binary) -> bool:
-    """Whether a second process of it could collide with its tests, even one that only lists."""
-    return any(launch.serial or launch.locks for launch in binary.registrations.values())
-
-
 class Recheck:
     """For one run: `start`, then `cases_now` from any thread, then `finish`."""
 
@@ -49,7 +44,7 @@ class Recheck:
     def start(self, names: Collection[str]) -> None:
         """`names` holds the binaries in which the run could miss a test."""
         self._wanted = [binary for name in names if name not in self._now and (binary := self._found(name))]
-        if beside := [binary for binary in self._wanted if not _needs_quiet(binary)]:
+        if beside := [binary for binary in self._wanted if not binary.needs_quiet]:
             self._thread = threading.Thread(
                 target=for_each, args=(beside, self._fresh, self._cancel), name="recheck", daemon=True
             )

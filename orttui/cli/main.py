@@ -43,6 +43,11 @@ def main() -> None:
     # Coverage tools and profilers write their data at exit.
     if sys.argv[1:2] == ["run"] and not (sys.gettrace() or sys.getprofile() or "coverage" in sys.modules):
         atexit.register(_leave_at_once, statuses)  # the first to be registered is the last to be called
-    statuses.append(_status())
+    try:
+        statuses.append(_status())
+    except KeyboardInterrupt:  # while modules were loading
+        from orttui.model.standing import INTERRUPTED
+
+        statuses.append(INTERRUPTED)
     gc.freeze()  # spares a last walk over every object
     sys.exit(statuses[0])

@@ -134,10 +134,11 @@ def run(
     if not (build_first or watch):
         by_filter_alone = not (find or binaries or files or changed or since or failed or last)
         workspace.list_ahead(options, text if by_filter_alone else "")
-    # These load while the programs list their tests.
+    # All this loads while the programs list their tests.
     from orttui.cli.following import Follower
     from orttui.workspace.request import Request
 
+    workspace.history.database.open()
     request = Request(
         options,
         text,

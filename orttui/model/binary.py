@@ -119,6 +119,11 @@ class Binary:
     def index_of(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.names)}
 
+    @property
+    def needs_quiet(self) -> bool:
+        """Whether a second process of it could collide with its tests, even one that only lists."""
+        return any(launch.serial or launch.locks for launch in self.registrations.values())
+
     def launch_of(self, name: str) -> Launch:
         return self.case_launches.get(name, self.launch)
 

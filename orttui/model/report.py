@@ -13,11 +13,13 @@ from orttui.model.standing import Evidence, RunState, standing_of
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId, Verdict
 from orttui.model.text import count, duration, one_line
 
+_SAY_NO_MORE = (Verdict.OK, Verdict.UNEXPECTED)
+
 
 def status_of(judged: Judged) -> str:
     """One word for a result: its verdict where that says more than its outcome."""
     outcome, verdict = judged.result.outcome, judged.judgement.verdict
-    return outcome.value if verdict in (Verdict.OK, Verdict.UNEXPECTED) else verdict.value
+    return str(outcome if verdict in _SAY_NO_MORE else verdict)
 
 
 def was_not_reached(judged: Judged) -> bool:
@@ -51,7 +53,7 @@ class Cause(NamedTuple):
 def by_cause(tests: Iterable[Judged]) -> list[Cause]:
     """All but the plain passes, grouped: the red groups first, then the largest."""
     groups: dict[tuple[str, bool, str], Cause] = {}
-    for judged in tests:
+    for judged in (one for one in tests if one.judgement.verdict is not Verdict.OK or one.result.notices):
         verdict, red, reason, hint, _, _ = judged.judgement
         keys = [("notice", False, notice) for notice in judged.result.notices if judged.result.outcome is Outcome.PASS]
         if verdict is not Verdict.OK:

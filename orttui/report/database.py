@@ -119,6 +119,10 @@ class Database:
                 self._connection = self._connect(":memory:")
                 return self._attempt(work)
 
+    def open(self) -> None:
+        """Else the first query does it. A new file takes a while."""
+        self.transact(lambda db: None)
+
     def close(self) -> None:
         with self._lock:
             if self._connection:

@@ -9,8 +9,9 @@ import contextlib
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from orttui.catalog.environment import Invocation, applied
 from orttui.catalog.executables import links_gtest
@@ -20,6 +21,12 @@ from orttui.system.process import Process, new_mark
 from orttui.system.programs import is_being_written, program_stamps
 
 _CACHE = "head-start"
+
+
+class _Held(NamedTuple):
+    call: Invocation
+    stamps: tuple[Stamp, ...]
+    process: Process
 
 
 def _occasion() -> tuple[str, object]:
@@ -33,7 +40,7 @@ class HeadStart:
         self.seed: int | None = None
         """The fresh seed that the held processes were given."""
         self.is_wanted = False
-        self._held: list[tuple[object, Process]] = []
+        self._held: list[_Held] = []
         self._lock = threading.Lock()
 
     def begin(self) -> None:
@@ -48,24 +55,29 @@ class HeadStart:
                 stamps = program_stamps([path])[path]
                 if not is_being_written(Path(path)) and links_gtest(Path(path)):
                     process = Process(call.command, call.folder, applied(call.changes), self.mark, held=True)
-                    self._held.append(((call, stamps), process))
+                    self._held.append(_Held(call, stamps, process))
+
+    def confirm(self, planned: Callable[[], Container[Invocation]]) -> None:
+        """Ends the held processes that the run does not begin with."""
+        calls = planned() if self._held else ()
+        for held in [one for one in self._held if one.call not in calls]:
+            self._held.remove(held)
+            held.process.discard()
+
+    def give_up(self) -> None:
+        self.confirm(tuple)
 
     def start(self, call: Invocation, stamps: tuple[Stamp, ...]) -> Process:
         """The held process for this call of a program with these stamps, else a new one."""
         with self._lock:
-            for index, (started_as, process) in enumerate(self._held):
-                if started_as == (call, stamps):
-                    del self._held[index]
-                    process.release()
-                    return process
-        self.give_up()
+            if held := next((one for one in self._held if one.call == call), None):
+                self._held.remove(held)
+        if held and held.stamps == stamps:
+            held.process.release()
+            return held.process
+        if held:
+            held.process.discard()
         return Process(call.command, call.folder, applied(call.changes), self.mark)
-
-    def give_up(self) -> None:
-        """Ends the processes that are still held."""
-        with self._lock:
-            while self._held:
-                self._held.pop()[1].close()
 
     def plan_next(self, seed: int, calls: Sequence[Invocation]) -> None:
         with contextlib.suppress(OSError):

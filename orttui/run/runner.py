@@ -60,11 +60,10 @@ def _names_in(batch: list[Unit]) -> list[str]:
     return [name for unit in batch for name in unit.names]
 
 
-def _stands_alone(batch: list[Unit]) -> bool:
-    """Whether its program is one that can be held, and nothing has to come before it or keep away from it."""
+def _may_start_early(batch: list[Unit]) -> bool:
+    """Whether its program can be held, and nothing has to come before it or keep away from it."""
     binary, launch = batch[0].binary, batch[0].launch
-    bound = launch.serial or launch.locks or launch.requires or launch.required_files or launch.refusal
-    return binary.is_gtest and not bound
+    return binary.is_gtest and not (binary.needs_quiet or launch.requires or launch.required_files or launch.refusal)
 
 
 class Runner:
@@ -81,28 +80,32 @@ class Runner:
         self._faults: list[BaseException] = []
 
     def run(self) -> None:
-        units, catalog = self._plan(), self._context.catalog
+        context, units = self._context, self._plan()
+        scheduler = Scheduler(units, context.workers)
+        first = scheduler.first_batches()
+        context.head_start.confirm(lambda: self._early_calls(first))
         try:
-            if units and self._run_custom(catalog.before, "CTEST_CUSTOM_PRE_TEST"):
-                self._run_units(units)
-                self._run_custom(catalog.after, "CTEST_CUSTOM_POST_TEST")
+            if units and self._run_custom(context.catalog.before, "CTEST_CUSTOM_PRE_TEST"):
+                self._run_workers(scheduler, dict(enumerate(first)), min(context.workers, len(units)))
+                self._run_custom(context.catalog.after, "CTEST_CUSTOM_POST_TEST")
             elif units:
                 for test in list(self._open):
                     self._conclude(Result(test, Outcome.ERROR, note="CTEST_CUSTOM_PRE_TEST failed"))
         finally:
-            self._context.head_start.give_up()
+            context.head_start.give_up()
             if units:
                 kill_marked(self._mark)
             for test in list(self._open):
                 self._conclude(Result(test, Outcome.NOT_RUN, note=CANCELLED, ending=Ending.CANCELLED))
 
-    def early_calls(self) -> list[Invocation]:
-        """In place of `run`: the first processes that it would start, if all may start before their turn."""
-        context = self._context
-        batches = Scheduler(self._plan(), context.workers).first_batches()
-        if context.options.launcher or context.catalog.before or not all(map(_stands_alone, batches)):
+    def rehearse(self) -> list[Invocation]:
+        """In place of `run`: the processes that could have a head start."""
+        return self._early_calls(Scheduler(self._plan(), self._context.workers).first_batches())
+
+    def _early_calls(self, first: list[list[Unit]]) -> list[Invocation]:
+        if self._context.options.launcher or self._context.catalog.before or not all(map(_may_start_early, first)):
             return []
-        return [self._call(batch[0], _names_in(batch), number) for number, batch in enumerate(batches)]
+        return [self._call(batch[0], _names_in(batch), number) for number, batch in enumerate(first)]
 
     def _call(self, unit: Unit, names: list[str], worker: int) -> Invocation:
         context = self._context
@@ -116,12 +119,10 @@ class Runner:
             self._emit(error)
         return error is None
 
-    def _run_units(self, units: list[Unit]) -> None:
-        scheduler = Scheduler(units, self._context.workers)
-        first = dict(enumerate(scheduler.first_batches()))
+    def _run_workers(self, scheduler: Scheduler, first: Mapping[int, list[Unit]], workers: int) -> None:
         threads = [
             threading.Thread(target=self._work, args=(scheduler, number, first.get(number)), name=f"worker-{number}")
-            for number in range(min(self._context.workers, len(units)))
+            for number in range(workers)
         ]
         for thread in threads:
             thread.start()

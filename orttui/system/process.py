@@ -64,6 +64,12 @@ class Process:
         if sys.platform == "linux":
             self._channel.release()
 
+    def discard(self) -> None:
+        """Ends one that is still held, and so could not even say goodbye."""
+        self._signal_group(force=True)
+        self._child.wait()
+        self.close()
+
     def read(self) -> bytes | None:
         """Waits briefly for output. None once the process has ended and all of it is read."""
         if self._exited_at is None and self._child.poll() is not None:

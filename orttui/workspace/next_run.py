@@ -19,5 +19,5 @@ def plan_next_run(context: RunContext, selection: Selection, results: Iterable[R
     seeds = dict.fromkeys(selection.seeds, seed) if selection.has_fresh_seed else selection.seeds
     times = {result.id: result.ms for result in results if result.outcome not in (*UNRUN, Outcome.ERROR)}
     next_time = replace(context, remembered_ms={**context.remembered_ms, **times})
-    if calls := Runner(next_time, seeds, lambda event: None).early_calls():
+    if calls := Runner(next_time, seeds, lambda event: None).rehearse():
         context.head_start.plan_next(seed, calls)

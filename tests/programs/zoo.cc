@@ -134,6 +134,7 @@ TYPED_TEST_SUITE(Typed, Types);
 TYPED_TEST(Typed, IsIntegral) { EXPECT_TRUE(std::is_integral<TypeParam>::value); }
 
 TEST(Probe, Environment) {
+  Note("probes", std::to_string(getpid()));
   Note("seeds", Env("ORT_TEST_RANDOM_SEED_VALUE"));
   Note("environment", Env("ZOO_VALUE") + " " + getcwd(nullptr, 0));
 }
@@ -151,7 +152,7 @@ TEST(OtherScript, C) { FollowScript(); }
 
 int main(int argc, char** argv) {
   const bool listing = std::count(argv, argv + argc, std::string("--gtest_list_tests")) > 0;
-  printf("A banner.\nLooks.\n  LikeATest\n");
+  if (!Mode("no-banner")) printf("A banner.\nLooks.\n  LikeATest\n");
   if (listing && Mode("crash-listing")) abort();
   if (listing && Mode("hang-listing")) pause();
   if (!listing && Mode("crash-at-start")) abort();
