@@ -162,26 +162,36 @@ def replayed(given):
         print(f"  {title:<38}{max(one.end for one in played):6.1f} s  {ratio:5.2f}x the limit  {len(played)} processes")
 
 
+def plain_outcomes(program, scratch):
+    report = Path(scratch, "plain.json")
+    command = [program, f"--gtest_output=json:{report}"]
+    took = wall_seconds(command, cwd=program.parent, ORT_TEST_RANDOM_SEED_VALUE=SEED)
+    print(f"{program.name}, plainly: {took:.0f} s", flush=True)
+    words = {"COMPLETED": "pass", "SKIPPED": "skip", "SUPPRESSED": "disabled"}
+    return {
+        (program.stem, f"{suite['name']}.{case['name']}"): "fail" if "failures" in case else words[case["result"]]
+        for suite in json.loads(report.read_text())["testsuites"]
+        for case in suite["testsuite"]
+    }
+
+
 def whole(given):
-    """every outcome of whole programs on --workers, against a plain run; takes many minutes"""
-    for program in filter(None, (given.test_all, given.provider_test)):
-        report = Path(given.scratch, "plain.json")
-        command = [program, f"--gtest_output=json:{report}"]
-        plain = wall_seconds(command, cwd=program.parent, ORT_TEST_RANDOM_SEED_VALUE=SEED)
-        words = {"COMPLETED": "pass", "SKIPPED": "skip", "SUPPRESSED": "disabled"}
-        theirs = {
-            f"{suite['name']}.{case['name']}": "fail" if "failures" in case else words[case["result"]]
-            for suite in json.loads(report.read_text())["testsuites"]
-            for case in suite["testsuite"]
-        }
-        print(f"{program.name}: {len(theirs)} tests, plainly {plain:.0f} s")
-        for state in ("nothing cached", "times remembered"):
-            arguments = ("-j", given.workers, "--json", "--seed", SEED)
-            ours = orttui("run", program, *arguments, ORTTUI_HOME=given.scratch, timeout=None)
-            outcomes = ours.column("outcome")
-            differing = [name for name in theirs.keys() | outcomes.keys() if theirs.get(name) != outcomes.get(name)]
-            took = f"orttui -j {given.workers}, {state}: {ours.json['seconds']:.0f} s"
-            print(f"  {took}; {len(differing)} outcomes differ {differing} {ours.errors}", flush=True)
+    """whole programs of one build on --workers, against the limit and a plain run's outcomes; takes many minutes"""
+    programs = list(filter(None, (given.test_all, given.provider_test)))
+    theirs = {test: outcome for one in programs for test, outcome in plain_outcomes(one, given.scratch).items()}
+    arguments = ["-j", given.workers, "--json", "--seed", SEED, *(f"--binary={one.stem}" for one in programs)]
+    for state in ("a first run", "times remembered"):
+        started = time.perf_counter()
+        done = orttui("run", programs[0].parent, *arguments, ORTTUI_HOME=given.scratch, timeout=None)
+        took, tests = time.perf_counter() - started, done.json["tests"]
+        ours = {(test["binary"], test["name"]): test["outcome"] for test in tests}
+        differing = [test for test in theirs.keys() | ours.keys() if theirs.get(test) != ours.get(test)]
+        total, longest = (which(test["ms"] for test in tests) / 1000 for which in (sum, max))
+        print(f"  orttui -j {given.workers}, {state}: {took:.1f} s; tests {total:.0f} s, the longest {longest:.1f} s")
+        ratio = took / max(total / given.workers, longest)
+        print(
+            f"    {ratio:.2f}x the limit; {len(differing)} of {len(ours)} differ {differing} {done.errors}", flush=True
+        )
 
 
 ROWS = {"many": many, "one": one, "operators": operators, "replay": replayed, "framework": framework, "whole": whole}
