@@ -1,4 +1,4 @@
-"""Starts the first processes of a repeated `orttui run` while orttui itself is still loading.
+"""Starts the first processes of an `orttui run` that is like the last one while orttui itself is still loading.
 
 Each is held at its first output, which gtest prints before any set-up or test, so it does no more than it does to be
 listed. The run makes its plan as ever, and takes a process over only if it would have started the very same one.
@@ -10,17 +10,20 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Container, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from orttui.catalog.environment import Invocation, applied
 from orttui.catalog.executables import links_gtest
+from orttui.model.late_regex import late_regex
 from orttui.system import cache
 from orttui.system.files import Stamp
 from orttui.system.process import Process, new_mark
 from orttui.system.programs import is_being_written, program_stamps
 
 _CACHE = "head-start"
+_ONE_NAME = late_regex(r"--gtest_filter=[\w/]+\.(?:[\w/]+|\*)")
 
 
 class _Held(NamedTuple):
@@ -30,8 +33,20 @@ class _Held(NamedTuple):
 
 
 def _occasion() -> tuple[str, object]:
-    """A folder has one plan, which holds for one command line and environment."""
-    return str(Path.cwd()), (sys.argv[1:], sorted(os.environ.items()))
+    """A folder has one plan, which holds for one environment."""
+    return str(Path.cwd()), sorted(os.environ.items())
+
+
+def _calls_for(words: list[str], planned_for: list[str], calls: list[Invocation]) -> list[Invocation]:
+    """The plan holds for the same command line, and for one that only names another test or suite."""
+    changed = [pair for pair in zip_longest(planned_for, words, fillvalue="") if pair[0] != pair[1]]
+    if not changed:
+        return calls
+    if len(changed) == len(calls) == 1:
+        old, new = (f"--gtest_filter={word.removeprefix('--filter=')}" for word in changed[0])
+        if old in calls[0].command and _ONE_NAME.fullmatch(new):
+            return [calls[0]._replace(command=[new if word == old else word for word in calls[0].command])]
+    return []
 
 
 class HeadStart:
@@ -49,8 +64,8 @@ class HeadStart:
             return
         with contextlib.suppress(OSError):  # the run meets the error again, and reports it
             plan, self.is_wanted = cache.take(_CACHE, *_occasion()), True
-            self.seed, calls = plan or (None, ())
-            for call in (Invocation(*one) for one in calls):
+            self.seed, planned_for, calls = plan or (None, [], [])
+            for call in _calls_for(sys.argv[1:], planned_for, [Invocation(*one) for one in calls]):
                 path = call.command[0]
                 stamps = program_stamps([path])[path]
                 if not is_being_written(Path(path)) and links_gtest(Path(path)):
@@ -81,4 +96,4 @@ class HeadStart:
 
     def plan_next(self, seed: int, calls: Sequence[Invocation]) -> None:
         with contextlib.suppress(OSError):
-            cache.store(_CACHE, *_occasion(), (seed, calls))
+            cache.store(_CACHE, *_occasion(), (seed, sys.argv[1:], calls))

@@ -34,6 +34,11 @@ def as_new(command, **environment):
     return wall_seconds(command, **environment, ROUND=str(time.time()))
 
 
+def after(earlier, command, **environment):
+    wall_seconds(earlier, **environment)
+    return wall_seconds(command, **environment)
+
+
 def on_terminal(command, **environment):
     """As a person runs it. Its few lines fit the terminal's buffer unread."""
     own_end, child_end = os.openpty()
@@ -75,17 +80,20 @@ def many(given):
 
 def one(given):
     """`orttui run` of one test, beyond the bare program; of ORT's too, with --provider-test"""
-    programs = {alone(given.scratch): "OperatorSuite0.HandlesCase0"}
+    programs = {alone(given.scratch): ("OperatorSuite0.HandlesCase0", "OperatorSuite0.HandlesCase1")}
     if given.provider_test:
-        programs[given.provider_test] = "MathOpTest.Add_int32"
-    for program, name in programs.items():
+        programs[given.provider_test] = ("MathOpTest.Add_int32", "MathOpTest.Add_int64")
+    for program, (name, other_name) in programs.items():
         shape = {"SYNTHETIC_TESTS": "5000", "SYNTHETIC_START_US": "150000", "ORTTUI_HOME": given.scratch}
         command = [*ORTTUI, "run", program, "--filter", name]
+        other = [*command[:-1], other_name]
+        own = {name: shape | {"ORTTUI_HOME": f"{given.scratch}/{name}"} for name in ("terminal", "other", "new")}
         contenders = {
             "the bare program": partial(wall_seconds, [program, f"--gtest_filter={name}"], cwd=program.parent, **shape),
             "orttui, the command repeated": partial(wall_seconds, command, **shape),
-            "the same on a terminal": partial(on_terminal, command, **shape | {"ORTTUI_HOME": f"{given.scratch}/tty"}),
-            "orttui, a new command": partial(as_new, command, **shape | {"ORTTUI_HOME": f"{given.scratch}/new"}),
+            "the same on a terminal": partial(on_terminal, command, **own["terminal"]),
+            "orttui, after another test": partial(after, other, command, **own["other"]),
+            "orttui, a new command": partial(as_new, command, **own["new"]),
         }
         if given.earlier:
             theirs = partial(wall_seconds, [given.earlier, *command[len(ORTTUI) :]], **shape | given.earlier_home)

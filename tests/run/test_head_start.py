@@ -73,6 +73,18 @@ def test_every_workers_first_process_is_taken_over(zoo):
     assert len(zoo.notes("starts")) == starts + 2
 
 
+def test_so_is_the_process_for_another_test_or_suite_if_the_program_has_it(zoo):
+    zoo.run("Basic.Passes")
+    for text, counts in ((PROBE, {"pass": 1}), ("Script.*", {"pass": 2}), ("Basic.DISABLED_Off", {"disabled": 1})):
+        starts, run = len(zoo.notes("starts")), Stalled(zoo, text)
+        assert (len(run.held), run.go_on()["counts"]) == (1, counts)
+        assert len(zoo.notes("starts")) <= starts + 1
+    for text, held in (("No.Such", 1), ("Probe.Env*", 0)):
+        zoo.run("Basic.Passes")
+        run = Stalled(zoo, text)
+        assert (len(run.held), run.go_on()["exit_status"]) == (held, 2 if held else 0)
+
+
 def test_a_relinked_program_has_a_head_start_too(zoo):
     zoo.run(PROBE)
     os.utime(zoo.program)
