@@ -10,7 +10,7 @@ from pathlib import Path
 from orttui.detect.build import Build
 from orttui.detect.profile import Profile
 from orttui.impact.build_graph import PLUGIN
-from orttui.impact.checkout import HEADERS, SOURCES, Checkout, name_of
+from orttui.impact.checkout import Checkout, name_of
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Chain, Links
 from orttui.impact.mentions import Mentions, is_cmake
@@ -18,6 +18,7 @@ from orttui.impact.settings import load_settings, matches, matching
 from orttui.impact.targets import Built, Targets
 from orttui.model.filter import Filter
 from orttui.model.names import fixture_of
+from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.model.tests import TestCase, TestId
 
 _DOCUMENT = re.compile(
@@ -37,6 +38,8 @@ class Affected:
     """Why each test was chosen, in one short line."""
     everything: str = ""
     """Why all tests were chosen, when the change could not be narrowed."""
+    uncompiled: dict[Path, set[str]] = field(default_factory=dict)
+    """By changed source, the binaries whose build has yet to compile it."""
 
 
 class _CannotNarrowError(Exception):
@@ -326,15 +329,17 @@ def affected_by(
     checkout = Checkout(root, cancel)
     changed = _changed_paths(checkout, files)
     checkout.add(changed)
-    search = _Search(_Project(checkout, profile, build, programs, cases))
+    project = _Project(checkout, profile, build, programs, cases)
+    uncompiled = {Path(path): owners for path in changed if (owners := project.targets.yet_to_compile(path))}
+    search = _Search(project)
     try:
         search.run(changed)
     except _CannotNarrowError as error:
-        return Affected(dict.fromkeys((case.id for case in cases), str(error)), str(error))
+        return Affected(dict.fromkeys((case.id for case in cases), str(error)), str(error), uncompiled)
     finally:
         checkout.save_facts()
     reasons = {case.id: search.reasons[case.id] for case in cases if case.id in search.reasons}
     if len(search.whole_binaries) == len({case.binary for case in cases}):
         names = [*dict.fromkeys(map(name_of, search.whole_binaries.values()))][:_MOST_NAMED]
-        return Affected(reasons, f"every test program is built from {' or '.join(names)}")
-    return Affected(reasons)
+        return Affected(reasons, f"every test program is built from {' or '.join(names)}", uncompiled)
+    return Affected(reasons, "", uncompiled)

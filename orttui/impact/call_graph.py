@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from orttui.impact.checkout import SOURCES, Checkout, includes_in
+from orttui.impact.checkout import Checkout, includes_in
 from orttui.impact.outline import Construct, definitions_in, tests_in, without_comments
 from orttui.impact.settings import ANY_OPERATOR, CodePattern, ImpactSettings
+from orttui.model.suffixes import SOURCES
 
 # These start with the letter, and only then look back: the search can pass quickly over arrays of numbers.
 WORD = re.compile(r"[A-Za-z_](?<!\w.)\w*")

@@ -13,11 +13,9 @@ from typing import Any
 
 from orttui.detect.cmake_cache import CACHE_NAME
 from orttui.model.errors import CancelledError, OrttuiError
+from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.system import cache
 from orttui.system.files import read_text, stamp
-
-SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu", ".hip", ".m", ".mm", ".S", ".s", ".asm")
-HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".cuh", ".inc", ".inl", ".ipp", ".tpp", ".tcc")
 
 # A macro that holds a file's name may be the subject of an `#include` elsewhere.
 _INCLUDE = re.compile(

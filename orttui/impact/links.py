@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from orttui.impact.call_graph import BARE_ARGUMENT, WORD
-from orttui.impact.checkout import HEADERS, SOURCES, Checkout, FileFacts, includes_in, name_of
+from orttui.impact.checkout import Checkout, FileFacts, includes_in, name_of
 from orttui.impact.outline import Construct, definitions_in, without_comments
 from orttui.impact.settings import ImpactSettings, matches
+from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.source.cpp.scan import STRING
 
 _WHOLE_PROGRAM = re.compile(r"\b(?:w?main\s*\(|AddGlobalTestEnvironment\b|listeners\s*\(|operator\s+(?:new|delete)\b)")

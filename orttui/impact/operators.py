@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from orttui.detect.profile import Profile
 from orttui.impact.call_graph import CallGraph, CodeFile, Piece, read_code
-from orttui.impact.checkout import SOURCES, Checkout, FileFacts
+from orttui.impact.checkout import Checkout, FileFacts
 from orttui.impact.outline import Construct
 from orttui.impact.settings import ANY_OPERATOR, ImpactSettings, load_settings, matching
 from orttui.model.names import declared_names
+from orttui.model.suffixes import SOURCES
 from orttui.model.tests import TestCase, TestId
 from orttui.system import cache
 

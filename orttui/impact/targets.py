@@ -9,8 +9,9 @@ from typing import NamedTuple
 from orttui.detect.build import Build
 from orttui.detect.profile import Profile
 from orttui.impact.build_graph import LOADABLE, BuildGraph, graph_of_build
-from orttui.impact.checkout import HEADERS, SOURCES, Checkout, name_of
+from orttui.impact.checkout import Checkout, name_of
 from orttui.model.errors import OrttuiError
+from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.source.tree import SourceTree
 
 
@@ -125,6 +126,15 @@ class Targets:
         generated = self._generated.made_at if self._generated else 0
         is_old = any((self._checkout.stamp(one) or [generated])[0] < generated for one in beside if one != path)
         return is_old and all(map(self.leaves_out, [path, *beside]))
+
+    def yet_to_compile(self, path: str) -> set[str]:
+        """The binaries for which a configured build has made nothing of this source since it was saved."""
+        if not (self._generated and path.endswith(SOURCES) and (saved := self._checkout.stamp(path))):
+            return set()
+        products = self._users.get(path, [])
+        fresh = [one for one in products if (self._checkout.stamp(one) or [0])[0] >= saved[0]]
+        stale = self._made_from([one for one in products if one not in fresh])
+        return set(self._tests_among(stale)).difference(self._tests_among(self._made_from(fresh)) if stale else ())
 
     def built_from(self, path: str) -> Built | None:
         """None if no target is known to use the file."""

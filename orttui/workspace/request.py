@@ -61,6 +61,8 @@ class Selection:
     """Whether the same request would get another seed."""
     changed: list[Path] = field(default_factory=list)
     """The files whose change it is meant to test."""
+    uncompiled: dict[Path, set[str]] = field(default_factory=dict)
+    """By changed source, the binaries whose build has yet to compile it."""
     reasons: dict[TestId, str] = field(default_factory=dict)
     not_narrowed: str = ""
     """Why a change selected every test."""
@@ -198,6 +200,7 @@ def select(workspace: Workspace, catalog: Catalog, request: Request, cancel: thr
         selection.changed = files_of_change(workspace, request.affected_since, request.affected_by)
         affected = facts.affected(selection.changed, cancel)
         selection.reasons, selection.not_narrowed = affected.reasons, affected.everything
+        selection.uncompiled = affected.uncompiled
         if affected.everything:
             tests = [test for test in tests if catalog.is_registered(test) or test.binary in request.binaries]
         else:

@@ -135,8 +135,9 @@ class TestRun:
         involved = {test.binary: self.catalog.by_name[test.binary] for test in selection.seeds}
         errors = [error for error in self.catalog.errors if not error.binary or error.binary in involved]
         if selection.changed and not just_built:
+            files, uncompiled, programs = selection.changed, selection.uncompiled, list(involved.values())
             outdated, doubts = untested_changes(
-                workspace, self.catalog, selection.changed, list(involved.values()), any_source=request.only_affected
+                workspace, self.catalog, files, uncompiled, programs, any_source=request.only_affected
             )
             errors, report.problems = errors + outdated, report.problems + doubts
         if selection.not_narrowed:

@@ -4,6 +4,8 @@ import shutil
 import signal
 import subprocess
 
+import pytest
+
 from orttui.system import file_events
 from orttui.workspace.watching import Relinks, watch_sources
 from orttui.workspace.workspace import Workspace
@@ -110,6 +112,16 @@ def test_only_new_contents_of_a_source_outside_builds_are_a_save(zoo):
         wait_until(lambda seen=seen: last in saves[seen:])
     watcher.stop()
     assert [path for path in saves if path != last] == [generated, generated]
+
+
+@pytest.mark.parametrize("name", ["SgemmKernel.S", "kernel.hip", "impl.hxx", "impl.tcc", "rules.cmake"])
+def test_a_save_of_any_kind_of_source_is_noticed(zoo, name):
+    saves = []
+    watcher = watch_sources(zoo.root, saves.append)
+    (zoo.scratch / "notes.txt").write_text("")
+    (zoo.scratch / name).write_text("")
+    assert wait_until(lambda: saves) == [zoo.scratch / name]
+    watcher.stop()
 
 
 def test_it_polls_when_inotify_is_used_up(zoo, monkeypatch):

@@ -1,11 +1,13 @@
 """`orttui run` is green only for what it has shown."""
 
+import shutil
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.command import ORTTUI, wait_until
+from tests.support.command import ORTTUI, orttui, wait_until
+from tests.support.programs import cmake
 
 
 def is_red(junit):
@@ -65,6 +67,41 @@ def test_changed_is_red_until_the_change_is_in_the_program(workshop):
     done = shop.run("--changed", "--build")
     assert (done.status, list(done.tests)) == (0, ["A.One"])
     assert shop("history", "--json").json["runs"][0]["commit"] == commit
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_affected_is_red_until_the_build_has_compiled_a_changed_source(tmp_path, generator):
+    if generator == "Ninja" and not shutil.which("ninja"):
+        pytest.skip("Ninja is not installed")
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nenable_testing()\n"
+        "add_library(sum lib/sum.c)\nadd_library(aside lib/aside.c)\nadd_executable(check check.c)\n"
+        "target_link_libraries(check sum)\nadd_dependencies(check aside)\nadd_test(NAME check COMMAND check)",
+        "check.c": "int sum(void); int main(void) { return sum(); }",
+        "lib/sum.c": "int sum(void) { return 0; }",
+        "lib/aside.c": "int aside;",
+        "other/gpu.c": "",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    cmake("-S", tmp_path, "-B", tmp_path / "build", "-G", generator)
+    cmake("--build", tmp_path / "build")
+
+    def run(named):
+        return orttui("run", "--json", "--affected-by", named, cwd=tmp_path)
+
+    # `aside` is built for the program but not linked into it, so the program stays older than its source.
+    for source in ("lib/sum.c", "lib/aside.c"):
+        assert run(source).status == 0
+        (tmp_path / source).touch()
+        for done in (run(source), run("lib")):
+            assert done.status == 1 and f"{source} changed after check was built" in done.errors
+        cmake("--build", tmp_path / "build")
+        assert run(source).status == 0
+    (tmp_path / "other/gpu.c").touch()
+    done = run("other/gpu.c")
+    assert done.status == 0 and "other/gpu.c changed after check was built" in done.err
 
 
 def test_changed_is_red_when_a_changed_files_program_is_not_built(workshop):
