@@ -13,8 +13,6 @@ class Action(NamedTuple):
     help: str
     footer: str = ""
     """A short label, for the actions that the footer may show."""
-    at_once: bool = False
-    """Handled before the next key, so that text typed ahead goes to the field that it focuses."""
     task: str = "More"
     """Its heading in the help."""
 
@@ -24,10 +22,7 @@ def for_task(task: str, *actions: Action) -> tuple[Action, ...]:
 
 
 def bindings(actions: Iterable[Action]) -> list[BindingType]:
-    return [
-        Binding(one.keys, one.id, one.footer or one.help, show=bool(one.footer), id=one.id, priority=one.at_once)
-        for one in actions
-    ]
+    return [Binding(one.keys, one.id, one.footer or one.help, show=bool(one.footer), id=one.id) for one in actions]
 
 
 APP_ACTIONS = for_task(
@@ -71,7 +66,7 @@ OUTPUT_ACTIONS = for_task(
 )
 RESULT_ACTIONS = for_task(
     "Find tests",
-    Action("filter", "slash", "Find: words, op: file: label: binary:, or a filter", "find", at_once=True),
+    Action("filter", "slash", "Find: words, op: file: label: binary:, or a filter", "find"),
     Action("failures_only", "o", "Show only failures, or all again", "failures"),
     Action("by_cause", "c", "Group by cause, or by suite again", "causes"),
     Action("sort", "S", "Sort by name, status or time", "sort"),
@@ -141,7 +136,7 @@ RUN_ACTIONS = (
 MATRIX_ACTIONS = for_task(
     "Matrix",
     Action("matrix_differences", "d", "Show only rows that differ in view, or all again", "differing"),
-    Action("matrix_filter", "slash", "Find by words or a gtest filter", "find", at_once=True),
+    Action("matrix_filter", "slash", "Find by words or a gtest filter", "find"),
     Action("matrix_next_variant", "tab,right_square_bracket", "Explain the next variant", "variant"),
     Action("matrix_previous_variant", "shift+tab,left_square_bracket", "Explain the previous variant"),
     Action("matrix_hide", "x", "Hide this variant; with one left, bring all back", "hide"),

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.dom import DOMNode
 from textual.keys import format_key
@@ -20,6 +21,7 @@ from orttui.ui import actions
 from orttui.ui.actions import Action, bindings
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import let_jobs_end
+from orttui.ui.key_queue import KeyQueue
 from orttui.ui.looks import LEGEND, Piece
 from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.screens.welcome import WelcomeScreen
@@ -53,6 +55,7 @@ class OrttuiApp(App[int]):
         super().__init__()
         self._workspace, self._triage, self._model = workspace, triage, model
         self._keys = workspace.settings.keys
+        self._typed = KeyQueue(self, super().on_event)
         self.animation_level = "none"
         self._check_settings()
 
@@ -83,6 +86,12 @@ class OrttuiApp(App[int]):
         self.push_screen(screen)
         if self._model:
             screen.call_later(screen.action_stats, self._model)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self._typed.put(event)
+        else:
+            await super().on_event(event)
 
     def _set_keys(self, screen: Screen[object]) -> None:
         keys, aliases = self._workspace.settings.keys, getattr(screen, "KEY_ALIASES", {})

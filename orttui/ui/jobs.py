@@ -16,6 +16,8 @@ from orttui.model.text import printable
 from orttui.system.faults import message_for
 
 T = TypeVar("T")
+OPENS_A_DIALOG = "dialog"
+"""The kind of job that keys typed ahead wait for."""
 _THREAD_NAME = "job"
 
 

@@ -69,3 +69,17 @@ def test_the_debugger_gets_the_same_folder_and_seed_and_gives_the_screen_back(zo
     for name in ("seeds", "environment"):
         first, second = zoo.notes(name)
         assert first == second
+
+
+def test_a_burst_of_keys_does_what_the_same_keys_do_one_by_one(zoo):
+    down = "\x1b[B"
+    options = f"O{down * 3}4711{down * 2}quit=xyz\r"  # as commands, these letters would quit
+    with Terminal([*ORTTUI, zoo.root]) as terminal:
+        terminal.until("Ready")
+        terminal.send(f"{options}/Basic.Passes\r")
+        terminal.until("All as expected")
+        terminal.send("HBasic\r")
+        terminal.until("default  run 1")
+        terminal.send("q")
+        assert terminal.finish() == 0
+    assert zoo("history", "--run", 1, "--json").column("seed") == {"Basic.Passes": 4711}

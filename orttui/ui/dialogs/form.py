@@ -101,8 +101,6 @@ class FormDialog(Dialog[Any]):
         yield self._complaint
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "accept" and isinstance(self.focused, Input):
-            return False  # the field submits by itself, after the text typed just before
         return not any(isinstance(one, Select) and one.expanded for one in self._controls.values())
 
     def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
@@ -110,9 +108,6 @@ class FormDialog(Dialog[Any]):
 
     def action_move(self, step: int) -> None:
         (self.focus_next if step > 0 else self.focus_previous)()
-
-    def on_input_submitted(self) -> None:
-        self.action_accept()
 
     def action_accept(self) -> None:
         values: Values = {}

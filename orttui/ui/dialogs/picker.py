@@ -9,7 +9,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from orttui.ui.dialogs.dialog import Dialog
-from orttui.ui.jobs import start_job, tell
+from orttui.ui.jobs import OPENS_A_DIALOG, start_job, tell
 from orttui.ui.looks import Piece
 from orttui.ui.widgets.lines import fit
 from orttui.ui.widgets.row_list import RowList
@@ -84,4 +84,4 @@ def pick(
         else:
             tell(owner, f"{title}: there is nothing to show yet.")
 
-    start_job(owner, "pick", lambda cancel: gather(), show)
+    start_job(owner, OPENS_A_DIALOG, lambda cancel: gather(), show)

@@ -140,9 +140,6 @@ class MatrixScreen(Screen[None]):
 
         return list(filter(differs, names))
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "matrix_filter" or self.focused is self.grid  # elsewhere a slash is part of a name
-
     def action_matrix_differences(self) -> None:
         self.grid.narrow = None if self.grid.narrow else self._only_differing
         self._find()

@@ -576,9 +576,6 @@ class StatsScreen(Screen[None]):
         self.view.show_limit()
         self.view.table.go_to(0)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "stats_filter" or self.focused is not self.view.search.input  # there a slash is text
-
     def action_stats_group(self) -> None:
         table = self.view.table
         table.grouping = GROUPINGS[(GROUPINGS.index(table.grouping) + 1) % len(GROUPINGS)]

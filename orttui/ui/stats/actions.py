@@ -44,7 +44,7 @@ STATS_ACTIONS: tuple[Action, ...] = (
     *for_task(
         "The table",
         Action("stats_group", "tab", "List nodes, layers or operators", "group"),
-        Action("stats_filter", "slash", "Find by name, op, missing, orphan, light, cpu, cuda, cut", "find", True),
+        Action("stats_filter", "slash", "Find by name, op, missing, orphan, light, cpu, cuda, cut", "find"),
         Action("stats_sort", "S", "Sort nodes by the next column"),
         Action("stats_to_cut", "f", "Go to the node that crosses the limit"),
     ),

@@ -215,10 +215,6 @@ class ResultsView(Vertical):
             dict.fromkeys([*failed, *own[:3], "filter", *reds[:1], *troubles, *own[3:], *reds, "by_cause", "sort"])
         )
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        # Elsewhere a slash is part of a test's name, or searches the output.
-        return action != "filter" or self.screen.focused is self.tests
-
     def action_filter(self) -> None:
         self.screen.set_focus(self.search.input)
 
