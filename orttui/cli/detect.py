@@ -8,6 +8,8 @@ import click
 from orttui.cli.options import location_options
 from orttui.cli.output import json_option, print_json, say
 from orttui.model.binary import Binary
+from orttui.model.errors import OrttuiError
+from orttui.model.machine import Problem
 from orttui.workspace.variants import unusual_flags
 from orttui.workspace.workspace import Workspace
 
@@ -18,6 +20,14 @@ def _described(binary: Binary) -> str:
     return binary.name if binary.registered else f"{binary.name} (not registered with CTest)"
 
 
+def _unreadable_expectations(workspace: Workspace) -> list[Problem]:
+    try:
+        workspace.judge()
+    except OrttuiError as error:  # the rest is still worth showing
+        return [Problem("bad-expectations", str(error), "No test can run until it is corrected.")]
+    return []
+
+
 @click.command("detect")
 @location_options
 @json_option
@@ -25,7 +35,7 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
     """Show the build's variant, flags, GPUs and binaries, and what would spoil a run."""
     workspace = Workspace.open(path, config, profile)
     catalog, gpus = workspace.find_binaries(), workspace.gpus()
-    problems = workspace.problems(catalog, gpus)
+    problems = workspace.problems(catalog, gpus) + _unreadable_expectations(workspace)
     builds = [
         {"path": str(build.folder), "config": build.config, "variant": variant} for build, variant in workspace.nearby()
     ]

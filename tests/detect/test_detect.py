@@ -160,3 +160,12 @@ def test_with_no_build_it_says_what_to_do(tmp_path):
     done = orttui("run", cwd=tmp_path)
     assert done.status == 2
     assert "orttui demo" in done.err
+
+
+@pytest.mark.parametrize("name", ["rules.toml", "baselines/default.toml"])
+def test_expectations_that_would_refuse_a_run_are_a_problem(zoo, name):
+    path = zoo.write(name, "version = 1\n[[oops")
+    done = zoo("detect", "--json")
+    (problem,) = done.json["problems"]
+    assert (done.status, problem["kind"]) == (0, "bad-expectations") and problem["message"].startswith(f"{path}:2")
+    assert problem["message"] in zoo.run("Basic.Passes").err
