@@ -80,14 +80,19 @@ def many(given):
 
 def one(given):
     """`orttui run` of one test, beyond the bare program; of ORT's too, with --provider-test"""
-    programs = {alone(given.scratch): ("OperatorSuite0.HandlesCase0", "OperatorSuite0.HandlesCase1")}
+    synthetic = (alone(given.scratch), "OperatorSuite0.HandlesCase0", "OperatorSuite0.HandlesCase1")
+    programs = {
+        "5,000, 0.15 s to start": (*synthetic, {"SYNTHETIC_TESTS": "5000", "SYNTHETIC_START_US": "150000"}),
+        "50, which start at once": (*synthetic, {"SYNTHETIC_TESTS": "50", "SYNTHETIC_START_US": "0"}),
+    }
     if given.provider_test:
-        programs[given.provider_test] = ("MathOpTest.Add_int32", "MathOpTest.Add_int64")
-    for program, (name, other_name) in programs.items():
-        shape = {"SYNTHETIC_TESTS": "5000", "SYNTHETIC_START_US": "150000", "ORTTUI_HOME": given.scratch}
+        programs["ORT's"] = (given.provider_test, "MathOpTest.Add_int32", "MathOpTest.Add_int64", {})
+    for number, (title, (program, name, other_name, size)) in enumerate(programs.items()):
+        home = f"{given.scratch}/{number}"
+        shape = size | {"ORTTUI_HOME": home}
         command = [*ORTTUI, "run", program, "--filter", name]
         other = [*command[:-1], other_name]
-        own = {name: shape | {"ORTTUI_HOME": f"{given.scratch}/{name}"} for name in ("terminal", "other", "new")}
+        own = {name: shape | {"ORTTUI_HOME": f"{home}/{name}"} for name in ("terminal", "other", "new")}
         contenders = {
             "the bare program": partial(wall_seconds, [program, f"--gtest_filter={name}"], cwd=program.parent, **shape),
             "orttui, the command repeated": partial(wall_seconds, command, **shape),
@@ -96,14 +101,16 @@ def one(given):
             "orttui, a new command": partial(as_new, command, **own["new"]),
         }
         if given.earlier:
-            theirs = partial(wall_seconds, [given.earlier, *command[len(ORTTUI) :]], **shape | given.earlier_home)
+            theirs = partial(
+                wall_seconds, [given.earlier, *command[len(ORTTUI) :]], **shape | {"ORTTUI_HOME": f"{home}/earlier"}
+            )
             contenders["the earlier orttui"] = theirs
             contenders["the earlier one on a terminal"] = partial(on_terminal, *theirs.args, **theirs.keywords)
         if given.gtest_parallel:
             contenders["gtest-parallel"] = partial(peer_seconds, given, program, f"--gtest_filter={name}", **shape)
         for warm_up in contenders.values():
             warm_up()
-        bare, *others = side_by_side(f"one test of {program.name}", contenders, given.rounds * 5).items()
+        bare, *others = side_by_side(f"one test of {title}", contenders, given.rounds * 5).items()
         print(
             "  beyond the bare program: " + "; ".join(f"{who} {(took - bare[1]) * 1000:.0f} ms" for who, took in others)
         )

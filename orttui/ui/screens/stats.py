@@ -11,9 +11,9 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from orttui.model.machine import Gpu
-from orttui.model.text import count, one_line
-from orttui.stats.candidates import default_target, find_candidates
-from orttui.stats.check.groups import count_layers, layers_within, limit_for_layers
+from orttui.model.text import one_line
+from orttui.stats.candidates import find_candidates
+from orttui.stats.check.groups import count_layers
 from orttui.stats.check.staleness import LevelFit
 from orttui.stats.check.thresholds import Safety
 from orttui.stats.check.verify import Verification
@@ -23,12 +23,12 @@ from orttui.stats.demo import DEMO_LIMIT_KB, make_demo
 from orttui.stats.file.saving import save_temporary
 from orttui.stats.generate.generated import Generated
 from orttui.stats.generate.recipe import origin_of
-from orttui.stats.open_model import LayerAssignment, PlannedWrite
+from orttui.stats.open_model import LayerAssignment
 from orttui.stats.report import wording
-from orttui.stats.session import KIB, setting_value
+from orttui.stats.session import setting_value
 from orttui.system.file_events import FileWatcher, watch_files
 from orttui.ui.actions import STATS_ALIASES, bindings
-from orttui.ui.dialogs.form import Text, ask, ask_one, whole_number
+from orttui.ui.dialogs.form import ask
 from orttui.ui.dialogs.picker import Choices, pick
 from orttui.ui.dialogs.text import TextDialog, confirm
 from orttui.ui.jobs import cancel_jobs, running_jobs, start_job
@@ -36,9 +36,11 @@ from orttui.ui.looks import Piece
 from orttui.ui.stats import forms
 from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.stats.cost_table import GROUPINGS
+from orttui.ui.stats.limit import LimitSetter
 from orttui.ui.stats.node_rows import SORTS
 from orttui.ui.stats.state import Costs, LoadedModel, PanelState, ReadFile, Wanted, load_model, read_file
 from orttui.ui.stats.view import StatsView
+from orttui.ui.stats.writer import StatsWriter
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.search_bar import SEARCH_KEYS
 from orttui.ui.widgets.text_line import TextLine
@@ -66,6 +68,8 @@ class StatsScreen(Screen[None]):
         self._surroundings, self._run_partitioning_tests, self._first_model = context, run_partitioning_tests, model
         self.state = PanelState()
         self.view = StatsView(self.state)
+        self._limit = LimitSetter(self.state, self.view, self._show_status, self._tell)
+        self._writer = StatsWriter(self, self.state, self._read_file_again, self._tell, self._show_error)
         self._status, self._keys = TextLine("status"), KeyBar()
         self._notice: Piece | None = None
         self._watcher: FileWatcher | None = None
@@ -367,76 +371,16 @@ class StatsScreen(Screen[None]):
         self._regenerate(save)
 
     def action_stats_write(self) -> None:
-        state = self.state
-
-        def ask_where(generated: Generated) -> None:
-            stats = state.wanted.stats if state.wanted else None
-            target = self._tracked(stats or default_target(generated.plan.model, state.limits.tests))
-            field = Text("File", str(target), parse=forms.named_path)
-            title = f"Write the {generated.recipe.mode} stats to"
-            ask_one(self, title, field, lambda path: self._offer(path, lambda: generated.content))
-
-        if state.generated:
-            ask_where(state.generated)
+        if self.state.generated:
+            self._writer.write_new(self.state.generated)
         else:
-            self._regenerate(ask_where)
+            self._regenerate(self._writer.write_new)
 
     def action_stats_rewrite(self) -> None:
-        self._rewrite(carry_over=False)
+        self._writer.rewrite(carry_over=False)
 
     def action_stats_carry_over(self) -> None:
-        self._rewrite(carry_over=True)
-
-    def _rewrite(self, *, carry_over: bool) -> None:
-        check = self.state.file.check if self.state.file else None
-        if check is None or check.file.is_absent:
-            self._tell("Open a stats file first: s picks one.", "warn")
-        elif carry_over and not check.renames:
-            self._tell("There is no likely rename to carry over.")
-        else:
-            self._offer(self._tracked(check.file.path), lambda: check.rewritten(carry_over=carry_over))
-
-    def _tracked(self, path: Path) -> Path:
-        return (self.state.opened and self.state.opened.context.tracked_file(path)) or path
-
-    def _offer(self, path: Path, content: Callable[[], bytes]) -> None:
-        if (opened := self.state.opened) is None:
-            return
-        limits = self.state.limits
-
-        def review(cancel: Event) -> tuple[PlannedWrite, list[str]]:
-            write = opened.plan_write(path, content(), limits, cancel)
-            return write, write.change.difference() if write.change.changes_a_file else []
-
-        def reviewed(result: tuple[PlannedWrite, list[str]]) -> None:
-            write, difference = result
-            if not (write.change.changes_a_file or write.failing or write.warnings):
-                self._write(write)
-                return
-            lines: list[Piece] = [*wording.write_review(write), (str(path), "dim"), ("", "")]
-            lines += [(line, "good" if line[0] == "+" else "bad") for line in difference]
-            if write.change.changes_a_file and not difference:
-                lines.append(("Only the order of the lines changes.", ""))
-            verb, backup = ("Replace", ", with a backup") if write.change.changes_a_file else ("Write", "")
-            question = f"{verb.lower()}{' anyway' if write.failing else ''}{backup}"
-            confirm(self, f"{verb} {path.name}?", lines, question, lambda: self._write(write))
-
-        start_job(self, "review", review, reviewed, self._show_error, "comparing")
-
-    def _write(self, write: PlannedWrite) -> None:
-        state, change = self.state, write.change
-
-        def written(backup: Path | None) -> None:
-            if state.wanted:
-                state.wanted, state.prefers_file = replace(state.wanted, stats=change.path, without_file=False), True
-            self._read_file_again()
-            facts = [f"{change.path.name} {'needs no change' if change.before == change.after else 'is written'}"]
-            facts += ["so is the build's copy"] if write.build_copy else []
-            facts += [f"the old file is {backup.name}"] if backup else []
-            symbol, tone = ("!", "warn") if write.failing else ("✓", "good")
-            self._tell(f"{symbol} {'; '.join(facts)}.", tone)
-
-        start_job(self, "write", lambda _: write.apply(), written, self._show_error, "saving")
+        self._writer.rewrite(carry_over=True)
 
     def action_stats_side(self) -> None:
         self.state.prefers_file = not self.state.shows_file
@@ -462,86 +406,38 @@ class StatsScreen(Screen[None]):
 
     # The limit
 
-    def _set_limit(self, limit_kb: int | None, expect: Expect | None) -> None:
-        self.state.limits = replace(self.state.limits, own_kb=limit_kb, own_expect=expect)
-        self.view.show_limit()
-        self._show_status()
-
-    def _cut_at(self, limit_kb: int) -> None:
-        """A limit that is chosen for where it cuts is expected to cut."""
-        if costs := self.state.shown:
-            fits = limit_kb >= costs.check.ledger.smallest_limit_kb
-            self._set_limit(limit_kb, Expect.FITS if fits else Expect.OFFLOADS)
-
-    def _step(self, steps: int) -> None:
-        if costs := self.state.shown:
-            limits = self.state.limits.stepped(costs.check, steps)
-            self._set_limit(limits.own_kb, limits.own_expect)
-
     def action_stats_lower(self) -> None:
-        self._step(-1)
+        self._limit.step(-1)
 
     def action_stats_raise(self) -> None:
-        self._step(1)
+        self._limit.step(1)
 
     def action_stats_lower_much(self) -> None:
-        self._step(-10)
+        self._limit.step(-10)
 
     def action_stats_raise_much(self) -> None:
-        self._step(10)
+        self._limit.step(10)
 
     def action_stats_limit(self) -> None:
-        field = forms.limit_field(self.state.limits.own_kb)
-        ask_one(self, "Your limit", field, lambda limit_kb: self._set_limit(limit_kb, None))
+        self._limit.ask()
 
     def action_stats_smallest(self) -> None:
-        if costs := self.state.shown:
-            self._cut_at(costs.check.ledger.smallest_limit_kb)
+        self._limit.hold_all()
 
     def action_stats_through_row(self) -> None:
-        costs, table = self.state.shown, self.view.table
-        if costs is None or (row := table.current) is None:
-            return
-        if table.groups and (limit_kb := table.groups[row].limit_kb):
-            self._cut_at(limit_kb)
-        elif not table.groups and row < len(costs.check.plan.nodes):
-            self._cut_at(costs.check.ledger.limit_kb_through(row))
+        self._limit.hold_row()
 
     def action_stats_expect(self) -> None:
-        if opened := self.state.opened:
-            fits = self.state.limits.expect(opened.plan) is Expect.FITS
-            self._set_limit(self.state.limits.own_kb, Expect.OFFLOADS if fits else Expect.FITS)
-            self._tell(f"Your limit should {'offload some nodes' if fits else 'keep all on CUDA'}.")
-
-    def _layers_on_gpu(self) -> tuple[int, int] | None:
-        """And of how many. None, with a notice, where there are none."""
-        if (costs := self.state.shown) is None or not (total := count_layers(costs.layers)):
-            self._tell("The names of the nodes show no layers, such as /model/layers.0/.", "warn")
-            return None
-        limit = self.state.limits.in_force(costs.check.plan)
-        return layers_within(costs.layers, None if limit is None else limit // KIB), total
-
-    def _set_layers(self, layers: int | None) -> None:
-        if layers is not None and (costs := self.state.shown) and layers <= count_layers(costs.layers):
-            self._cut_at(limit_for_layers(costs.layers, layers))
+        self._limit.switch_expectation()
 
     def action_stats_layers(self) -> None:
-        if found := self._layers_on_gpu():
-            field = whole_number("Layers on the GPU", found[0], 0, found[1])
-            ask_one(self, f"The first N of {count(found[1], 'layer')}", field, self._set_layers)
+        self._limit.ask_layers()
 
     def action_stats_fewer_layers(self) -> None:
-        if (found := self._layers_on_gpu()) and (costs := self.state.shown):
-            # Layers that cost next to nothing share a limit with the one before.
-            below = layers_within(costs.layers, limit_for_layers(costs.layers, found[0]) - 1)
-            self._set_layers(below)
+        self._limit.one_layer_fewer()
 
     def action_stats_more_layers(self) -> None:
-        if found := self._layers_on_gpu():
-            if found[0] < found[1]:
-                self._set_layers(found[0] + 1)
-            else:
-                self.action_stats_smallest()
+        self._limit.one_layer_more()
 
     def _copy(self, text: str) -> None:
         self.app.copy_to_clipboard(text)
@@ -558,7 +454,7 @@ class StatsScreen(Screen[None]):
 
     def action_stats_assignment(self) -> None:
         opened, costs = self.state.opened, self.state.shown
-        if (found := self._layers_on_gpu()) is None or opened is None or costs is None:
+        if (found := self._limit.layers_on_gpu()) is None or opened is None or costs is None:
             return
 
         def assigned(assignment: LayerAssignment | str) -> None:
