@@ -88,6 +88,8 @@ async def test_the_table_sorts_and_filters(demo):
         assert "LayerNormalization · missing" in panel.status_line
         await panel.press("escape", "slash", *"cpu great", "enter")
         assert [(row.name, row.place) for row in map(table.node_at, table.rows)] == [("is_long", "CPU shape")]
+        await panel.press("escape", "slash", *"mat", "enter")
+        assert {table.node_at(row).op_type for row in table.rows} == {"MatMul"}
 
 
 async def test_files_change_only_after_the_difference_is_accepted(demo):

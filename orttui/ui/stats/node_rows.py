@@ -59,17 +59,18 @@ class NodeRows:
         return NodeRow(str(row + 1), name, node.op_type, node.scope, cost, match, place, node.key)
 
     def _searchable(self, row: int) -> str:
-        match = self._match(row).replace("renamed", "renamed missing")
         if row >= self._nodes:
-            return f"{self._name(row)} {match}".lower()
+            return self._name(row).lower()
         node = self.check.plan.nodes[row]
-        return f"{node.key} {node.op_type} {node.scope} {match} {_SHORT_REASONS.get(node.support, '')}".lower()
+        return f"{node.key} {node.op_type} {node.scope} {_SHORT_REASONS.get(node.support, '')}".lower()
 
     def _whatever_the_limit(self, words: tuple[str, ...], sort: str) -> list[int]:
         if self._chosen is None or self._chosen[:2] != (words, sort):
             rows = list(range(len(self._costs)))
             for word in words:
-                rows = [row for row in rows if word in self._searchable(row)]
+                # Only a whole word names a match, or "mat" for MatMul would find every matched row.
+                matches = {word, "renamed"} if word == "missing" else {word}
+                rows = [row for row in rows if self._match(row) in matches or word in self._searchable(row)]
             keys: dict[str, Callable[[int], int | str | tuple[bool, str]]] = {
                 "cost": lambda row: -self._costs[row],
                 "name": lambda row: self._name(row).lower(),
