@@ -192,8 +192,8 @@ class TestRun:
             report.problems += self._vanished + newly_skipped(report.results, self._earlier)
             report.problems += over_timeout(report.results, self.catalog, options) + self._judge.problems()
             history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
-        if report.state is RunState.FINISHED and not report.errors:
-            plan_next_run(replace(context, catalog=self.catalog), selection, report.results)
+        if report.state is RunState.FINISHED and not report.errors and self.catalog is context.catalog:
+            plan_next_run(context, selection, report.results)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
         return report

@@ -148,14 +148,7 @@ def programs_in(names):
     return {re.match(r"p\d*", f"{name}p")[0] for name in names}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ORTTUI_TEST_SEEDS", 8))))
-def test_each_program_is_red_just_when_ctest_fails_it(tmp_path, seed):
-    dice, project = random.Random(seed), Registered(tmp_path)
-    names = [name for number in range(PROGRAMS) for name in register(project, f"p{number}", dice)]
-    if dice.random() < 0.5:
-        project.write("build/CTestCustom.cmake", f"set(CTEST_CUSTOM_TESTS_IGNORE {' '.join(dice.sample(names, 3))})")
-    theirs = project.ctest("-j4")
-    failed = programs_in(re.findall(r"- (\S+) \(", theirs.stdout.partition("The following tests FAILED")[2]))
+def check_run(project, failed, status):
     for made in project.build.glob("*.made"):
         made.unlink()
     ours = project.run("-j", 4)
@@ -175,4 +168,16 @@ def test_each_program_is_red_just_when_ctest_fails_it(tmp_path, seed):
         )
         print([error for error in ours.json["errors"] if programs_in([error["binary"]]) == {name}])
     assert red == failed
-    assert bool(ours.status) == bool(theirs.returncode)
+    assert bool(ours.status) == bool(status)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ORTTUI_TEST_SEEDS", 8))))
+def test_each_program_is_red_just_when_ctest_fails_it(tmp_path, seed):
+    dice, project = random.Random(seed), Registered(tmp_path)
+    names = [name for number in range(PROGRAMS) for name in register(project, f"p{number}", dice)]
+    if dice.random() < 0.5:
+        project.write("build/CTestCustom.cmake", f"set(CTEST_CUSTOM_TESTS_IGNORE {' '.join(dice.sample(names, 3))})")
+    theirs = project.ctest("-j4")
+    failed = programs_in(re.findall(r"- (\S+) \(", theirs.stdout.partition("The following tests FAILED")[2]))
+    for _ in range(2):  # the second time it has listings, times and a head start
+        check_run(project, failed, theirs.returncode)

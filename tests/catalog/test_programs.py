@@ -28,6 +28,15 @@ def test_a_program_that_cannot_be_followed_is_one_row_judged_as_ctest_would(shop
     assert shop.run("-f", "A.Two").column("outcome") == {"good": "pass"}
 
 
+def test_a_case_that_ended_before_its_program_turned_out_to_be_one_row(shop):
+    path = shop.program("t", "main printer dots", "A.One", "A.Two")
+    shop.add("t.A.One", path, "--gtest_filter=A.One", REQUIRED_FILES="nothing.onnx")
+    shop.add("t.A.Two", path, "--gtest_filter=A.Two")
+    for _ in range(2):
+        done = shop.run()
+        assert done.status == 1 and set(done.column("outcome").values()) == {"error", "pass"}
+
+
 def test_running_it_again_whole_does_not_wipe_out_its_first_failure(shop):
     shop.gtest("t", "main printer dots", "A.T unless tried; make tried; fail once")
     done = shop.run()
