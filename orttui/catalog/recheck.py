@@ -11,6 +11,8 @@ from orttui.system.files import stamp
 
 # The run takes the processors.
 _PATIENCE = 4
+# A test that ends its process, as with exit(77), tells nothing about the printer, so a few others are tried too.
+_MOST_PROBES = 8
 
 
 class Recheck:
@@ -22,7 +24,7 @@ class Recheck:
         self._before = dict(self._listed.listings) if self._listed else {}
         self._now = {name: self._before[name] for name in (self._listed.just_asked if self._listed else ())}
         self._locks = {name: threading.Lock() for name in self._before}
-        self._probed: set[str] = set()
+        self._probed: dict[str, list[str]] = {name: [] for name in self._before}
         self._wanted: list[Binary] = []
         self._thread: threading.Thread | None = None
 
@@ -59,8 +61,9 @@ class Recheck:
             return None
         self._fresh(found)
         with self._locks[found.name]:
-            if unseen and found.name not in self._probed:
-                self._probed.add(found.name)
+            probed = self._probed[found.name]
+            if unseen and unseen not in probed and len(probed) < _MOST_PROBES:
+                probed.append(unseen)
                 self._now[found.name] = self._question(found).after_silence(self._now[found.name], unseen, self._cancel)
             listing = self._now[found.name]
         if "error" in listing or stamp(found.path) != found.stamps[0]:

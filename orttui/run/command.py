@@ -9,6 +9,8 @@ from orttui.model.filter import compact_patterns
 from orttui.model.names import is_disabled
 from orttui.model.options import MAX_SEED, RunOptions
 
+RUN_DISABLED = "--gtest_also_run_disabled_tests"
+
 
 def _filter(binary: Binary, names: Sequence[str]) -> str:
     launch = binary.launch_of(names[0])
@@ -26,7 +28,7 @@ def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOp
     if not any("gtest_random_seed=" in word for word in (*launch.command, *words)):
         words.append(f"--gtest_random_seed={(seed - 1) % MAX_SEED + 1}")
     if any(map(is_disabled, names)):
-        words.append("--gtest_also_run_disabled_tests")
+        words.append(RUN_DISABLED)
     if (repeat := max(launch.repeat, given.repeat)) > 1:
         words.append(f"--gtest_repeat={repeat}")
     if options.shuffle:

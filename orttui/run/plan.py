@@ -39,6 +39,8 @@ class Unit:
     filter_size: int = 0
     own_process: bool = False
     exclusive: bool = False
+    only_disabled: bool = False
+    """All that a registration runs, and all disabled. Its process is started just to see how that ends."""
 
     def seconds(self, guess: float) -> float:
         return self.known_seconds + self.unknown_tests * guess
@@ -158,7 +160,8 @@ def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, gu
     work = sum(map(seconds.__getitem__, group))
     start = max(group[0].binary.start_seconds, _SHORTEST_START_SECONDS)
     launch = group[0].launch
-    if launch.serial or launch.locks or not (busy_for or idle):
+    if launch.serial or launch.locks or 2 * max(launch.processors, 1) > len(busy_for) + idle + 1:
+        # No second process of it could run beside this one.
         target = work
     else:
         share = _fair_share(sum(seconds.values()), [*busy_for, *[0.0] * idle])

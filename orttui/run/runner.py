@@ -19,7 +19,7 @@ from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
 from orttui.run.batch import CANCELLED, NOT_BUILT, BatchEvent, BatchRun, CasesNow
 from orttui.run.capture import Notices
-from orttui.run.command import invocation
+from orttui.run.command import RUN_DISABLED, invocation
 from orttui.run.custom_commands import run_custom_commands
 from orttui.run.head_start import HeadStart
 from orttui.run.output_store import OutputStore, OutputWriter
@@ -63,7 +63,23 @@ def _names_in(batch: list[Unit]) -> list[str]:
 def _may_start_early(batch: list[Unit]) -> bool:
     """Whether its program can be held, and nothing has to come before it or keep away from it."""
     binary, launch = batch[0].binary, batch[0].launch
-    return binary.is_gtest and not (binary.needs_quiet or launch.requires or launch.required_files or launch.refusal)
+    must_wait = binary.needs_quiet or launch.requires or launch.required_files or launch.refusal
+    return binary.is_gtest and not (must_wait or batch[0].only_disabled)
+
+
+def _only_disabled(binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
+    """CTest starts a registration that has no test to run, and fails it if that process ends badly."""
+    units = {}
+    for name, seed in seeds.items():
+        launch = binary.launch_of(name)
+        if binary.is_registered(name) and not launch.disabled:
+            units[id(launch)] = Unit(
+                binary, launch, [name], seed, None, unknown_tests=1, own_process=True, only_disabled=True
+            )
+    for name in binary.names if units else ():
+        if not is_disabled(name):
+            units.pop(id(binary.launch_of(name)), None)
+    return list(units.values())
 
 
 class Runner:
@@ -151,13 +167,17 @@ class Runner:
     def _plan(self) -> list[Unit]:
         context = self._context
         runnable: dict[Binary, dict[str, int]] = {}
+        disabled: dict[Binary, dict[str, int]] = {}
         for test, seed in list(self._open.items()):
             binary = context.catalog.by_name[test.binary]
             if result := self._without_running(binary, test):
                 self._conclude(result)
+                if result.outcome is Outcome.DISABLED:
+                    disabled.setdefault(binary, {})[test.name] = seed
             else:
                 runnable.setdefault(binary, {})[test.name] = seed
-        return [unit for binary, seeds in runnable.items() for unit in self._units(binary, seeds)]
+        units = [unit for binary, seeds in runnable.items() for unit in self._units(binary, seeds)]
+        return units + [unit for binary, seeds in disabled.items() for unit in _only_disabled(binary, seeds)]
 
     def _units(self, binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
         context, options = self._context, self._context.options
@@ -231,9 +251,35 @@ class Runner:
         (unit,) = self._units(batch[0].binary, {test.name: batch[0].seed})
         return replace(unit, own_process=True, exclusive=test in self._short_of_memory)
 
+    def _batch_run(
+        self,
+        binary: Binary,
+        names: list[str],
+        call: Invocation,
+        emit: Callable[[BatchEvent], object],
+        writer: OutputWriter,
+    ) -> BatchRun:
+        context = self._context
+        timeout, notices, cancel = context.options.timeout, context.notices, context.cancel
+        return BatchRun(
+            binary, names, call, timeout, emit, writer, notices, cancel, context.head_start, context.cases_now
+        )
+
+    def _run_only_disabled(self, unit: Unit, number: int, writer: OutputWriter) -> None:
+        def take(event: BatchEvent) -> None:
+            if isinstance(event, Result) and event.outcome in FAILING:
+                self._emit(RunError(unit.binary.name, f"with only disabled tests, {event.note}", event.excerpt))
+
+        call = self._call(unit, unit.names, number)
+        call = call._replace(command=[word for word in call.command if word != RUN_DISABLED])
+        self._batch_run(replace(unit.binary, is_gtest=False), unit.names, call, take, writer).run()
+
     def _run_batch(self, batch: list[Unit], number: int, writer: OutputWriter) -> tuple[list[Unit], int, float]:
         context, binary, seed = self._context, batch[0].binary, batch[0].seed
         names = _names_in(batch)
+        if batch[0].only_disabled:
+            self._run_only_disabled(batch[0], number, writer)
+            return [], 0, 0.0
         if broken := batch[0].launch.requires & self._broken_fixtures:
             for name in names:
                 note = f"the set-up of its CTest fixture {min(broken)} failed"
@@ -267,11 +313,7 @@ class Runner:
                 self._conclude(event)
 
         def start(chosen: list[str], emit: Callable[[BatchEvent], object]) -> BatchRun:
-            call = self._call(batch[0], chosen, number)
-            timeout, notices, cancel = context.options.timeout, context.notices, context.cancel
-            return BatchRun(
-                binary, chosen, call, timeout, emit, writer, notices, cancel, context.head_start, context.cases_now
-            )
+            return self._batch_run(binary, chosen, self._call(batch[0], chosen, number), emit, writer)
 
         run = start(names, take)
         left = run.run()

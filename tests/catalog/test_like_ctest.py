@@ -132,7 +132,10 @@ def register(project, name, dice):
     names = []
     if kind != "cases":
         names.append(name)
-        project.add(name, path, *dice.sample(FLAGS, dice.choice((0, 0, 1, 2))), **properties(dice, hangs), **needs)
+        flags = dice.sample(FLAGS, dice.choice((0, 0, 1, 2)))
+        # With its set-up among its own cases, the verdict would depend on the order of two suites.
+        flags += ["--gtest_filter=A.*"] if fixture else []
+        project.add(name, path, *flags, **properties(dice, hangs), **needs)
     for case in CASES if kind != "whole" else ():
         if (fixture and case == "B.One") or dice.random() < 0.7:
             names.append(f"{name}.{case}")

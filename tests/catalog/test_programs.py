@@ -37,6 +37,26 @@ def test_a_case_that_ended_before_its_program_turned_out_to_be_one_row(shop):
         assert done.status == 1 and set(done.column("outcome").values()) == {"error", "pass"}
 
 
+def test_a_case_that_leaves_early_does_not_hide_that_the_printer_is_the_programs_own(shop):
+    path = shop.program("t", "main printer dots", "A.Leaves exit 77", "B.Passes")
+    shop.add("t.A.Leaves", path, "--gtest_filter=A.Leaves", SKIP_RETURN_CODE="77")
+    shop.add("t.B.Passes", path, "--gtest_filter=B.Passes", DEPENDS="t.A.Leaves")
+    done = shop.run("-j", 1)
+    assert (done.status, done.column("outcome")["t.B.Passes"]) == (0, "pass")
+
+
+@pytest.mark.parametrize("arguments", [(), ("--gtest_filter=A.DISABLED_Off",)])
+@pytest.mark.parametrize("status", [0, 5])
+def test_a_registration_with_only_disabled_tests_is_still_started(shop, arguments, status):
+    shop.add("t", shop.program("t", f"last make ended; exit {status}", "A.DISABLED_Off make ran"), *arguments)
+    shop.gtest("other", "B.One", "B.DISABLED_Off", "last make other-ended")
+    done = shop.run()
+    assert (done.status, done.tests["A.DISABLED_Off"]["outcome"]) == (int(bool(status)), "disabled")
+    assert ("with only disabled tests, the process exited with status 5" in done.errors) == bool(status)
+    assert [len(shop.lines(name)) for name in ("ran", "ended", "other-ended")] == [0, 1, 1]
+    assert bool(shop.ctest().returncode) == bool(status)
+
+
 def test_running_it_again_whole_does_not_wipe_out_its_first_failure(shop):
     shop.gtest("t", "main printer dots", "A.T unless tried; make tried; fail once")
     done = shop.run()

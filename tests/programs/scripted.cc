@@ -12,7 +12,6 @@
 namespace {
 
 bool spoiled = false;
-int runs = 0;
 std::set<std::string> marks;
 
 // Prints a chosen few of gtest's lines.
@@ -30,6 +29,11 @@ struct Terse : testing::EmptyTestEventListener {
   }
   std::string kind;
 };
+
+std::string CurrentTest() {
+  const testing::TestInfo* test = testing::UnitTest::GetInstance()->current_test_info();
+  return std::string(test->test_suite_name()) + "." + test->name();
+}
 
 void Follow(const std::string& steps) {
   std::istringstream all(steps);
@@ -50,7 +54,7 @@ void Follow(const std::string& steps) {
     if (verb == "need") ASSERT_TRUE(std::ifstream(text).good()) << text << " is missing";
     if (verb == "unless" && std::ifstream(text).good()) return;
     if (verb == "if" && !std::ifstream(text).good()) return;
-    if (verb == "again" && runs++ == 0) return;
+    if (verb == "again" && marks.insert("ran " + CurrentTest()).second) return;
     if (verb == "env") {
       const char* value = getenv(text.substr(0, text.find('=')).c_str());
       EXPECT_EQ(value ? value : "", text.substr(text.find('=') + 1));
