@@ -192,3 +192,16 @@ def test_a_variant_that_lacks_most_tests_is_shown_last():
     matrix = Matrix(["cpu", "minimal", "cuda"], [True, False, False], [], [(has, lacks, has)] * 3, [])
     assert matrix.shown(set()).variants == ["cpu", "cuda", "minimal"]
     assert matrix.shown({"cuda"}).cells[0] == (has, lacks)
+
+
+async def test_the_label_of_the_focused_field_is_lit(zoo):
+    def lit(selector):
+        return [str(label.content) for label in user.app.screen.query(selector) if label.styles.text_style.bold]
+
+    async with opened(zoo.root) as user:
+        await user.press("slash")
+        assert len(lit("SearchBar > Static")) == 1
+        await user.press("escape")
+        assert lit("SearchBar > Static") == []
+        await user.press("O", "down", "down")
+        assert lit(".field > Static") == ["Retries"]
