@@ -133,8 +133,9 @@ class Targets:
             return set()
         products = self._users.get(path, [])
         fresh = [one for one in products if (self._checkout.stamp(one) or [0])[0] >= saved[0]]
-        stale = self._made_from([one for one in products if one not in fresh])
-        return set(self._tests_among(stale)).difference(self._tests_among(self._made_from(fresh)) if stale else ())
+        if not (stale := [one for one in products if one not in fresh]):
+            return set()
+        return set(self._tests_among(self._made_from(stale))) - set(self._tests_among(self._made_from(fresh)))
 
     def built_from(self, path: str) -> Built | None:
         """None if no target is known to use the file."""

@@ -9,8 +9,6 @@ from orttui.model.filter import compact_patterns
 from orttui.model.names import is_disabled
 from orttui.model.options import MAX_SEED, RunOptions
 
-RUN_DISABLED = "--gtest_also_run_disabled_tests"
-
 
 def _filter(binary: Binary, names: Sequence[str]) -> str:
     launch = binary.launch_of(names[0])
@@ -19,7 +17,7 @@ def _filter(binary: Binary, names: Sequence[str]) -> str:
     return ":".join(compact_patterns(names, binary.suite_sizes))
 
 
-def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOptions) -> list[str]:
+def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOptions, run_disabled: bool) -> list[str]:
     launch, given = binary.launch_of(names[0]), read_flags(options.arguments)
     words = list(given.others)
     # Never --gtest_flagfile: a gtest linked with Abseil ignores it and runs everything.
@@ -27,8 +25,8 @@ def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOp
         words.append(f"--gtest_filter={text}")
     if not any("gtest_random_seed=" in word for word in (*launch.command, *words)):
         words.append(f"--gtest_random_seed={(seed - 1) % MAX_SEED + 1}")
-    if any(map(is_disabled, names)):
-        words.append(RUN_DISABLED)
+    if run_disabled and any(map(is_disabled, names)):
+        words.append("--gtest_also_run_disabled_tests")
     if (repeat := max(launch.repeat, given.repeat)) > 1:
         words.append(f"--gtest_repeat={repeat}")
     if options.shuffle:
@@ -43,6 +41,8 @@ def invocation(
     seed_variables: Sequence[str],
     options: RunOptions,
     share: Mapping[str, str],
+    *,
+    run_disabled: bool = True,
 ) -> Invocation:
     """The whole command, from the launcher on. `share` holds the variables that give it its GPU and threads."""
     launch = binary.launch_of(names[0])
@@ -52,7 +52,7 @@ def invocation(
     own = dict(launch.environment)
     changes |= {name: value for name, value in offered.items() if name not in own}
     if binary.is_gtest:
-        words = _gtest_words(binary, names, seed, options)
+        words = _gtest_words(binary, names, seed, options, run_disabled)
     else:
         words = [word for word in options.arguments if binary.note or not is_gtest_flag(word)]
     return Invocation([native(word) for word in (*options.launcher, *launch.command, *words)], launch.folder, changes)

@@ -159,13 +159,13 @@ def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, gu
     group = max(groups.values(), key=lambda units: sum(map(seconds.__getitem__, units)))
     work = sum(map(seconds.__getitem__, group))
     start = max(group[0].binary.start_seconds, _SHORTEST_START_SECONDS)
-    launch = group[0].launch
-    if launch.serial or launch.locks or 2 * max(launch.processors, 1) > len(busy_for) + idle + 1:
+    launch, workers = group[0].launch, len(busy_for) + idle + 1
+    if launch.serial or launch.locks or 2 * max(launch.processors, 1) > workers:
         # No second process of it could run beside this one.
         target = work
     else:
         share = _fair_share(sum(seconds.values()), [*busy_for, *[0.0] * idle])
-        target = _target_seconds(group, share, start, guess, len(busy_for) + idle + 1)
+        target = _target_seconds(group, share, start, guess, workers)
         # A remainder shorter than a start-up isn't worth a process of its own.
         if target == share and not idle and work - share < start:
             target = work

@@ -19,7 +19,7 @@ from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
 from orttui.run.batch import CANCELLED, NOT_BUILT, BatchEvent, BatchRun, CasesNow
 from orttui.run.capture import Notices
-from orttui.run.command import RUN_DISABLED, invocation
+from orttui.run.command import invocation
 from orttui.run.custom_commands import run_custom_commands
 from orttui.run.head_start import HeadStart
 from orttui.run.output_store import OutputStore, OutputWriter
@@ -69,16 +69,14 @@ def _may_start_early(batch: list[Unit]) -> bool:
 
 def _only_disabled(binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
     """CTest starts a registration that has no test to run, and fails it if that process ends badly."""
+    has_a_test = {id(binary.launch_of(name)) for name in binary.names if not is_disabled(name)}
     units = {}
     for name, seed in seeds.items():
         launch = binary.launch_of(name)
-        if binary.is_registered(name) and not launch.disabled:
+        if binary.is_registered(name) and not launch.disabled and id(launch) not in has_a_test:
             units[id(launch)] = Unit(
                 binary, launch, [name], seed, None, unknown_tests=1, own_process=True, only_disabled=True
             )
-    for name in binary.names if units else ():
-        if not is_disabled(name):
-            units.pop(id(binary.launch_of(name)), None)
     return list(units.values())
 
 
@@ -127,7 +125,8 @@ class Runner:
         context = self._context
         gpu = pinning(context.gpus[worker % len(context.gpus)]) if len(context.gpus) > 1 else {}
         share = {**context.thread_limits, **gpu}
-        return invocation(unit.binary, names, unit.seed, context.seed_variables, context.options, share)
+        variables, options = context.seed_variables, context.options
+        return invocation(unit.binary, names, unit.seed, variables, options, share, run_disabled=not unit.only_disabled)
 
     def _run_custom(self, launches: Sequence[Launch], variable: str) -> bool:
         context = self._context
@@ -271,7 +270,6 @@ class Runner:
                 self._emit(RunError(unit.binary.name, f"with only disabled tests, {event.note}", event.excerpt))
 
         call = self._call(unit, unit.names, number)
-        call = call._replace(command=[word for word in call.command if word != RUN_DISABLED])
         self._batch_run(replace(unit.binary, is_gtest=False), unit.names, call, take, writer).run()
 
     def _run_batch(self, batch: list[Unit], number: int, writer: OutputWriter) -> tuple[list[Unit], int, float]:

@@ -59,6 +59,7 @@ class KeyQueue:
     async def _follow_the_focus(self) -> None:
         """What a key sets off, such as a field's submitting, may close a dialog or open another."""
         passed: list[DOMNode] = []
-        while passed != (passed := self._way_up()):
-            for node in passed:
+        while (way := self._way_up()) != passed:
+            for node in way:
                 await _catch_up(node)
+            passed = way
