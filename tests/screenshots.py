@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from orttui.workspace.triage import TriageRequest
+from orttui.triage.triage import TriageRequest
 from tests.conftest import SHARED
 from tests.support.command import orttui
 from tests.support.programs import demo_root

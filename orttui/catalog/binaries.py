@@ -9,13 +9,12 @@ from orttui.catalog.environment import steers_gtest
 from orttui.catalog.executables import links_gtest
 from orttui.catalog.gtest_flags import GtestFlags, read_flags
 from orttui.model.binary import Binary, Launch
-from orttui.model.late_regex import late_regex
 from orttui.model.names import is_disabled
-from orttui.system.programs import is_executable, program_stamps
+from orttui.system.programs import is_executable
 
 # What gtest_discover_tests and gtest_add_tests register: one case, or one case with its parameters.
-_ONE_CASE = late_regex(r"(\*/)?[^*?:.\-]+(/\*)?\.[^*?:\-]+(/\*)?")
-_NOT_BUILT = late_regex(r"_NOT_BUILT(-\w+)?$")
+_ONE_CASE = re.compile(r"(\*/)?[^*?:.\-]+(/\*)?\.[^*?:\-]+(/\*)?")
+_NOT_BUILT = re.compile(r"_NOT_BUILT(-\w+)?$")
 # Both add this pattern to see skips, which orttui reads itself.
 _GTEST_SKIP = r"\[  SKIPPED \]"
 
@@ -176,12 +175,3 @@ def not_registered(programs: list[Path], entries: list[Registration]) -> list[Pa
     words = {word for entry in entries for word in entry.launch.command[1:] if "gtest_" not in word[:8]}
     named = {name for word in words for name in re.split(r"""[\s/\\=;'"]""", word)}
     return [path for path in programs if path.name not in named and path.resolve() not in targets]
-
-
-def stamped(binaries: list[Binary]) -> list[Binary]:
-    stamps = program_stamps({binary.path for binary in binaries})
-    for binary in binaries:
-        binary.stamps = stamps[binary.path]
-        binary.built = bool(binary.stamps[0])
-        binary.names, binary.places = [binary.name], [("", 0)]
-    return binaries

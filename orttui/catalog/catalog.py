@@ -1,46 +1,21 @@
 """Every test of a build."""
 
-from collections.abc import Collection, Container, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from orttui.catalog.stamps import Stamps, stamps_of
 from orttui.model.binary import Binary, Launch
 from orttui.model.events import RunError
-from orttui.model.filter import Filter
 from orttui.model.machine import Problem
 from orttui.model.tests import TestCase, TestId
-from orttui.model.text import count
-from orttui.system.files import Stamp
-from orttui.system.programs import program_stamps
-
-_NAMES_SHOWN = 6
-
-
-def some_names(names: Collection[str]) -> str:
-    shown = ", ".join(list(names)[:_NAMES_SHOWN])
-    return f"{shown} and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else shown
-
-
-def positive_patterns(text: str) -> list[str]:
-    """Those of a filter that name some tests, and so not `*`."""
-    return [pattern for pattern in text.partition("-")[0].split(":") if pattern.strip("*.")]
-
-
-def unmet_patterns(text: str, binaries: list[Binary]) -> list[Filter]:
-    """Those that match no test that CTest runs, and so can only mean tests that it does not."""
-
-    def is_met(pattern: Filter) -> bool:
-        return any(
-            any(map(one.is_registered, pattern.select(one.names + one.unlisted if one.unfollowed else one.names)))
-            for one in binaries
-            if one.registered
-        )
-
-    return [pattern for pattern in map(Filter, positive_patterns(text)) if not is_met(pattern)]
+from orttui.model.text import count, some_names
 
 
 @dataclass
 class Catalog:
+    """The binaries of a build, each with its tests."""
+
     binaries: list[Binary] = field(default_factory=list)
     ctest_failure: str = ""
     before: tuple[Launch, ...] = ()
@@ -49,6 +24,27 @@ class Catalog:
     preset_problems: tuple[Problem, ...] = ()
     filtered_by: str = ""
     """The test preset whose filter has left registrations out."""
+
+    def with_cases(
+        self, cases: Iterable[TestCase], labels_of: Callable[[TestId], Iterable[str]] = lambda test: ()
+    ) -> "Catalog":
+        """A catalog of just these tests. Those that it lacks are known only from the source or from a log."""
+        by_binary: dict[str, dict[str, TestCase]] = {}
+        for case in cases:
+            by_binary.setdefault(case.binary, {})[case.name] = case
+        binaries = []
+        for name, own in by_binary.items():
+            known = self.by_name.get(name) or Binary(name, Launch(("",), ""))
+            labelled = {
+                test: known.launch._replace(labels=frozenset(labels))
+                for test, case in own.items()
+                if name not in self.by_name and (labels := labels_of(case.id))
+            }
+            places = [(case.file, case.line) for case in own.values()]
+            binaries.append(
+                replace(known, names=list(own), places=places, case_launches=known.case_launches | labelled)
+            )
+        return replace(self, binaries=binaries)
 
     @cached_property
     def by_name(self) -> dict[str, Binary]:
@@ -67,10 +63,23 @@ class Catalog:
     def is_registered(self, test: TestId) -> bool:
         return self.by_name[test.binary].is_registered(test.name)
 
-    def stamps_now(self) -> dict[str, tuple[Stamp, ...]]:
-        """By binary, as the programs are on disk, which may be newer than the listing."""
-        stamps = program_stamps({binary.path for binary in self.binaries})
-        return {binary.name: stamps[binary.path] for binary in self.binaries}
+    def stamps_now(self) -> Stamps:
+        """As the programs are on disk, which may be newer than the listing."""
+        return stamps_of(self.binaries)
+
+    @cached_property
+    def registered_total(self) -> int:
+        """The number of tests in a whole run."""
+        return sum(len(binary.names) - len(binary.left_out) for binary in self.binaries if binary.registered)
+
+    @cached_property
+    def binaries_by_file(self) -> dict[str, set[str]]:
+        """The binaries that have tests of a source file, by its path as their programs list it."""
+        found: dict[str, set[str]] = {}
+        for binary in self.binaries:
+            for file in {file for file, _ in binary.places}:
+                found.setdefault(file, set()).add(binary.name)
+        return found
 
     @property
     def errors(self) -> list[RunError]:
@@ -85,10 +94,10 @@ class Catalog:
         properties: dict[str, dict[str, None]] = {}
         reasons: dict[str, list[str]] = {}
         for binary in binaries:
-            for launch in (binary.launch, *binary.case_launches.values()):
+            for launch in binary.launches:
                 for name in launch.not_honoured:
                     properties.setdefault(name, {})[binary.name] = None
-            if binary.unfollowed:
+            if binary.unlistable:
                 reasons.setdefault(binary.note, []).append(binary.name)
         return [
             *self.preset_problems,
@@ -97,14 +106,16 @@ class Catalog:
                 for name, users in properties.items()
             ),
             *(
-                Problem("one-row", f"{some_names(names)}: run as one row and judged as CTest would, since {reason}.")
+                Problem("one-row", f"{some_names(names)}: run as one row and judged as CTest would, because {reason}.")
                 for reason, names in reasons.items()
             ),
         ]
 
-    def left_out(self, selected: Container[str] = ()) -> list[Problem]:
-        """Names the built tests that CTest does not run, but for the `selected` programs."""
-        names = [binary.name for binary in self.binaries if not binary.registered and binary.name not in selected]
-        names += [f"{count(len(one.left_out), 'case')} of {one.name}" for one in self.binaries if one.left_out]
+    def left_out(self) -> list[Problem]:
+        """Names the built tests that CTest does not run."""
+        names = [binary.name for binary in self.binaries if not binary.registered]
+        names += [
+            f"{count(len(binary.left_out), 'case')} of {binary.name}" for binary in self.binaries if binary.left_out
+        ]
         message = f"A whole run leaves out what CTest does not run: {', '.join(names)}."
         return [Problem("unregistered", message, "Ask for them with --binary or a filter.")] if names else []

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,8 +48,6 @@ class Registration(NamedTuple):
 
 
 def _show(ctest: str, build: Build, flags: Sequence[str], base: Mapping[str, str], preamble: str = "") -> Answer:
-    import tempfile  # a cached answer spares this slow import
-
     custom = next(filter(Path.is_file, (build.folder / name for name in CUSTOM_FILES)), None)
     # CTest writes logs where it runs, so it runs outside the build, which may be read-only.
     try:
@@ -124,7 +124,7 @@ def ask_ctest(build: Build, flags: Sequence[str], base: Mapping[str, str], earli
         return {"tests": [], "before": [], "after": [], "ignored": [], "timeout": None}
     search_path = base.get("PATH", os.environ.get("PATH", ""))
     subject, freshness = (str(build.folder), build.config, tuple(flags)), search_path
-    known: Answer | None = earlier if earlier and "inputs" in earlier else cache.load("ctest", subject, freshness)
+    known = earlier if earlier and "inputs" in earlier else cache.load("ctest", subject, freshness, Answer)
     if known and _is_current(known):
         return known
     # Stamped first, so that a file which changes meanwhile is read again next time.
@@ -230,8 +230,6 @@ def dependency_cycle(entries: list[Registration]) -> str:
     ordered = [entry for entry in entries if entry.launch.depends or entry.launch.requires or entry.launch.cleans_up]
     if not ordered:
         return ""
-    from graphlib import CycleError, TopologicalSorter
-
     # A fixture stands between its tests as two steps, which keeps the graph as small as the list.
     order: TopologicalSorter[str | tuple[str, str]] = TopologicalSorter()
     for name, launch in entries:

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from orttui.detect.build import Build
-from orttui.model.late_regex import late_regex
 from orttui.system.files import Stamp, stamp
 
 TESTFILE = "CTestTestfile.cmake"
@@ -12,9 +11,9 @@ CUSTOM_FILES = ("CTestCustom.cmake", "CTestCustom.ctest")
 SETTINGS_FILES = ("CTestConfiguration.ini", "DartConfiguration.tcl")
 
 # Quoted text and comments are skipped whole, so that nothing in them is taken for a command.
-_WORD = late_regex(r'#[^\n]*|\[(=*)\[.*?\]\1\]|"(?:[^"\\]|\\.)*"|\b(\w+)[ \t]*\(', re.DOTALL)
-_PATH_ARGUMENT = late_regex(r'\s*(?:EXISTS\s+)?"([^"\\$;]+)"\s*\)')
-_CONFIG_TEST = late_regex(r'\s*(?:CTEST_CONFIGURATION_TYPE|"\$\{CTEST_CONFIGURATION_TYPE\}") MATCHES "[^"]*"\s*\)')
+_WORD = re.compile(r'#[^\n]*|\[(=*)\[.*?\]\1\]|"(?:[^"\\]|\\.)*"|\b(\w+)[ \t]*\(', re.DOTALL)
+_PATH_ARGUMENT = re.compile(r'\s*(?:EXISTS\s+)?"([^"\\$;]+)"\s*\)')
+_CONFIG_TEST = re.compile(r'\s*(?:CTEST_CONFIGURATION_TYPE|"\$\{CTEST_CONFIGURATION_TYPE\}") MATCHES "[^"]*"\s*\)')
 # What these do follows from their own text.
 _PLAIN = frozenset({"add_test", "set_tests_properties", "set_directory_properties", "set", "list", "else", "endif"})
 

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from orttui.model.binary import Launch
+from orttui.model.binary import Launch
 
 # These change gtest's output or drop tests.
 _PREFIXES = ("GTEST_", "TESTBRIDGE_")
@@ -29,7 +28,7 @@ def steers_gtest(name: str) -> bool:
     return _is_gtests(name) and name not in _HARMLESS
 
 
-def environment_changes(launch: "Launch", extra: Mapping[str, str], *, is_gtest: bool) -> dict[str, str | None]:
+def environment_changes(launch: Launch, extra: Mapping[str, str], *, is_gtest: bool) -> dict[str, str | None]:
     """How the test's environment differs from orttui's own. None unsets a variable."""
     changes: dict[str, str | None] = dict.fromkeys(filter(_is_gtests, os.environ))
     for name, value in (*launch.environment, *extra.items()):

@@ -22,11 +22,11 @@ _LIBRARY = re.compile(rf"(?:{'|'.join(map(re.escape, LIBRARY_SUFFIXES))})(?:\.|$
 
 def links_gtest(path: Path) -> bool:
     freshness = stamp(path)
-    known = cache.load("links-gtest", str(path), freshness)
+    known = cache.load("links-gtest", str(path), freshness, bool)
     if known is None:
         known = is_native(path) and holds_any(path, _SIGNS)
         cache.store("links-gtest", str(path), freshness, known)
-    return bool(known)
+    return known
 
 
 def _executables(folder: str, skipped: frozenset[str], depth: int) -> Iterator[Path]:

@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from orttui.catalog.binaries import from_program, from_registrations, not_registered, stamped
-from orttui.catalog.catalog import Catalog, some_names
+from orttui.build.targets import BuildTargets
+from orttui.catalog.binaries import from_program, from_registrations, not_registered
+from orttui.catalog.catalog import Catalog
 from orttui.catalog.ctest import Answer, Registration, ask_ctest, dependency_cycle, registrations
 from orttui.catalog.environment import native
 from orttui.catalog.executables import find_gtest_programs
+from orttui.catalog.stamps import stamps_of
 from orttui.detect.build import Build
 from orttui.detect.locate import Location
 from orttui.detect.presets import TestPreset, presets_of
@@ -18,6 +20,7 @@ from orttui.model.binary import Binary, Launch
 from orttui.model.errors import OrttuiError
 from orttui.model.machine import Problem
 from orttui.model.options import RunOptions
+from orttui.model.text import some_names
 from orttui.system.programs import split_command
 
 
@@ -69,8 +72,7 @@ def read_sources(location: Location, profile: Profile, options: RunOptions, earl
         except OrttuiError as error:
             answer, chosen, failure = None, None, str(error)
     if build and not location.executable:
-        others = frozenset(build.flags.get("CMAKE_CONFIGURATION_TYPES", "").split(";")) - {build.config}
-        programs = find_gtest_programs(build.folder, others)
+        programs = find_gtest_programs(build.folder, frozenset(build.other_configs))
     return Sources(preset, base, answer, chosen, failure, programs, _preset_problems(location, preset))
 
 
@@ -99,12 +101,40 @@ def _custom_commands(sources: Sources, build: Build, key: str) -> tuple[Launch, 
     return tuple(Launch(words, str(build.folder), tuple(sources.base.items())) for words in commands if words)
 
 
-def find_binaries(location: Location, sources: Sources) -> Catalog:
+def _other_configuration(build: Build, binary: Binary) -> str:
+    """By default gtest_discover_tests points each configuration at the program that was linked last."""
+    path = Path(binary.path)
+    folders = path.relative_to(build.folder).parts[:-1] if path.is_relative_to(build.folder) else ()
+    if build.config in folders:
+        return ""
+    return next((name for name in build.other_configs if name in folders), "")
+
+
+def _completed(binaries: list[Binary], location: Location, profile: Profile) -> list[Binary]:
+    """Adds what the disk says of each program."""
+    if build := location.build:
+        targets = BuildTargets(build, location.root, profile.not_loaded)
+        for binary in binaries:
+            binary.libraries = targets.files_used_by(binary)
+            if not location.executable and (other := _other_configuration(build, binary)):
+                binary.error = (
+                    f"CTest runs its {other} program, although {build.config} was asked for. Link it again "
+                    f"in {build.config}, or give gtest_discover_tests the option DISCOVERY_MODE PRE_TEST"
+                )
+    stamps = stamps_of(binaries)
+    for binary in binaries:
+        binary.stamps = stamps[binary.name]
+        binary.built = bool(binary.stamps[0])
+        binary.names, binary.places = [binary.name], [("", 0)]
+    return binaries
+
+
+def find_binaries(location: Location, profile: Profile, sources: Sources) -> Catalog:
     """Each binary still has just one row."""
     build = location.build
     entries = _entries(sources.answer, build, sources)
     if location.executable:
-        return Catalog(stamped([_lone_binary(location.executable, entries, sources.base)]))
+        return Catalog(_completed([_lone_binary(location.executable, entries, sources.base)], location, profile))
     if build is None:
         return Catalog()
     chosen = entries if sources.chosen is sources.answer else _entries(sources.chosen, build, sources)
@@ -114,7 +144,7 @@ def find_binaries(location: Location, sources: Sources) -> Catalog:
         binary = replace(from_program(path, sources.base, binaries), registered=not uses_ctest)
         binaries[binary.name] = binary
     return Catalog(
-        stamped(list(binaries.values())),
+        _completed(list(binaries.values()), location, profile),
         sources.failure or dependency_cycle(chosen),
         _custom_commands(sources, build, "before"),
         _custom_commands(sources, build, "after"),

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from orttui.model.errors import OrttuiError
-from orttui.model.late_regex import late_regex
 
-_FLAG = late_regex(r"--?gtest[_-]([a-z_]+)(?:=(.*))?", re.DOTALL)
+_FLAG = re.compile(r"--?gtest[_-]([a-z_]+)(?:=(.*))?", re.DOTALL)
 # They would hide the markers, or drop or overwrite results.
 _TAKEN_OUT = ("filter", "output", "color", "brief", "print_time", "fail_fast", "also_run_disabled_tests", "repeat")
 _INSTEAD = {

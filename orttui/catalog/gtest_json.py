@@ -4,9 +4,7 @@ import json
 import re
 from typing import Any
 
-from orttui.model.late_regex import late_regex
-
-_ESCAPED_BYTES = late_regex(r"\\\\|(?:\\u00[89A-F][0-9A-F])+")
+_ESCAPED_BYTES = re.compile(r"\\\\|(?:\\u00[89A-F][0-9A-F])+")
 
 
 def _as_text(match: re.Match[str]) -> str:

@@ -1,21 +1,23 @@
 """Keeps a build's catalog up to date."""
 
-import contextlib
 import threading
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from orttui.catalog.catalog import Catalog, positive_patterns, unmet_patterns
+from orttui.catalog.catalog import Catalog
 from orttui.catalog.executables import links_gtest
 from orttui.catalog.finder import Sources, find_binaries, read_sources
-from orttui.catalog.listing import Listing, Question, is_unsettled
+from orttui.catalog.listing import ListCommand, Listing
 from orttui.catalog.rows import with_rows
 from orttui.detect.build import Build
 from orttui.detect.locate import Location, locate
 from orttui.detect.profile import Profile
 from orttui.model.binary import Binary
-from orttui.model.errors import OrttuiError
+from orttui.model.errors import CancelledError, OrttuiError
 from orttui.model.options import RunOptions
 from orttui.system.files import Stamp, stamp
 from orttui.system.process import usable_cores
@@ -25,52 +27,28 @@ Progress = Callable[[str], object]
 _MOST_AT_ONCE = 8
 
 
+class Freshness(NamedTuple):
+    """Asks that some programs have been listed since a moment. Tests can come from data, which no stamp shows."""
+
+    since: float
+    """As `time.monotonic` gives it."""
+    programs: frozenset[str]
+    """Their paths."""
+    with_unregistered: bool
+    """Whether to wait for the other programs that CTest does not register, where no listing of them is cached."""
+
+
 @dataclass
-class Listed:
+class _Listed:
     """A catalog, and what it was made from."""
 
-    options: RunOptions
     sources: Sources
+    configured: Stamp
     found: Catalog
-    listings: dict[str, Listing]
-    """By the name of the binary in `found`."""
+    """Each binary still has just one row."""
     catalog: Catalog
-    just_asked: Collection[str] = ()
-    """The binaries whose programs were started for the latest request, so that their listings cannot be stale."""
-
-    def take(self, listings: dict[str, Listing]) -> None:
-        """The catalog stays the same object unless a listing says something new."""
-        if any(_differ(self.listings.get(name), listing) for name, listing in listings.items()):
-            self.listings = self.listings | listings
-            self.catalog = replace(self.found, binaries=with_rows(self.found.binaries, self.listings))
-
-
-def _differ(one: Listing | None, other: Listing) -> bool:
-    return one is None or any(one.get(key) != other.get(key) for key in ("names", "whole", "error"))
-
-
-def for_each(binaries: list[Binary], work: Callable[[Binary], object], cancel: threading.Event) -> None:
-    """Several at once."""
-    waiting, faults = iter(binaries), []
-
-    def drain() -> None:
-        try:
-            for binary in waiting:
-                if not cancel.is_set():
-                    work(binary)
-        except BaseException as fault:
-            faults.append(fault)
-            cancel.set()
-
-    helpers = min(len(binaries), _MOST_AT_ONCE, max(2, usable_cores())) - 1
-    threads = [threading.Thread(target=drain, name="lister", daemon=True) for _ in range(helpers)]
-    for thread in threads:
-        thread.start()
-    drain()
-    for thread in threads:
-        thread.join()
-    if faults:
-        raise faults[0]
+    listings: dict[str, Listing] = field(default_factory=dict)
+    listed_at: dict[str, float] = field(default_factory=dict)
 
 
 def _configuration_stamp(build: Build | None) -> Stamp:
@@ -81,98 +59,6 @@ def _configuration_stamp(build: Build | None) -> Stamp:
     return tuple(part for name in names for part in stamp(build.folder / name))
 
 
-def _key(options: RunOptions) -> object:
-    return (options.preset, options.arguments, tuple(sorted(options.environment.items())))
-
-
-class Lister:
-    """It replaces `location.build` when the build is configured again."""
-
-    def __init__(self, location: Location, profile: Profile, timeout: float) -> None:
-        self._location, self._profile, self.timeout = location, profile, timeout
-        self._configured = _configuration_stamp(location.build)
-        self._known: dict[object, Listed] = {}
-        self._lock = threading.Lock()
-        self._ahead: tuple[threading.Thread, threading.Event, object] | None = None
-
-    def find(self, options: RunOptions) -> Catalog:
-        """Runs no test program."""
-        return find_binaries(self._location, read_sources(self._location, self._profile, options, None))
-
-    def list_ahead(self, options: RunOptions, only_for: str = "") -> None:
-        """Starts what the next call of `catalog` will return, so that it overlaps with start-up.
-
-        If that catalog is `only_for` a filter which registered tests satisfy, unregistered programs stay unlisted.
-        """
-
-        def list_quietly() -> None:
-            with contextlib.suppress(OrttuiError, OSError):  # that call meets the error again, and reports it
-                self._update(options, stop, lambda name: None, only_for)
-
-        thread, stop = threading.Thread(target=list_quietly, name="lister", daemon=True), threading.Event()
-        self._ahead = (thread, stop, _key(options))
-        thread.start()
-
-    def catalog(self, options: RunOptions, cancel: threading.Event, progress: Progress) -> Catalog:
-        """The same object for as long as nothing has changed."""
-        with self._lock:
-            if self._ahead:
-                (thread, stop, key), self._ahead = self._ahead, None
-                while thread.is_alive():
-                    if cancel.is_set():
-                        stop.set()
-                    thread.join(0.05)
-                if key == _key(options) and key in self._known:
-                    return self._known[key].catalog
-            return self._update(options, cancel, progress)
-
-    def origin_of(self, catalog: Catalog) -> Listed | None:
-        return next((listed for listed in list(self._known.values()) if listed.catalog is catalog), None)
-
-    def _reread_build(self) -> None:
-        build, configured = self._location.build, _configuration_stamp(self._location.build)
-        if build and configured not in (self._configured, ()):
-            self._location.build = locate(build.folder, build.config if build.multi_config else None).build or build
-            self._configured = configured
-
-    def _update(self, options: RunOptions, cancel: threading.Event, progress: Progress, only_for: str = "") -> Catalog:
-        self._reread_build()
-        listed = self._known.get(_key(options))
-        sources = read_sources(self._location, self._profile, options, listed.sources if listed else None)
-        if not (listed and listed.sources == sources and _is_unchanged(listed.found)):
-            found = find_binaries(self._location, sources)
-            listed = Listed(options, sources, found, {}, found)
-        settled = {name for name, listing in listed.listings.items() if not is_unsettled(listing)}
-        wanted = [one for one in listed.found.binaries if one.is_gtest and one.built and one.name not in settled]
-        later = [binary for binary in wanted if not binary.registered] if positive_patterns(only_for) else []
-        listings, asked = self._list([one for one in wanted if one not in later], options, cancel, progress)
-        if later and unmet_patterns(only_for, with_rows(listed.found.binaries, listings)):
-            more, also_asked = self._list(later, options, cancel, progress)
-            listings, asked = listings | more, asked | also_asked
-        listed.just_asked = asked
-        if cancel.is_set():
-            return replace(listed.found, binaries=with_rows(listed.found.binaries, listed.listings | listings))
-        if self._location.executable:
-            _check_is_gtest(self._location.executable, listings.values())
-        listed.take(listings)
-        self._known[_key(options)] = listed
-        return listed.catalog
-
-    def _list(
-        self, binaries: list[Binary], options: RunOptions, cancel: threading.Event, progress: Progress
-    ) -> tuple[dict[str, Listing], set[str]]:
-        questions = {binary.name: Question(binary, options, self.timeout) for binary in binaries}
-        listings = {name: listing for name, question in questions.items() if (listing := question.cached())}
-        unknown = [binary for binary in binaries if binary.name not in listings]
-
-        def ask(binary: Binary) -> None:
-            progress(binary.name)
-            listings[binary.name] = questions[binary.name].ask(cancel)
-
-        for_each(unknown, ask, cancel)
-        return listings, {binary.name for binary in unknown}
-
-
 def _is_unchanged(found: Catalog) -> bool:
     return found.stamps_now() == {binary.name: binary.stamps for binary in found.binaries}
 
@@ -180,5 +66,81 @@ def _is_unchanged(found: Catalog) -> bool:
 def _check_is_gtest(path: Path, listings: Iterable[Listing]) -> None:
     """A program that the user names has been tried, since its gtest may be in a library or behind a script."""
     for listing in listings:
-        if "whole" in listing and not (listing["names"] or links_gtest(path) or is_script(path)):
+        if listing.why_one_row and not (listing.names or links_gtest(path) or is_script(path)):
             raise OrttuiError(f"{path}: this program does not link GoogleTest, and lists no tests.")
+
+
+class Lister:
+    """Finds and lists a build's programs. It replaces `location.build` when the build is configured again."""
+
+    def __init__(self, location: Location, profile: Profile, timeout: float) -> None:
+        self._location, self._profile, self._timeout = location, profile, timeout
+        self._configured = _configuration_stamp(location.build)
+        self._known: dict[object, _Listed] = {}
+        self._lock = threading.Lock()
+
+    def find(self, options: RunOptions) -> Catalog:
+        """Runs no test program."""
+        return find_binaries(self._location, self._profile, read_sources(self._location, self._profile, options, None))
+
+    def catalog(
+        self, options: RunOptions, cancel: threading.Event, progress: Progress, freshness: Freshness | None
+    ) -> Catalog:
+        """The same object for as long as nothing has changed."""
+        with self._lock:
+            listed = self._current(options)
+            listings = dict(listed.listings)
+            commands = {}
+            for binary in listed.found.binaries:
+                if not (binary.is_gtest and binary.built) or binary.error:
+                    continue
+                command = ListCommand(binary, options, self._timeout)
+                if binary.name not in listings and (cached := command.cached()):
+                    listings[binary.name] = cached
+                if _needs_listing(binary, listings.get(binary.name), listed.listed_at.get(binary.name), freshness):
+                    commands[binary.name] = command
+
+            def run(name: str) -> Listing:
+                if cancel.is_set():
+                    raise CancelledError
+                progress(name)
+                return commands[name].run(cancel, listings.get(name))
+
+            started = time.monotonic()
+            with ThreadPoolExecutor(min(_MOST_AT_ONCE, max(2, usable_cores())), "lister") as pool:
+                listings |= zip(commands, list(pool.map(run, commands)), strict=True)
+            if self._location.executable:
+                _check_is_gtest(self._location.executable, listings.values())
+            listed.listed_at |= dict.fromkeys(commands, started)
+            if listings != listed.listings:
+                listed.listings = listings
+                listed.catalog = replace(listed.found, binaries=with_rows(listed.found.binaries, listings))
+            return listed.catalog
+
+    def _current(self, options: RunOptions) -> _Listed:
+        location, key = self._location, (options.preset, options.arguments, *sorted(options.environment.items()))
+        build, configured = location.build, _configuration_stamp(location.build)
+        if build and configured not in (self._configured, ()):
+            location.build = locate(build.folder, build.config if build.multi_config else None).build or build
+            self._configured = configured
+        known = self._known.get(key)
+        sources = read_sources(location, self._profile, options, known.sources if known else None)
+        if known and (known.sources, known.configured) == (sources, configured) and _is_unchanged(known.found):
+            return known
+        found = find_binaries(location, self._profile, sources)
+        listed = self._known[key] = _Listed(sources, configured, found, found)
+        if known:
+            for name, listed_at in known.listed_at.items():
+                before, now = known.found.by_name[name], found.by_name.get(name)
+                if now and (now.stamps, now.launch) == (before.stamps, before.launch):
+                    listed.listed_at[name] = listed_at
+        return listed
+
+
+def _needs_listing(binary: Binary, known: Listing | None, listed_at: float | None, freshness: Freshness | None) -> bool:
+    if freshness is None:
+        return known is None or (known.is_unsettled and binary.registered)
+    if known is None:
+        return binary.registered or freshness.with_unregistered or binary.path in freshness.programs
+    is_fresh = listed_at is not None and listed_at >= freshness.since
+    return not is_fresh and (binary.path in freshness.programs or (known.is_unsettled and binary.registered))

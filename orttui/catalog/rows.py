@@ -28,16 +28,17 @@ def _as_registered(binary: Binary, name: str, note: str, cases: Iterable[str] = 
         names=[row],
         places=[("", 0)],
         unlisted=_filter_of(launch).select(list(cases)),
+        libraries=binary.libraries,
         stamps=binary.stamps,
     )
 
 
 def _whole(binary: Binary, listing: Listing) -> list[Binary]:
-    note = listing.get("whole") or listing["error"]
-    rows = [_as_registered(binary, name, note, listing.get("names", ())) for name in binary.registrations]
+    note = listing.why_one_row or listing.error
+    rows = [_as_registered(binary, name, note, listing.names) for name in binary.registrations]
     for row in rows:
-        row.opaque = bool(listing.get("opaque") or "error" in listing)
-        row.unfollowed = True
+        row.cases_unknown = listing.is_unsettled
+        row.unlistable = True
     return rows
 
 
@@ -71,9 +72,9 @@ def _launches_by_name(binary: Binary, names: list[str]) -> dict[str, Launch]:
 
 
 def _with_cases(binary: Binary, listing: Listing) -> list[Binary]:
-    names = listing["names"]
-    places = list(zip(map(listing["files"].__getitem__, listing["file_numbers"]), listing["lines"], strict=True))
-    listed = replace(binary, names=names, places=places, start_seconds=listing["seconds"])
+    names = listing.names
+    places = list(zip(map(listing.files.__getitem__, listing.file_numbers), listing.lines, strict=True))
+    listed = replace(binary, names=names, places=places, start_seconds=listing.seconds)
     if binary.filter or binary.shard or len(set(names)) != len(names):
         matching = Filter(binary.filter).select(names)
         if not matching:
@@ -100,15 +101,15 @@ def _narrow(binary: Binary, wanted: set[str]) -> None:
 def _rows_of(binary: Binary, listing: Listing | None) -> list[Binary]:
     if listing is None:
         return [binary]
-    if not binary.registered and "error" not in listing and not listing["names"]:
+    if not binary.registered and not listing.error and not listing.names:
         return []  # a tool that only links gtest
     needs_fixture = any(launch.requires for launch in binary.registrations.values())
     # It is listed without its fixture, and may be unable to start so.
-    if "whole" in listing or ("error" in listing and needs_fixture):
+    if listing.why_one_row or (listing.error and needs_fixture):
         return _whole(binary, listing)
-    if "error" in listing:
-        return [replace(binary, error=listing["error"], error_output=listing["output"])]
-    return _with_cases(binary, listing) if listing["names"] else _empty(binary)
+    if listing.error:
+        return [replace(binary, error=listing.error, error_output=listing.error_output)]
+    return _with_cases(binary, listing) if listing.names else _empty(binary)
 
 
 def _mark_left_out(binaries: list[Binary]) -> None:

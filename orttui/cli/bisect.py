@@ -10,9 +10,9 @@ from orttui.cli.output import json_option, print_json, remark, say
 from orttui.model.errors import CancelledError
 from orttui.model.standing import GREEN, INTERRUPTED, RED
 from orttui.model.text import one_line
+from orttui.project.workspace import Workspace
+from orttui.run.bisection import bisect, tests_named
 from orttui.system.signals import on_stop_signal
-from orttui.workspace.bisection import bisect, tests_named
-from orttui.workspace.workspace import Workspace
 
 
 @click.command("bisect")

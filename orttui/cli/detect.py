@@ -10,8 +10,8 @@ from orttui.cli.output import json_option, print_json, say
 from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
 from orttui.model.machine import Problem
-from orttui.workspace.variants import unusual_flags
-from orttui.workspace.workspace import Workspace
+from orttui.project.variants import unusual_flags
+from orttui.project.workspace import Workspace
 
 
 def _described(binary: Binary) -> str:

@@ -65,10 +65,10 @@ def _interrupt() -> None:
     raise KeyboardInterrupt
 
 
-def run_command(head_start: object = None) -> int:
+def run_command() -> int:
     try:
         with on_stop_signal(_interrupt):
-            status = orttui.main(prog_name="orttui", standalone_mode=False, windows_expand_args=False, obj=head_start)
+            status = orttui.main(prog_name="orttui", standalone_mode=False, windows_expand_args=False)
             sys.stdout.flush()
         return status if isinstance(status, int) else 0
     except (click.Abort, KeyboardInterrupt):

@@ -22,14 +22,14 @@ from orttui.model.filter import Filter
 from orttui.model.flags import Flags
 from orttui.model.standing import GREEN, RED
 from orttui.model.text import count, one_line
+from orttui.project import baselines
+from orttui.project.baselines import BaselineChange
+from orttui.project.matrix import build_matrix
+from orttui.project.variant_view import view_of
+from orttui.project.workspace import Workspace
 from orttui.system.files import write_atomic
 from orttui.system.programs import is_native
-from orttui.workspace import baselines
-from orttui.workspace.baselines import BaselineChange
-from orttui.workspace.matrix import build_matrix
-from orttui.workspace.triage import Triage, TriageRequest, triage, workspace_for
-from orttui.workspace.variant_view import view_of
-from orttui.workspace.workspace import Workspace
+from orttui.triage.triage import Triage, TriageRequest, triage, workspace_for
 
 _TESTS_EXPLAINED = 50
 _DIFF_STYLES = {"+": "green", "-": "red"}

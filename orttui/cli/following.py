@@ -4,33 +4,31 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from rich.live import Live
+
+from orttui.build.log import BuildOutput
 from orttui.cli.output import console, remark
-from orttui.model.events import TestStarted
+from orttui.cli.summary import deliver, failure_text
+from orttui.controller import events
+from orttui.controller.controller import Controller
+from orttui.controller.progress import RunProgress
+from orttui.model.events import RunStarted
 from orttui.model.machine import Problem
 from orttui.model.standing import BAD_INPUT, INTERRUPTED, RunState
 from orttui.model.tests import Judged, Outcome, Verdict
-from orttui.model.text import count, decode, duration, one_line
-from orttui.system.late import LateModule
+from orttui.model.text import count, duration, one_line
+from orttui.project.workspace import Workspace
+from orttui.report.files import write_files
+from orttui.select.no_match import NothingSelectedError
+from orttui.select.request import Request
 from orttui.system.signals import on_stop_signal
-from orttui.workspace import events
-from orttui.workspace.controller import Controller
-from orttui.workspace.progress import RunProgress
-from orttui.workspace.request import Request
-from orttui.workspace.test_run import NothingSelectedError
-from orttui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from orttui.cli import summary
-    from orttui.workspace import reports
-else:
-    summary, reports = LateModule("orttui.cli.summary"), LateModule("orttui.workspace.reports")
 
 _DRAIN_SECONDS = 0.1
 _LOG_EVERY_SECONDS = 15
+_QUIET_BUILD_SECONDS = 3
 _FAILURES_SHOWN = 50
 _REASONS_SHOWN = 10
 
@@ -43,6 +41,8 @@ def _progress_line(progress: RunProgress) -> str:
 
 
 class Follower:
+    """Prints what the controller does for one command."""
+
     def __init__(self, workspace: Workspace, as_json: bool, junit: Path | None, markdown: Path | None) -> None:
         self._workspace, self._as_json, self._files = workspace, as_json, (junit, markdown)
         self._woken = threading.Event()
@@ -51,17 +51,21 @@ class Follower:
         self._told: list[Problem] = []
         self._logged = 0.0
         self._on_terminal = sys.stderr.isatty()
-        self._end_live_line: Callable[[], object] | None = None
+        self._live: Live | None = None
+        self._building_since = 0.0
+        self._build_step = ""
+        self._build_is_announced = False
         self._stopped = False
         self._status = INTERRUPTED
 
-    def follow(self, request: Request, *, build_first: bool, watch: bool) -> int:
+    def follow(self, request: Request, watch: str) -> int:
+        """`watch` is the mode of watching, or empty for one run. Returns the exit status."""
         controller = self._controller
         with on_stop_signal(self._stop), contextlib.closing(controller):
             if watch:
                 controller.rerun_on_change(request)
-                controller.watch("sources" if build_first else "programs")
-            controller.run(request, build_first=build_first)
+                controller.watch(watch)
+            controller.run(request)
             idle = False
             while not (idle and (self._stopped or not watch)):
                 self._woken.wait(_DRAIN_SECONDS)
@@ -85,14 +89,23 @@ class Follower:
             if isinstance(event, Judged) and reds < len(progress.red) <= _FAILURES_SHOWN:
                 self._tell_failure(event)
         match event:
-            case events.RunStarted():
+            case RunStarted():
                 self._begin(event)
-            case TestStarted():
-                summary.deliver  # noqa: B018 - it loads while the tests run
             case events.RunEnded():
                 self._end(event)
-            case events.BuildPrinted(data):
-                remark(decode(data).rstrip("\n"), "")
+            case events.BuildStarted():
+                self._building_since = self._logged = time.monotonic()
+            case events.BuildWaiting(other_build):
+                self._building_since = 0.0
+                remark(f"Waiting for another build in {self._workspace.place} to end ({other_build})")
+            case BuildOutput(step, messages):
+                self._announce_build()
+                self._build_step = step
+                if messages:
+                    remark("\n".join(messages), "default")
+            case events.BuildEnded():
+                self._building_since, self._build_step = 0.0, ""
+                self._stop_live_line()
             case events.Refused(message):
                 remark(f"orttui: {message}", "red")
             case events.WatchChanged(_, warning) if warning:
@@ -102,7 +115,7 @@ class Follower:
         # Faults of the machine are told once, in the summary.
         surprising = judged.judgement.verdict is Verdict.UNEXPECTED and judged.result.outcome is not Outcome.NOT_RUN
         if surprising and not self._as_json:
-            title, _, detail = summary.failure_text(judged).partition("\n")
+            title, _, detail = failure_text(judged).partition("\n")
             remark(title, "bold red")
             remark(detail, "default")
 
@@ -112,53 +125,65 @@ class Follower:
                 remark(f"warning: {problem}")
         self._told = problems
 
-    def _begin(self, run: events.RunStarted) -> None:
+    def _begin(self, run: RunStarted) -> None:
         self._progress, self._told, self._logged = RunProgress(run), [], time.monotonic()
         self._warn(run.problems)
-        sizes: dict[str, int] = {}
-        for reason in filter(None, map(run.reasons.get, run.tests)):
-            sizes[reason] = sizes.get(reason, 0) + 1
-        for reason in sorted(sizes, key=sizes.__getitem__, reverse=True)[:_REASONS_SHOWN]:
-            remark(f"{sizes[reason]:>6,} chosen: {one_line(reason, 200)}", "dim")
+        sizes = Counter(filter(None, map(run.reasons.get, run.tests)))
+        for reason, size in sizes.most_common(_REASONS_SHOWN):
+            remark(f"{size:>6,} chosen: {one_line(reason, 200)}", "dim")
         if len(sizes) > _REASONS_SHOWN:
             remark("       `orttui list` with the same flags gives each test's reason", "dim")
         tests, workers = count(len(run.tests), "test"), count(run.workers, "worker")
         limits = "".join(f", {name}={value}" for name, value in run.thread_limits.items())
         remark(f"Running {tests} in {self._workspace.place} on {workers}, seed {run.seed}{limits}", "dim")
 
-    def _show_progress(self) -> None:
-        progress = self._progress
-        if progress and not self._on_terminal and time.monotonic() - self._logged > _LOG_EVERY_SECONDS:
-            self._logged = time.monotonic()
-            remark(_progress_line(progress))
-        elif progress and self._on_terminal and not self._end_live_line and progress.elapsed > 3 * _DRAIN_SECONDS:
-            from rich.live import Live  # a short run is over before this would have loaded
+    def _announce_build(self) -> None:
+        if not self._build_is_announced:
+            self._build_is_announced = True
+            remark(f"Building in {self._workspace.place} (--no-build runs the programs as they are)", "dim")
 
-            live = Live(
+    def _progress_text(self) -> str:
+        if self._progress:
+            return _progress_line(self._progress)
+        return one_line(self._build_step, max(console(stderr=True).width - 1, 40))
+
+    def _show_progress(self) -> None:
+        if self._building_since and time.monotonic() - self._building_since > _QUIET_BUILD_SECONDS:
+            self._announce_build()
+        if not (self._build_step or (self._progress and self._progress.elapsed > 3 * _DRAIN_SECONDS)):
+            return
+        if not self._on_terminal and time.monotonic() - self._logged > _LOG_EVERY_SECONDS:
+            self._logged = time.monotonic()
+            remark(self._progress_text())
+        elif self._on_terminal and not self._live:
+            self._live = Live(
                 console=console(stderr=True),
-                get_renderable=lambda: _progress_line(progress),
+                get_renderable=self._progress_text,
                 transient=True,
                 redirect_stdout=False,
                 redirect_stderr=False,
             )
-            self._end_live_line = live.stop
             with contextlib.suppress(OSError):  # the terminal may have closed
-                live.start()
+                self._live.start()
+
+    def _stop_live_line(self) -> None:
+        if self._live:
+            with contextlib.suppress(OSError):
+                self._live.stop()
+        self._live = None
 
     def _end(self, ended: events.RunEnded) -> None:
-        if self._end_live_line:
-            with contextlib.suppress(OSError):
-                self._end_live_line()
-        report, self._progress, self._end_live_line = ended.report, None, None
+        self._stop_live_line()
+        report, self._progress, self._build_is_announced = ended.report, None, False
         self._warn(report.problems)
         if report.state is RunState.REFUSED:
             remark(f"orttui: {report.errors[0]}", "red")
             self._status = BAD_INPUT
             if not (self._as_json and isinstance(ended.cause, NothingSelectedError)):
-                reports.write_files(report, *self._files)
+                write_files(report, *self._files)
                 return
         try:
-            self._status = summary.deliver(report, self._as_json, *self._files)
+            self._status = deliver(report, self._as_json, *self._files)
         except OSError:
             if not self._stopped:  # else the terminal was closed
                 raise

@@ -12,9 +12,9 @@ from orttui.cli.summary import deliver
 from orttui.model.standing import GREEN, RED
 from orttui.model.tests import Result
 from orttui.model.text import count, duration, one_line
-from orttui.workspace import reports
-from orttui.workspace.compare_files import FileComparison, Side, compare_files
-from orttui.workspace.workspace import Workspace
+from orttui.project import earlier_runs
+from orttui.project.workspace import Workspace
+from orttui.triage.compare_files import FileComparison, Side, compare_files
 
 
 def _brief(result: Result | None) -> dict[str, object] | None:
@@ -52,7 +52,7 @@ def history(
         remark(f"warning: {trouble}")
     if run is not None or junit or markdown:
         chosen = runs[0].id if run is None and runs else run or 0
-        return deliver(reports.report_of_run(workspace, chosen), as_json, junit, markdown)
+        return deliver(earlier_runs.report_of_run(workspace, chosen), as_json, junit, markdown)
     if as_json:
         print_json({"runs": [one._asdict() for one in runs]})
     else:
@@ -81,7 +81,7 @@ def compare(
     other: Path | None,
     as_json: bool,
 ) -> int:
-    """Compare two runs, builds, logs or reports. Exits 1 if a test is newly failing."""
+    """Compare two runs, builds, logs or earlier_runs. Exits 1 if a test is newly failing."""
     open_workspace = partial(Workspace.open, path, config, profile)
     if isinstance(before, Path) or isinstance(after, Path):
         if other:
@@ -89,10 +89,10 @@ def compare(
         found = compare_files(before, after, open_workspace, profile)
     elif other:
         found = FileComparison(
-            reports.compare_builds(Workspace.open(other, None, profile), open_workspace()), [], [], []
+            earlier_runs.compare_builds(Workspace.open(other, None, profile), open_workspace()), [], [], []
         )
     else:
-        found = FileComparison(reports.compare_runs(open_workspace(), before, after), [], [], [])
+        found = FileComparison(earlier_runs.compare_runs(open_workspace(), before, after), [], [], [])
     comparison = found.comparison
     for side, errors in (("earlier", found.errors_before), ("later", found.errors_after)):
         for error in errors:
@@ -121,7 +121,7 @@ def compare(
 @json_option
 def slowest(path: Path | None, config: str | None, profile: str, most: int, as_json: bool) -> None:
     """Show the slowest tests, by their latest results."""
-    results = reports.slowest(Workspace.open(path, config, profile), most)
+    results = earlier_runs.slowest(Workspace.open(path, config, profile), most)
     if as_json:
         print_json({"tests": [one.id._asdict() | {"outcome": one.outcome, "ms": one.ms} for one in results]})
     else:

@@ -1,5 +1,6 @@
 """`orttui list`."""
 
+import threading
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -7,26 +8,19 @@ from typing import Any
 
 import click
 
-from orttui.cli.options import (
-    defines_option,
-    filter_option,
-    label_option,
-    location_options,
-    preset_option,
-    search_options,
-    variant_option,
-)
+from orttui.catalog.catalog import Catalog
+from orttui.cli.options import defines_option, location_options, variant_option
 from orttui.cli.output import json_option, print_json, remark, say, slow_progress
-from orttui.model.filter import Filter
-from orttui.model.search import Search
+from orttui.cli.selection_options import request_from, selection_options
 from orttui.model.standing import BAD_INPUT, GREEN, RED
 from orttui.model.tests import Expected, TestCase
 from orttui.model.text import count, one_line
-from orttui.run.selection import label_matcher
-from orttui.workspace.facts import TestFacts, files_of_change
-from orttui.workspace.request import no_label, no_match
-from orttui.workspace.variant_view import VariantView, view_of
-from orttui.workspace.workspace import Workspace
+from orttui.project.variant_view import VariantView, view_of
+from orttui.project.workspace import Workspace
+from orttui.select.criteria import by_filter
+from orttui.select.no_match import why_empty
+from orttui.select.request import Request
+from orttui.select.selection import Selection, check_binaries, select, select_afresh
 
 
 def _row(view: VariantView, case: TestCase, with_source: bool) -> dict[str, Any]:
@@ -38,6 +32,37 @@ def _row(view: VariantView, case: TestCase, with_source: bool) -> dict[str, Any]
     if with_source and (declared := view.declaration(case.id)):
         row |= {"macro": declared.macro, "sources": declared.sources, "timeout": declared.timeout}
     return row
+
+
+def _rows(
+    view: VariantView, request: Request, selection: Selection, *, with_source: bool, with_facts: bool
+) -> list[dict[str, Any]]:
+    """The list of a whole build also shows the tests that CTest does not run, and so no whole run does."""
+    catalog, affected = selection.catalog, selection.affected
+    shown = set(selection.seeds)
+    if not (request.names_tests or request.shard) and request.expected_failures == "run":
+        shown.update(by_filter(catalog, request.filter))
+    rows = []
+    for case in catalog.cases():
+        if case.id not in shown:
+            continue
+        row = _row(view, case, with_source) | {"selected": case.id in selection.seeds}
+        if request.only_affected:
+            row["chosen"] = affected.reasons.get(case.id) or affected.everything
+        if with_facts:
+            row["operators"] = selection.facts.read_operators().get(case.id, [])
+            row["labels"] = selection.facts.labels_of(case.id)
+        rows.append(row)
+    return rows
+
+
+def _totals(rows: list[dict[str, Any]], variant: str) -> str:
+    statuses = Counter(row["expected"] for row in rows if row["selected"])
+    text = f"{count(statuses.total(), 'test')} in {variant}"
+    text += "".join(f", {number:,} {status}" for status, number in statuses.most_common())
+    if others := len(rows) - statuses.total():
+        text += f"\n{others:,} more that CTest does not run, which makes {len(rows):,} in all"
+    return text
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:
@@ -59,10 +84,7 @@ def _print_rows(rows: list[dict[str, Any]]) -> None:
 @location_options
 @variant_option
 @defines_option
-@filter_option
-@search_options
-@label_option
-@preset_option
+@selection_options
 @click.option("--absent", is_flag=True, help="Also show what the source has but this build leaves out.")
 @json_option
 def list_tests(
@@ -71,50 +93,29 @@ def list_tests(
     profile: str,
     variant: str,
     defines: dict[str, str],
-    text: str,
-    find: str,
-    affected: bool,
-    since: str | None,
-    affected_by: tuple[Path, ...],
-    labels: tuple[str, ...],
-    preset: str | None,
     absent: bool,
     as_json: bool,
+    **given: Any,
 ) -> int:
-    """List tests with their expected status, in this build or in any variant."""
-    workspace = Workspace.open(path, config, profile, variant, preset or "")
-    view = view_of(workspace, variant, defines, progress=slow_progress())
-    with_source = bool(absent or variant or view.catalog is None)
-    cases, matches = view.cases(with_source=with_source), Filter(text).matches
-    facts = TestFacts.of_cases(workspace, {case.id: case for case in cases}, view.catalog)
-    facts.declared_labels = lambda test: declared.labels if (declared := view.declaration(test)) else ()
-    found = set(Search.parse(find).select((case.id for case in cases if matches(case.name)), facts.tests_by))
-    if labels := labels or workspace.settings.run.labels:
-        has_labels = label_matcher(labels)
-        found = {test for test in found if has_labels(frozenset(facts.labels_of(test)))}
-    reached = None
-    if affected or since or affected_by:
-        reached = facts.affected(
-            files_of_change(workspace, since or "HEAD" if affected or since else None, affected_by)
-        )
-        found = found if reached.everything else found & reached.reasons.keys()
-    rows = []
-    for case in (case for case in cases if case.id in found):
-        rows.append(row := _row(view, case, with_source))
-        if reached:
-            row["chosen"] = reached.reasons.get(case.id) or reached.everything
-        if as_json:
-            row |= {"operators": facts.read_operators().get(case.id, []), "labels": facts.labels_of(case.id)}
+    """List the tests that `run` would take, with their expected status, in this build or in any variant."""
+    workspace = Workspace.open(path, config, profile, variant, given["preset"] or "")
+    request, cancel, progress = request_from(given, workspace.settings.run), threading.Event(), slow_progress()
+    if workspace.can_run and not (absent or variant or defines):
+        selection = select_afresh(workspace, request, cancel, progress, list_everything=True)
+        view, with_source = VariantView(workspace, workspace.variant, workspace.flags, selection.catalog), False
+    else:
+        view, with_source = view_of(workspace, variant, defines, progress=progress), True
+        catalog = (view.catalog or Catalog()).with_cases(view.cases(), view.labels_of)
+        selection = select(view.workspace, catalog, request, cancel, view.expectation)
+        check_binaries(workspace, selection)
+    rows = _rows(view, request, selection, with_source=with_source, with_facts=as_json)
     errors = view.catalog.errors if view.catalog else []
     dead = view.source.dead if with_source else []
     warnings = view.warnings + (view.source.warnings if with_source else [])
     warnings += [
-        f"{one.file}:{one.line}: dead registration: {one.name} can never register: {one.reason}" for one in dead
+        f"{call.file}:{call.line}: dead registration: {call.name} can never register: {call.reason}" for call in dead
     ]
-    if view.catalog:
-        warnings += map(str, view.catalog.warnings() + view.catalog.left_out())
-    if reached and reached.everything:
-        warnings.append(f"All tests are selected: {reached.everything}")
+    warnings += map(str, selection.catalog.warnings() + selection.problems)
     if as_json:
         print_json(
             {
@@ -128,25 +129,12 @@ def list_tests(
         )
     else:
         _print_rows(rows)
-        totals = Counter(row["expected"] for row in rows).most_common()
-        say(
-            f"{count(len(rows), 'test')} in {view.variant}"
-            + "".join(f", {number:,} {status}" for status, number in totals)
-        )
+        say(_totals(rows, view.variant))
         for warning in warnings:
             remark(f"warning: {warning}")
     for error in errors:
         remark(f"orttui: {error}\n{error.output}".strip(), "red")
-    if not rows and not errors:
-        if not cases:
-            why = f"{workspace.place} has no tests"
-        elif reached and not reached.reasons and not reached.everything:
-            why = "the change reaches no test"
-        elif labels:
-            why = no_label(labels, facts.tests_by("label"))
-        else:
-            names = [case.name for case in cases]
-            why = no_match(find, names, facts) if find else f"the filter {text!r} matches no test"
-        remark(f"orttui: {why}.", "red")
+    if not (rows or errors or selection.is_empty_shard):
+        remark(f"orttui: {why_empty(request, selection)}.", "red")
         return BAD_INPUT
     return RED if errors else GREEN

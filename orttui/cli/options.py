@@ -58,20 +58,6 @@ location_options = together(
     click.option("--config", "-C", help="The configuration, such as Debug, where there are several."),
     profile_option,
 )
-search_options = together(
-    click.option(
-        "--find",
-        default="",
-        metavar="TEXT",
-        callback=lambda _, __, text: printable(text).strip(),
-        help="Words that a name must hold, in any case; op:, file:, label: and binary: narrow further.",
-    ),
-    click.option("--affected", is_flag=True, help="Only the tests that the changes in git can reach."),
-    click.option("--since", metavar="REVISION", help="Take the changes since this revision, not since HEAD."),
-    click.option(
-        "--affected-by", multiple=True, type=ANY_PATH, metavar="FILE", help="Only the tests that this file can reach."
-    ),
-)
 report_options = together(
     click.option("--junit", type=ANY_PATH, metavar="FILE", help="Write a JUnit XML report."),
     click.option("--markdown", type=ANY_PATH, metavar="FILE", help="Write a Markdown summary."),

@@ -2,28 +2,22 @@
 
 import contextlib
 import json
-import os
 import sys
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
 
 import click
+from rich.console import Console
 
 from orttui.model.text import printable
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _SECONDS_BETWEEN_PROGRESS = 2
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 @cache
-def console(stderr: bool = False) -> "Console":
-    from rich.console import Console
-
+def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
@@ -32,12 +26,8 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
     stream = sys.stderr if stderr else sys.stdout
     if not (style and stream.isatty()):
         print(printable(text), file=stream, flush=True)
-    elif console.cache_info().currsize or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
-        console(stderr).print(printable(text), style=style)  # it keeps clear of a live line, and leaves colour out
-    else:  # loading rich would add a quarter to a short run
-        words = style.split()
-        colour = next((word for word in words if word not in ("bold", "dim", "default")), None)
-        click.secho(printable(text), err=stderr, fg=colour, bold="bold" in words or None, dim="dim" in words or None)
+    else:
+        console(stderr).print(printable(text), style=style)
 
 
 def remark(text: str, style: str = "yellow") -> None:

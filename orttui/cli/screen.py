@@ -3,30 +3,26 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from orttui.cli.options import location_options
 from orttui.cli.output import remark, say
+from orttui.demo.prepare import prepare_demo
 from orttui.model.errors import OrttuiError
 from orttui.model.text import decode
-
-if TYPE_CHECKING:
-    from orttui.workspace.triage import TriageRequest
-    from orttui.workspace.workspace import Workspace
+from orttui.project.workspace import Workspace
+from orttui.triage.triage import TriageRequest
 
 
-def show(workspace: "Workspace", triage: "TriageRequest | None" = None, model: Path | None = None) -> int:
+def show(workspace: Workspace, triage: TriageRequest | None = None, model: Path | None = None) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         if not (triage or model):
             workspace.require_build()
         raise OrttuiError("The screen needs a terminal. Without one, use `orttui run`; see `orttui --help`.")
     # One key can take two frames to show, which at the usual 60 a second is most of its delay.
     os.environ.setdefault("TEXTUAL_FPS", "240")
-    if not triage:
-        workspace.list_ahead()
-    from orttui.ui.app import OrttuiApp
+    from orttui.ui.app import OrttuiApp  # Textual reads that variable as it loads
 
     return OrttuiApp(workspace, triage, model).run_to_end()
 
@@ -35,8 +31,6 @@ def show(workspace: "Workspace", triage: "TriageRequest | None" = None, model: P
 @location_options
 def open_screen(path: Path | None, config: str | None, profile: str) -> int:
     """Open the screen. This is the default command."""
-    from orttui.workspace.workspace import Workspace
-
     if path and path.suffix.lower() == ".onnx":
         if not path.is_file():
             raise OrttuiError(f"{path}: there is no such file.")
@@ -48,9 +42,6 @@ def open_screen(path: Path | None, config: str | None, profile: str) -> int:
 @click.option("--build-only", is_flag=True, help="Build it, print its folder, and don't open the screen.")
 def demo(build_only: bool) -> int:
     """Build a small real project in two variants, and open it. It needs no GPU."""
-    from orttui.demo.prepare import prepare_demo
-    from orttui.workspace.workspace import Workspace
-
     root = prepare_demo(lambda data: remark(decode(data).rstrip("\n"), ""))
     if build_only:
         say(str(root))

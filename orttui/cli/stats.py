@@ -14,7 +14,7 @@ from orttui.model.text import one_line
 from orttui.stats.check.check import Check
 from orttui.stats.check.groups import by_layer, by_operator, count_layers, layers_within, limit_for_layers
 from orttui.stats.check.staleness import LevelFit
-from orttui.stats.check.thresholds import Factors, Limits, Safety
+from orttui.stats.check.thresholds import Factors, Limits
 from orttui.stats.check.verify import Status
 from orttui.stats.checkout import Expect
 from orttui.stats.file.saving import save_temporary
@@ -149,7 +149,7 @@ def check(
             show([Line(""), Line(f"{SETTING_NAME}:"), Line(f"    {setting_value(limits.own_kb, stats)}")])
             show(wording.layer_assignment(assignment))
         show(Line(advice) for advice in _advice(result, limits))
-    if _fails(result, limits, expected=bool(given["expect"]), strict=given["strict"]):
+    if not limits.accept(result, expected=bool(given["expect"]), strict=given["strict"]):
         ctx.exit(1)
 
 
@@ -169,13 +169,6 @@ def _advice(result: Check, limits: Limits) -> list[str]:
         mode = "" if result.origin or result.invented or limits.tests else " --mode measured"
         advice.append(f"For a new file: orttui stats generate MODEL --graph {result.plan.level}{mode} -o STATS")
     return ["", *advice] if advice else []
-
-
-def _fails(result: Check, limits: Limits, *, expected: bool, strict: bool) -> bool:
-    margins = [margin for margin in limits.margins(result) if margin.applies]
-    if expected and margins[-1].standing is Safety.FAILS:
-        return True
-    return not result.sound or (strict and any(margin.standing is not Safety.HOLDS for margin in margins))
 
 
 @stats.command()

@@ -9,7 +9,8 @@ from orttui.model.report import Report, by_cause, pass_rate, status_of
 from orttui.model.standing import GREEN, standing_of
 from orttui.model.tests import Judged, Outcome
 from orttui.model.text import duration, one_line
-from orttui.workspace import reports
+from orttui.report.files import write_files
+from orttui.report.json_report import report_json
 
 _NAMES_SHOWN = 10
 _LINES_SHOWN = 12
@@ -72,9 +73,9 @@ def deliver(report: Report, as_json: bool, junit: Path | None, markdown: Path | 
     """Returns the exit status. A closed terminal doesn't cost the files, nor a bad path the summary."""
     try:
         if as_json:
-            print_json(reports.as_json(report))
+            print_json(report_json(report))
         else:
             print_summary(report)
     finally:
-        reports.write_files(report, junit, markdown)
+        write_files(report, junit, markdown)
     return report.exit_status

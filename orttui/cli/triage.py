@@ -14,8 +14,9 @@ from orttui.cli.options import (
     variant_option,
 )
 from orttui.cli.output import json_option, remark
+from orttui.cli.screen import show
 from orttui.cli.summary import deliver
-from orttui.workspace.triage import TriageRequest, triage, workspace_for
+from orttui.triage.triage import TriageRequest, triage, workspace_for
 
 
 @click.command("triage")
@@ -45,8 +46,6 @@ def triage_files(
     """Judge a run made elsewhere: CI or CTest logs, gtest JSON or XML, JUnit, or archives. `-` is standard input."""
     request = TriageRequest(files, build, variant, profile, text, allow_xpass, defines=defines)
     if in_screen:
-        from orttui.cli.screen import show
-
         if Path("-") in files:
             raise click.UsageError("The screen needs standard input for its keys. Save the log to a file.")
         return show(workspace_for(build, variant, profile), request)

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from orttui.condition.value import MARK, Item, Joined, Value, choices_of, computed, flatten, split_list, unknowable
-from orttui.model.late_regex import late_regex
 
 _PLAIN = r"""\$\([A-Za-z0-9_]*\)|[^\s()\#"\\]|\\."""
 # An unquoted argument may hold a quoted stretch, as in -DNAME="a b".
-_TOKEN = late_regex(
+_TOKEN = re.compile(
     rf"""\s+ | \#\[(?P<fence>=*)\[.*?\](?P=fence)\] | \#[^\n]*
     | \[(?P<level>=*)\[\n?(?P<bracket>.*?)\](?P=level)\]
     | "(?P<quoted>(?:[^"\\]++|\\.)*+)"
@@ -17,7 +16,7 @@ _TOKEN = late_regex(
     | (?P<stray>.)""",
     re.X | re.S,
 )
-_SPECIAL = late_regex(r"(\\.|\$(?:ENV|CACHE)?\{|\})", re.S)
+_SPECIAL = re.compile(r"(\\.|\$(?:ENV|CACHE)?\{|\})", re.S)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", ";": "\\;", "\n": ""}
 
 

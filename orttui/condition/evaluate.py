@@ -13,8 +13,9 @@ from typing import NamedTuple
 from orttui.condition.guard import Formula, atom, conjunction, disjunction, negation
 from orttui.condition.position import Position
 from orttui.condition.regex import TooCostly, first_match
-from orttui.condition.truth import COMPARISONS, compare, constant, is_off
+from orttui.condition.truth import COMPARISONS, compare, constant
 from orttui.condition.value import MARK, OPAQUE, Value, bare, choices_of, shown, texts
+from orttui.model.flags import is_false_constant
 
 FILE_TESTS = frozenset({"EXISTS", "IS_DIRECTORY", "IS_SYMLINK", "IS_READABLE", "IS_WRITABLE", "IS_EXECUTABLE"})
 UNARY = FILE_TESTS | {"DEFINED", "IS_ABSOLUTE", "COMMAND", "POLICY", "TARGET", "TEST"}
@@ -170,10 +171,10 @@ class Evaluator:
         value = self.variable(token.text)
         text = value.text
         if MARK not in text:
-            truth = not is_off(text)
+            truth = not is_false_constant(text)
         else:
-            truth = _agreed(not is_off(choice) for choice in _telling(text, "0"))
-            if truth is None and any(MARK not in one and not is_off(one) for one in texts(value.items)):
+            truth = _agreed(not is_false_constant(choice) for choice in _telling(text, "0"))
+            if truth is None and any(MARK not in one and not is_false_constant(one) for one in texts(value.items)):
                 truth = value.defined or None  # a list with one sure item is true, whatever else it holds
         return _answer(None if truth and value.defined is None else truth, self.identity(value))
 

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations, pairwise
 
-from orttui.model.late_regex import late_regex
-
-_PIECE = late_regex(r"\\(.)|\[(\^?)(\]?[^\]]*)\]|(.)", re.S)
-_LEADING_ANYTHING = late_regex(r"\(?\.\*(?!\)[*+?])")
+_PIECE = re.compile(r"\\(.)|\[(\^?)(\]?[^\]]*)\]|(.)", re.S)
+_LEADING_ANYTHING = re.compile(r"\(?\.\*(?!\)[*+?])")
 _ALPHABET = "".join(map(chr, range(129)))
 _SAFE_LENGTH = 22
 

@@ -7,11 +7,9 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
-from orttui.model.late_regex import late_regex
+from orttui.model.flags import is_false_constant, is_true_constant
 
-_ON = frozenset({"1", "ON", "YES", "TRUE", "Y"})
-_OFF = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE"})
-_NUMBER = late_regex(
+_NUMBER = re.compile(
     r"\s*[-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d{1,2})?)"
     r"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)",
     re.I | re.A,
@@ -26,14 +24,6 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
 COMPARISONS = frozenset(kind + order for kind in ("", "STR", "VERSION_") for order in _ORDERS) | {"PATH_EQUAL"}
 
 
-def is_on(text: str) -> bool:
-    return text.upper() in _ON
-
-
-def is_off(text: str) -> bool:
-    return (len(text) < 7 and text.upper() in _OFF) or text == "NOTFOUND" or text.endswith("-NOTFOUND")
-
-
 def _number(match: re.Match[str] | None) -> float:
     if match is None:
         return float("nan")
@@ -43,9 +33,9 @@ def _number(match: re.Match[str] | None) -> float:
 @lru_cache(maxsize=4096)
 def constant(text: str) -> bool | None:
     """The truth of a constant; None for a word that names a variable."""
-    if is_on(text):
+    if is_true_constant(text):
         return True
-    if is_off(text):
+    if is_false_constant(text):
         return False
     match = _NUMBER.fullmatch(text)
     return _number(match) != 0 if match else None

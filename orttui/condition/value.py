@@ -12,13 +12,12 @@ from itertools import product
 from math import prod
 
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
-from orttui.model.late_regex import late_regex
 
 Item = tuple[str, Guard | None]
 Items = tuple[Item, ...]
 MARK, END_MARK = "\ue000", "\ue001"
 OPAQUE = f"{MARK}[^{END_MARK}]*{END_MARK}?"
-_LIST_PIECE = late_regex(r"\\.|[\[\];]", re.S)
+_LIST_PIECE = re.compile(r"\\.|[\[\];]", re.S)
 _MOST_CHOICES = 16
 _LONG_TEXT = 2_000
 

@@ -8,6 +8,7 @@ import threading
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from urllib.request import urlopen
 
 from orttui.model.errors import OrttuiError
 from orttui.system.process import run_tool, usable_cores
@@ -49,8 +50,6 @@ def _source_from_apt(scratch: Path, log: Log) -> Path | None:
 
 
 def _source_from_release(scratch: Path) -> Path:
-    from urllib.request import urlopen
-
     try:
         with urlopen(RELEASE_URL, timeout=60) as response:
             data = response.read()

@@ -1,14 +1,17 @@
 """One configured build: a folder and, for multi-config generators, one of its configurations."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from orttui.detect.cmake_cache import CACHE_NAME, read_cache
-from orttui.system.files import stamp
+from orttui.system.files import modified_ns
 
 
 @dataclass(frozen=True, eq=False)
 class Build:
+    """A build folder, with the flags of its CMake cache."""
+
     folder: Path
     config: str
     flags: dict[str, str]
@@ -18,6 +21,10 @@ class Build:
     @property
     def multi_config(self) -> bool:
         return bool(_configurations(self.flags))
+
+    @property
+    def other_configs(self) -> list[str]:
+        return [name for name in _configurations(self.flags) if name != self.config]
 
     @property
     def binary_folder(self) -> Path:
@@ -35,12 +42,10 @@ class Build:
     @property
     def modified(self) -> int:
         paths = [self.folder / CACHE_NAME, self.folder / ".ninja_log", self.binary_folder]
-        return max((stamp(path) or (0,))[0] for path in paths)
+        return max(modified_ns(path) for path in paths)
 
     def tool(self, name: str) -> str | None:
         """The cmake or ctest that configured this build, else the one on the PATH."""
-        import shutil
-
         recorded = self.flags.get({"cmake": "CMAKE_COMMAND", "ctest": "CMAKE_CTEST_COMMAND"}[name])
         return (recorded and shutil.which(recorded)) or shutil.which(name)
 

@@ -26,7 +26,7 @@ _PATIENCE_SECONDS = 20
 @remembered
 def _drivers_order(uuids: tuple[str, ...], driver: str) -> list[str]:
     """Empty if the driver does not tell. Asking can take seconds, so its answer is kept."""
-    known: list[str] | None = cache.load("cuda-order", uuids, driver)
+    known = cache.load("cuda-order", uuids, driver, list[str])
     if known:
         return known
     environment = {**os.environ, "CUDA_DEVICE_ORDER": "FASTEST_FIRST"}

@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
+import pynvml
+
 from orttui.detect.cuda_order import in_cuda_order
 from orttui.model.machine import Gpu
 
@@ -19,8 +21,6 @@ T = TypeVar("T")
 @cache
 def _nvml_started() -> bool:
     """NVML stays open, since starting it can take seconds and the screen asks again and again."""
-    import pynvml
-
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError:
@@ -29,8 +29,6 @@ def _nvml_started() -> bool:
 
 
 def _nvidia_gpus() -> list[Gpu]:
-    import pynvml
-
     def ask(query: Callable[..., T], *arguments: object) -> T | None:
         try:
             return query(*arguments)

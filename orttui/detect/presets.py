@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,13 +11,12 @@ from typing import Any, NamedTuple
 
 from orttui.condition.regex import regex_for
 from orttui.model.errors import OrttuiError, near_matches
-from orttui.model.late_regex import late_regex
 from orttui.system.files import read_text
 
 Fields = dict[str, Any]
 
 _FILES = ("CMakePresets.json", "CMakeUserPresets.json")
-_MACRO = late_regex(r"\$(env|penv|)\{([^}]*)\}")
+_MACRO = re.compile(r"\$(env|penv|)\{([^}]*)\}")
 # Every other object is inherited whole.
 _MERGED = ("environment", "filter", "include", "exclude", "execution")
 _FILTER_FLAGS = {

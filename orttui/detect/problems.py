@@ -8,11 +8,10 @@ from pathlib import Path
 from orttui.detect.build import Build
 from orttui.detect.profile import Profile, expand_flags
 from orttui.model.flags import Flags, is_on
-from orttui.model.late_regex import late_regex
 from orttui.model.machine import Gpu, Problem
 from orttui.system.programs import LIBRARY_PATH_VARIABLE, library_names
 
-_ARCHITECTURE = late_regex(r"(\d+)(\d)([af]?)(-real|-virtual)?")
+_ARCHITECTURE = re.compile(r"(\d+)(\d)([af]?)(-real|-virtual)?")
 _CMAKES_FLAG = "CMAKE_CUDA_ARCHITECTURES"
 
 

@@ -2,34 +2,25 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
+
+import msgspec
 
 from orttui.detect.variant_names import JOINER, Variant, flags_match, joined_name
 from orttui.model.errors import OrttuiError, near_matches
-from orttui.model.flags import Flags
+from orttui.model.flags import Flags, flag_values
 from orttui.system.folders import config_folder
 from orttui.system.programs import LIBRARY_PATH_VARIABLE, with_library_folders
-from orttui.system.toml_file import Kinds, TomlFile
+from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
 SHIPPED = Path(__file__).with_name("profiles")
 PROJECT_FOLDER = ".orttui"
 GENERIC = "generic"
 
-_TEXTS = ("title", "cmake_folder", "flag_prefix")
-_LISTS = (
-    *("projects", "markers", "key_flags", "nvidia_flags", "amd_flags", "seed_variables", "arch_flags"),
-    *("usually_on", "usually_off", "quiet_flags", "splittable", "thread_variables"),
-)
-_KEYS: Kinds = {
-    **dict.fromkeys(_TEXTS, str),
-    **dict.fromkeys(_LISTS, list),
-    **dict.fromkeys(("defaults", "libraries", "architectures"), dict),
-    **dict.fromkeys(("variant", "feature", "environment"), list),
-}
-_ARCHITECTURE_KEYS: Kinds = {"ptx": bool, "ptx_flag": str, "exact": list, "names": dict}
+_FlagTable = dict[str, str | bool | int | float]
 _NO_VARIANT = Variant("default", {}, {}, 0)
 
 
@@ -58,8 +49,14 @@ class BuildScriptEnvironment(NamedTuple):
     library_folders: tuple[str, ...]
 
 
+class _TimesFile(Table):
+    ms: dict[str, Annotated[int, msgspec.Meta(ge=0)]] = {}
+
+
 @dataclass
 class Profile:
+    """What orttui knows of one kind of project."""
+
     name: str
     folders: list[Path] = field(default_factory=list)
     """Every folder that adds to this profile, the lowest precedence first."""
@@ -80,6 +77,8 @@ class Profile:
     thread_variables: tuple[str, ...] = ()
     splittable: tuple[str, ...] = ()
     """Patterns for the suites whose tests may run in several processes at once."""
+    not_loaded: tuple[str, ...] = ()
+    """Patterns for the file names of libraries that no C++ test loads, such as bindings for other languages."""
     defaults: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
     variants: list[Variant] = field(default_factory=list)
@@ -94,11 +93,7 @@ class Profile:
         """How long the slow tests take, by name, for as long as they have not been timed here."""
         times: dict[str, int] = {}
         for file in map(TomlFile, self.files("times.toml")):
-            file.check(file.data, {"ms": dict})
-            for name, ms in file.data.get("ms", {}).items():
-                if type(ms) is not int or ms < 0:
-                    raise file.error(file.line_of(name), 'write each time as "Suite.Test" = whole milliseconds')
-                times[name] = ms
+            times |= file.read(_TimesFile).ms
         return times
 
     def _base(self, flags: Flags) -> Variant:
@@ -108,7 +103,7 @@ class Profile:
         return joined_name(self._base(flags), self.features, flags)
 
     def base_variant_of(self, flags: Flags) -> str:
-        """The name without features, which is all that orttui 1.0 called a build."""
+        """The name without features, such as `cuda` for `cuda+webgpu`."""
         return self._base(flags).name
 
     @property
@@ -159,66 +154,97 @@ class Profile:
         return variables
 
 
-def _flag_values(table: dict[str, Any]) -> dict[str, str]:
-    return {
-        name: ("ON" if value else "OFF") if isinstance(value, bool) else str(value) for name, value in table.items()
-    }
+class _ArchitecturesTable(Table):
+    ptx: bool | None = None
+    ptx_flag: str | None = None
+    exact: tuple[str, ...] = ()
+    names: _FlagTable = {}
+
+
+class _VariantTable(Table):
+    name: str
+    flags: _FlagTable = {}
+    also: _FlagTable = {}
+
+
+class _EnvironmentTable(Table):
+    flags: _FlagTable = {}
+    variables: dict[str, str | int] = {}
+    library_folders: tuple[str, ...] = ()
+
+
+class _ProfileFile(Table):
+    """A text replaces that of an earlier file, and a list adds to it."""
+
+    title: str = ""
+    cmake_folder: str = ""
+    flag_prefix: str = ""
+    projects: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ()
+    key_flags: tuple[str, ...] = ()
+    usually_on: tuple[str, ...] = ()
+    usually_off: tuple[str, ...] = ()
+    quiet_flags: tuple[str, ...] = ()
+    nvidia_flags: tuple[str, ...] = ()
+    amd_flags: tuple[str, ...] = ()
+    arch_flags: tuple[str, ...] = ()
+    seed_variables: tuple[str, ...] = ()
+    thread_variables: tuple[str, ...] = ()
+    splittable: tuple[str, ...] = ()
+    not_loaded: tuple[str, ...] = ()
+    defaults: _FlagTable = {}
+    libraries: dict[str, Texts] = {}
+    architectures: _ArchitecturesTable = msgspec.field(default_factory=_ArchitecturesTable)
+    variant: Tables = []
+    feature: Tables = []
+    environment: Tables = []
 
 
 def _named_flags(file: TomlFile, key: str, earlier: list[Variant], layer: int) -> tuple[list[Variant], list[Variant]]:
     """The file's variants or features, and the earlier ones that it does not replace."""
-    layers = {one.name: one.layer for one in earlier}
+    layers = {variant.name: variant.layer for variant in earlier}
     added = []
-    for table, line in file.tables(key):
-        file.check(table, {"name": str, "flags": dict, "also": dict}, line, required=("name",))
-        name = table["name"]
-        if not name.replace("-", "").replace("_", "").isalnum():
+    for table, line in file.tables(key, _VariantTable):
+        if not table.name.replace("-", "").replace("_", "").isalnum():
             raise file.error(line, f"a {key}'s name may hold only letters, digits, - and _")
-        if key == "feature" and not table.get("flags"):
+        if key == "feature" and not table.flags:
             raise file.error(line, "a feature needs flags")
-        flags, also = (_flag_values(table.get(part, {})) for part in ("flags", "also"))
-        added.append(Variant(name, flags, also, layers.get(name, layer)))
-    names = {one.name for one in added}
-    return added, [one for one in earlier if one.name not in names]
+        added.append(
+            Variant(table.name, flag_values(table.flags), flag_values(table.also), layers.get(table.name, layer))
+        )
+    names = {variant.name for variant in added}
+    return added, [variant for variant in earlier if variant.name not in names]
 
 
-def _environments(file: TomlFile) -> list[BuildScriptEnvironment]:
-    environments = []
-    for table, line in file.tables("environment"):
-        file.check(table, {"flags": dict, "variables": dict, "library_folders": list}, line)
-        given = table.get("variables", {})
-        file.check(given, dict.fromkeys(given, (str, int)), line)
-        variables = {name: str(value) for name, value in given.items()}
-        folders = file.strings(table, "library_folders", line)
-        if any(not name or "=" in name for name in variables) or "\0" in "".join(
-            (*given, *variables.values(), *folders)
-        ):
+def _environments(file: TomlFile) -> Iterator[BuildScriptEnvironment]:
+    for table, line in file.tables("environment", _EnvironmentTable):
+        variables = {name: str(value) for name, value in table.variables.items()}
+        all_text = "".join((*variables, *variables.values(), *table.library_folders))
+        if any(not name or "=" in name for name in variables) or "\0" in all_text:
             raise file.error(line, "a variable needs a name without =, and nothing here may hold a NUL")
-        environments.append(BuildScriptEnvironment(_flag_values(table.get("flags", {})), variables, folders))
-    return environments
+        yield BuildScriptEnvironment(flag_values(table.flags), variables, table.library_folders)
 
 
-def _architectures(file: TomlFile, earlier: Architectures) -> Architectures:
-    table = file.data.get("architectures", {})
-    file.check(table, _ARCHITECTURE_KEYS)
+def _architectures(table: _ArchitecturesTable, earlier: Architectures) -> Architectures:
     return Architectures(
-        table.get("ptx", earlier.ptx),
-        table.get("ptx_flag", earlier.ptx_flag),
-        earlier.exact + file.strings(table, "exact"),
-        {**earlier.names, **_flag_values(table.get("names", {}))},
+        earlier.ptx if table.ptx is None else table.ptx,
+        earlier.ptx_flag if table.ptx_flag is None else table.ptx_flag,
+        earlier.exact + table.exact,
+        {**earlier.names, **flag_values(table.names)},
     )
 
 
 def _extend(profile: Profile, file: TomlFile) -> None:
-    file.check(file.data, _KEYS)
-    for key in _TEXTS:
-        setattr(profile, key, file.data.get(key, getattr(profile, key)))
-    for key in _LISTS:
-        setattr(profile, key, tuple(dict.fromkeys(getattr(profile, key) + file.strings(file.data, key))))
-    profile.defaults |= _flag_values(file.data.get("defaults", {}))
-    libraries = file.data.get("libraries", {})
-    profile.libraries |= {flag: file.strings(libraries, flag) for flag in libraries}
-    profile.architectures = _architectures(file, profile.architectures)
+    table = file.read(_ProfileFile)
+    for key in file.data:
+        value = getattr(table, key)
+        if isinstance(value, str):
+            setattr(profile, key, value)
+        elif isinstance(value, tuple):
+            setattr(profile, key, tuple(dict.fromkeys(getattr(profile, key) + value)))
+    profile.defaults |= flag_values(table.defaults)
+    profile.libraries |= {flag: texts(names) for flag, names in table.libraries.items()}
+    profile.architectures = _architectures(table.architectures, profile.architectures)
     profile.environments += _environments(file)
     # The first match names a build, so users' variants go before the shipped ones. Their features go last in a name.
     added, kept = _named_flags(file, "variant", profile.variants, len(profile.folders))

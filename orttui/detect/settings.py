@@ -2,31 +2,52 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
 
 from orttui.detect.profile import PROJECT_FOLDER
 from orttui.model.options import RunOptions
 from orttui.system.folders import config_folder
 from orttui.system.programs import split_command
-from orttui.system.toml_file import Kinds, TomlFile
+from orttui.system.toml_file import Table, Texts, TomlFile
 
-_SECONDS = (int, float)
-_COMMAND = (str, list)
-_KEYS: Kinds = {
-    **dict.fromkeys(("jobs", "retries", "test_output_mb", "run_output_mb", "keep_runs", "keep_output_mb"), int),
-    **dict.fromkeys(("split_suites", "allow_xpass", "fail_flaky", "build_on_save"), bool),
-    **dict.fromkeys(("theme", "profile", "python", "preset"), str),
-    **dict.fromkeys(("launcher", "arguments", "debugger", "editor"), _COMMAND),
-    **dict.fromkeys(("environment", "keys"), dict),
-    **dict.fromkeys(("labels", "splittable"), list),
-    "timeout": _SECONDS,
-    "list_timeout": _SECONDS,
-}
-_MAY_BE_ZERO = ("retries", "timeout")
-_RUN_KEYS = set(RunOptions._fields)
+_Count = Annotated[int, msgspec.Meta(gt=0)]
+
+
+class _Config(Table):
+    """A key that a file leaves out keeps its earlier value."""
+
+    build: bool | None = None
+    jobs: _Count | None = None
+    timeout: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    retries: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    launcher: Texts | None = None
+    arguments: Texts | None = None
+    environment: dict[str, str | int] = {}
+    preset: str | None = None
+    labels: tuple[str, ...] | None = None
+    split_suites: bool | None = None
+    splittable: tuple[str, ...] | None = None
+    allow_xpass: bool | None = None
+    fail_flaky: bool | None = None
+    test_output_mb: _Count | None = None
+    run_output_mb: _Count | None = None
+    list_timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    keep_runs: _Count | None = None
+    keep_output_mb: _Count | None = None
+    build_on_save: bool | None = None
+    theme: str | None = None
+    profile: str | None = None
+    python: str | None = None
+    debugger: Texts | None = None
+    editor: Texts | None = None
+    keys: dict[str, str | int] = {}
 
 
 class Settings(NamedTuple):
+    """The settings in force."""
+
     run: RunOptions = RunOptions()
     list_timeout: float = 30
     keep_runs: int = 50
@@ -42,36 +63,32 @@ class Settings(NamedTuple):
     """`file:line` of each setting, for errors that only the screen can find."""
 
 
-def _value(file: TomlFile, key: str) -> Any:
-    value, line = file.data[key], file.line_of(key)
-    if _KEYS[key] == _COMMAND:
-        if "\0" in "".join(map(str, value)):
-            raise file.error(line, f"{key} holds a NUL character, which no program can be given")
-        try:
-            return tuple(split_command(value)) if isinstance(value, str) else file.strings(file.data, key)
-        except ValueError as error:
-            raise file.error(line, f"{key} is not a command: {error}") from error
-    if isinstance(value, list):
-        return file.strings(file.data, key)
-    if isinstance(value, dict):
-        file.check(value, dict.fromkeys(value, (str, int)), line)
-        for name, text in value.items():
-            if not name or "=" in name or "\0" in f"{name}{text}":
-                raise file.error(file.line_of(name, line), f"{name!r} is not a valid name")
-        return {name: str(text) for name, text in value.items()}
-    if type(value) in _SECONDS and not (value > 0 or (value == 0 and key in _MAY_BE_ZERO)):
-        raise file.error(line, f"{key} must be {'0 or more' if key in _MAY_BE_ZERO else 'more than 0'}")
-    return value
+def _command(file: TomlFile, key: str, value: Texts) -> tuple[str, ...]:
+    if "\0" in "".join(value):
+        raise file.error(file.line_of(key), f"{key} holds a NUL character, which no program can be given")
+    try:
+        return tuple(split_command(value)) if isinstance(value, str) else value
+    except ValueError as error:
+        raise file.error(file.line_of(key), f"{key} is not a command: {error}") from error
+
+
+def _named_texts(file: TomlFile, key: str, table: Mapping[str, str | int]) -> dict[str, str]:
+    for name, text in table.items():
+        if not name or "=" in name or "\0" in f"{name}{text}":
+            raise file.error(file.line_of(name, file.line_of(key)), f"{name!r} is not a valid name")
+    return {name: str(text) for name, text in table.items()}
 
 
 def _extend(settings: Settings, file: TomlFile) -> Settings:
-    file.check(file.data, _KEYS)
-    values = {key: _value(file, key) for key in file.data}
-    named = [*values, *values.get("keys", {})]
-    values["places"] = {**settings.places, **{key: f"{file.path}:{file.line_of(key)}" for key in named}}
-    values["keys"] = {**settings.keys, **values.get("keys", {})}
-    values["environment"] = {**settings.run.environment, **values.get("environment", {})}
-    run = {key: values.pop(key) for key in _RUN_KEYS & values.keys()}
+    config = file.read(_Config)
+    values: dict[str, Any] = {key: getattr(config, key) for key in file.data}
+    for key in values.keys() & {"launcher", "arguments", "debugger", "editor"}:
+        values[key] = _command(file, key, values[key])
+    places = {key: f"{file.path}:{file.line_of(key)}" for key in (*values, *config.keys)}
+    values["places"] = {**settings.places, **places}
+    values["keys"] = {**settings.keys, **_named_texts(file, "keys", config.keys)}
+    values["environment"] = {**settings.run.environment, **_named_texts(file, "environment", config.environment)}
+    run = {key: values.pop(key) for key in values.keys() & set(RunOptions._fields)}
     return settings._replace(run=settings.run._replace(**run), **values)
 
 

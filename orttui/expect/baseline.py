@@ -3,44 +3,66 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from orttui.expect.crash import crash_of, exit_status_of
-from orttui.expect.loose_signature import loose_difference, loose_signatures_of
+import msgspec
+
+from orttui.expect.crash import crash_of
 from orttui.expect.noise import steady_message
 from orttui.expect.signature import Signature, combined, first_difference, shortened, signatures_of
-from orttui.model.late_regex import late_regex
-from orttui.model.tests import FAILING, Ending, Expected, Outcome, Result, TestId
-from orttui.run.capture import TOO_MANY_FAILURES
-from orttui.system.toml_file import Kinds, TomlFile
+from orttui.model.tests import Ending, Expected, Outcome, Result, TestId
+from orttui.read.capture import TOO_MANY_FAILURES
+from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
 BASELINE_VERSION = 2
-# What format 1 kept of a crash under a sanitizer.
-_SANITIZER_SIGNS = late_regex(r"Sanitizer|==<n>==|last output: Exiting|the process exited")
-_HEAD_KEYS: Kinds = {**dict.fromkeys(("variant", "origin", "project_version"), str), "test": (list, dict)}
-_KEYS: Kinds = {
-    **dict.fromkeys(("name", "binary", "outcome", "signal", "exit_status", "sanitizer", "reason"), str),
-    **dict.fromkeys(("flaky", "environment"), bool),
-    **dict.fromkeys(("signatures", "failure"), list),
-    "last_words": (str, list),
-}
-_FAILURE_KEYS: Kinds = {
-    **dict.fromkeys(("check", "values", "message", "provider"), str),
-    "traces": list,
-    "times": int,
-    "miss": (int, float),
-}
+
+
+class _BaselineFile(Table):
+    variant: str | None = None
+    origin: str = ""
+    project_version: str = ""
+    test: Tables = []
+
+
+class _EntryTable(Table):
+    name: str
+    binary: str = ""
+    outcome: Literal["crash", "error", "fail", "timeout"] = "fail"
+    signal: str = ""
+    exit_status: str = ""
+    sanitizer: str = ""
+    last_words: Texts = ()
+    flaky: bool = False
+    environment: bool = False
+    reason: str = ""
+    signatures: tuple[str, ...] = ()
+    failure: list[Any] = []
+
+
+class _FailureTable(Table):
+    check: str = ""
+    values: str = ""
+    message: str = ""
+    provider: str = ""
+    traces: tuple[str, ...] = ()
+    times: int = 1
+    miss: float = 0.0
+
+
+ENTRY_KEYS = tuple(key for key in _EntryTable.__struct_fields__ if key != "failure")
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One test that is known to fail, and how."""
+
     name: str
     binary: str = ""
     """Empty when it was recorded from a log, which doesn't say."""
     outcome: Outcome = Outcome.FAIL
     failures: tuple[Signature, ...] = ()
     signatures: frozenset[str] = frozenset()
-    """Format 1's form of the failures and the last words. An entry that has them is loose."""
+    """What format 1 kept of the failures. That is too little to excuse one, until a recording renews the entry."""
     signal: str = ""
     exit_status: str = ""
     sanitizer: str = ""
@@ -70,7 +92,7 @@ class Entry:
             self,
             outcome=outcome,
             signal=signal,
-            exit_status=exit_status_of(result),
+            exit_status="" if result.exit_status is None else str(result.exit_status),
             sanitizer=sanitizer,
             last_words=frozenset([words] if words else []),
         )
@@ -83,14 +105,10 @@ class Entry:
             new = replace(new, signal=signal, exit_status=self.exit_status)  # a log may not show it
         # A flaky test fails in several ways, and no one run shows them all.
         earlier = self if self.flaky and self.outcome is new.outcome else Entry("")
-        loose = loose_signatures_of(result)
-        if any(failure.partial for failure in result.failures) or earlier.signatures - loose:
-            loosened = replace(new, failures=(), exit_status="", sanitizer="", last_words=frozenset())
-            return replace(loosened, signatures=earlier.signatures | loose)
         failures = combined((*earlier.failures, *signatures_of(result)), one_run=False)
         return replace(new, failures=failures, signatures=frozenset(), last_words=earlier.last_words | new.last_words)
 
-    def difference(self, result: Result, *, from_log: bool) -> str:
+    def difference(self, result: Result) -> str:
         """How this failure differs from the recorded one; empty if it doesn't."""
         now = self._with_ending_of(result)
         if now.outcome is not self.outcome:
@@ -101,10 +119,6 @@ class Entry:
             return f"recorded with {self.signal}, now an exit"
         if TOO_MANY_FAILURES.text in (failure.text for failure in result.failures):
             return "too many failures to compare"
-        if self.signatures:
-            if now.sanitizer and not any(map(_SANITIZER_SIGNS.search, self.signatures)):
-                return f"recorded with no sanitizer report, now {now.sanitizer}"
-            return loose_difference(self.signatures, result, from_log=from_log)
         if now.sanitizer != self.sanitizer:
             return f"recorded with {self.sanitizer or 'no sanitizer report'}, now {now.sanitizer or 'none'}"
         if new_words := now.last_words - self.last_words:
@@ -117,26 +131,24 @@ class Entry:
 def _signature(file: TomlFile, table: Any, line: int) -> Signature:
     if not isinstance(table, dict):
         raise file.error(file.line_of("failure", line), "write each failure as a [[test.failure]] table")
-    if misplaced := next((key for key in table if key in _KEYS), None):
+    if misplaced := next((key for key in table if key in ENTRY_KEYS), None):
         raise file.error(file.line_of(misplaced, line), f"{misplaced} belongs to the test: put it above its failures")
-    file.check(table, _FAILURE_KEYS, line)
-    table["traces"], table["miss"] = file.strings(table, "traces", line), float(table.get("miss", 0))
-    return Signature(**table)
+    return Signature(**msgspec.structs.asdict(file.read(_FailureTable, table, line)))
 
 
-def _entry(file: TomlFile, table: dict[str, Any], line: int) -> Entry:
-    file.check(table, _KEYS, line, required=("name",))
-    if table.get("outcome", Outcome.FAIL) not in FAILING:
-        raise file.error(file.line_of("outcome", line), f"outcome must be one of {', '.join(sorted(FAILING))}")
-    if table.get("signatures") and table.get("failure"):
+def _entry(file: TomlFile, table: _EntryTable, line: int) -> Entry:
+    if table.signatures and table.failure:
         raise file.error(line, "an entry has either signatures or [[test.failure]] tables, not both")
-    table["outcome"] = Outcome(table.get("outcome", Outcome.FAIL))
-    table |= {key: frozenset(file.strings(table, key, line)) for key in ("signatures", "last_words") if key in table}
-    table["failures"] = tuple(_signature(file, one, line) for one in table.pop("failure", ()))
-    return Entry(**table, line=line)
+    values = msgspec.structs.asdict(table)
+    values["failures"] = tuple(_signature(file, failure, line) for failure in values.pop("failure"))
+    values["outcome"] = Outcome(table.outcome)
+    values["signatures"], values["last_words"] = frozenset(table.signatures), frozenset(texts(table.last_words))
+    return Entry(**values, line=line)
 
 
 class Baseline:
+    """The entries of one baseline file. A file that is not there has none."""
+
     def __init__(self, path: Path, variant: str, version_here: str = "") -> None:
         self.path = path
         self.variant = variant
@@ -151,13 +163,13 @@ class Baseline:
             self._read(TomlFile(path, BASELINE_VERSION))
 
     def _read(self, file: TomlFile) -> None:
-        file.check(file.data, _HEAD_KEYS)
-        if file.data.get("variant", self.variant) != self.variant:
-            cause = f"it was recorded for the variant {file.data['variant']}, not {self.variant}"
-            raise file.error(file.line_of("variant"), cause)
-        self.text, self.origin = file.text, file.data.get("origin", "")
-        self.project_version = file.data.get("project_version", "")
-        for table, line in file.tables("test"):
+        head = file.read(_BaselineFile)
+        if head.variant not in (None, self.variant):
+            raise file.error(
+                file.line_of("variant"), f"it was recorded for the variant {head.variant}, not {self.variant}"
+            )
+        self.text, self.origin, self.project_version = file.text, head.origin, head.project_version
+        for table, line in file.tables("test", _EntryTable):
             entry = _entry(file, table, line)
             namesakes = self._by_name.setdefault(entry.name, [])
             if twin := next((one for one in namesakes if one.binary == entry.binary), None):

@@ -1,15 +1,17 @@
 """Changes a baseline file, keeping it sorted and keeping its comments."""
 
 import difflib
-import json
 import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from orttui.expect.baseline import BASELINE_VERSION, Baseline, Entry
+import tomlkit
+from filelock import FileLock
+
+from orttui.expect.baseline import BASELINE_VERSION, ENTRY_KEYS, Baseline, Entry
 from orttui.expect.judge import Judge
 from orttui.expect.signature import Signature
 from orttui.model.errors import OrttuiError
@@ -17,25 +19,19 @@ from orttui.model.tests import FAILING, Outcome, Result, Verdict
 from orttui.system.files import read_bytes, write_atomic
 from orttui.system.folders import cache_folder, digest
 
-_ENTRY_KEYS = (
-    *("name", "binary", "outcome", "signal", "exit_status", "sanitizer", "last_words"),
-    *("flaky", "environment", "reason", "signatures"),
-)
 
-
-def _toml(value: object) -> str:
-    if isinstance(value, frozenset | tuple):
-        items = [_toml(item) for item in (sorted(value) if isinstance(value, frozenset) else value)]
-        return f"[{''.join(items)}]" if len(items) < 2 else "[\n" + "".join(f"  {item},\n" for item in items) + "]"
-    if isinstance(value, float):
-        return repr(value)
-    # JSON's strings, integers and booleans are TOML's too, but for DEL.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _toml(value: Any) -> str:
+    if not isinstance(value, frozenset | tuple):
+        return str(tomlkit.item(value).as_string())
+    items = tomlkit.array()
+    items.extend(sorted(value) if isinstance(value, frozenset) else value)
+    return items.multiline(len(items) > 1).as_string()
 
 
 def _settings(holder: object, blank: object, keys: Iterable[str]) -> list[str]:
     """Only what differs from the defaults is stored."""
-    return [f"{key} = {_toml(getattr(holder, key))}" for key in keys if getattr(holder, key) != getattr(blank, key)]
+    changed = (key for key in keys if getattr(holder, key) != getattr(blank, key))
+    return [f"{key} = {_toml(getattr(holder, key))}" for key in changed]
 
 
 def _comments_in(text: str) -> list[str]:
@@ -44,13 +40,15 @@ def _comments_in(text: str) -> list[str]:
 
 
 def _entry_text(entry: Entry, before: str = "") -> str:
-    lines = [*_comments_in(before), "[[test]]", *_settings(entry, Entry(""), _ENTRY_KEYS)]
+    lines = [*_comments_in(before), "[[test]]", *_settings(entry, Entry(""), ENTRY_KEYS)]
     for failure in entry.failures:
         lines += ["[[test.failure]]", *_settings(failure, Signature(), Signature._fields)]
     return "\n".join(lines)
 
 
 class _Block(NamedTuple):
+    """The text of one entry."""
+
     entry: Entry
     own: str
     """With the comments directly above it and inside it."""
@@ -63,7 +61,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _split(baseline: Baseline) -> tuple[str, list[_Block]]:
-    """The file's head, and its entries."""
+    """The file's head, and its entries. tomlkit would give the comments above an entry to the entry before it."""
     lines = baseline.text.split("\n")
     starts = []
     for entry in baseline.entries:
@@ -83,19 +81,14 @@ def _split(baseline: Baseline) -> tuple[str, list[_Block]]:
     return "\n".join(lines[: min(starts, default=len(lines))]).strip(), blocks
 
 
-def _with_setting(head: str, key: str, value: object) -> str:
-    setting = re.compile(rf"""(?m)^[ \t]*{key}[ \t]*=[ \t]*(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\d+)""")
-    line = f"{key} = {_toml(value)}"
-    changed, found = setting.subn(lambda _: line, head, count=1)
-    return changed if found else f"{head}\n{line}".lstrip()
-
-
 def _order(entry: Entry) -> tuple[str, str]:
     return entry.name, entry.binary
 
 
 @dataclass
 class BaselineChange:
+    """Entries to add to a baseline, to change in it and to remove from it."""
+
     baseline: Baseline
     origin: str = ""
     project_version: str = ""
@@ -115,10 +108,11 @@ class BaselineChange:
     def _head(self, head: str) -> str:
         recording = self.added or self.updated
         settings = {"version": BASELINE_VERSION, "variant": self.baseline.variant} if recording else {}
+        document = tomlkit.parse(f"{head}\n" if head else "")
         for key, value in (settings | {"origin": self.origin, "project_version": self.project_version}).items():
             if value:
-                head = _with_setting(head, key, value)
-        return head
+                document[key] = value
+        return document.as_string().strip()
 
     @property
     def text(self) -> str:
@@ -144,8 +138,6 @@ class BaselineChange:
 
     def apply(self) -> None:
         """Refuses if someone changed the file after the change was worked out."""
-        from filelock import FileLock
-
         path = self.baseline.path
         try:
             with FileLock(cache_folder() / "locks" / digest(os.path.realpath(path)), timeout=30):
@@ -160,14 +152,14 @@ class BaselineChange:
 def recording(
     judge: Judge, results: Iterable[Result], *, with_environment: bool, everything: bool, as_flaky: bool
 ) -> BaselineChange:
-    """Accepts the unexpected failures, and upgrades loose entries. With `everything`, also what rules explain."""
+    """Accepts the unexpected failures, and renews entries of format 1. With `everything`, also what rules explain."""
     change = BaselineChange(judge.baseline)
     added: dict[tuple[str, str], Entry] = {}
     for result in results:
         outcome = result.flaked or result.outcome
         if outcome not in FAILING:
             continue
-        judgement = judge.judge(replace(result, outcome=outcome, flaked=None))
+        judgement = judge.judge(result._replace(outcome=outcome, flaked=None))
         is_fault = judgement.verdict is Verdict.ENVIRONMENT
         if is_fault and not with_environment:
             change.refused.append(result.id.name)

@@ -1,38 +1,27 @@
 """Why a test's process died: its signal, its last words and the sanitizer that ended it."""
 
+import re
 from typing import NamedTuple
 
-from orttui.model.late_regex import late_regex
 from orttui.model.tests import Ending, Result
-from orttui.run.capture import after_failures
-from orttui.run.findings import Finding, findings_in
+from orttui.read.capture import after_failures
+from orttui.read.findings import Finding, findings_in
+from orttui.read.signs import SHELL_DEATHS, SIGNALS
 
-_SHELL_WORDS = {
-    "Segmentation fault": "SIGSEGV",
-    "Aborted": "SIGABRT",
-    "Abort trap": "SIGABRT",
-    "Trace/breakpoint trap": "SIGTRAP",
-    "Trace/BPT trap": "SIGTRAP",
-    "Bus error": "SIGBUS",
-    "Floating point exception": "SIGFPE",
-    "Illegal instruction": "SIGILL",
-    "Killed": "SIGKILL",
-    "Terminated": "SIGTERM",
-}
+_SHELL_WORDS = {words: SIGNALS[number] for words, number in SHELL_DEATHS.items()} | {"Terminated": "SIGTERM"}
 _SHELL = rf"(?:[^\n]{{1,200}}: line \d+: +\d+ (?=\w)(?P<job>))?(?P<words>{'|'.join(_SHELL_WORDS)})"
-_SHELL_LINE = late_regex(rf"(?m)^{_SHELL}(?(job)|(?:: \d+| +\(core dumped\).*)?$)")
-_HANDLER_LINE = late_regex(r"(?m)^\*\*\* (SIG[A-Z]+) received at")
+_SHELL_LINE = re.compile(rf"(?m)^{_SHELL}(?(job)|(?:: \d+| +\(core dumped\).*)?$)")
+_HANDLER_LINE = re.compile(r"(?m)^\*\*\* (SIG[A-Z]+) received at")
 # In a log, these follow the process's own output.
-_DRIVER_LINE = late_regex(
+_DRIVER_LINE = re.compile(
     r"(?m)^(?:##\[|\++ \S*[/.]\w|\$ \S|g?make(?:\[\d+\])?: \*\*\*|ninja: build stopped|ERROR: Job failed"
     r"|(?:Error: )?(?:The p|P)rocess (?:completed|exited) with|Traceback \(most recent call last\))"
 )
-_REPORT_RULE = late_regex(r"(?m)^(?:\w+Sanitizer:DEADLYSIGNAL|={18,})$")
-_FRAME = late_regex(
+_REPORT_RULE = re.compile(r"(?m)^(?:\w+Sanitizer:DEADLYSIGNAL|={18,})$")
+_FRAME = re.compile(
     r"Stack ?trace:$|\.\.\. Google Test internal frames|.*\[0x[0-9a-f]+\]$"
     r"|\s*(?:#\d+ +|(?:PC: )?@ +)?0x[0-9a-fA-F]+[: ]|\s*\S+\(\d+\): \S+$|\.\.\.$"
 )
-_EXIT_STATUS = late_regex(r"\b(?:status|code) (-?\w+)")
 _UNCAUGHT = "terminate called "
 
 
@@ -76,9 +65,3 @@ def crash_of(result: Result) -> Crash:
     logged = handler[1] if handler else _SHELL_WORDS[shell["words"]] if shell else ""
     signal = result.signal or ("" if result.ending is Ending.EXITED else logged)
     return Crash(signal, " ".join(lines[first:]), _fatal_report(result.excerpt))
-
-
-def exit_status_of(result: Result) -> str:
-    """Empty unless its process exited by itself before the test had passed."""
-    found = _EXIT_STATUS.search(result.note) if result.ending is Ending.EXITED else None
-    return found[1] if found else ""

@@ -1,7 +1,7 @@
 """Applies expectations to raw outcomes. Whatever nothing explains is unexpected."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from orttui.expect.baseline import Baseline, Entry
 from orttui.expect.crash import crash_of
@@ -22,6 +22,8 @@ _NO_EXPECTATION = {
     Outcome.ERROR: "its set-up failed",
 }
 _NEW_WAY = "a known failure that now fails in a new way"
+_TOO_LOOSE = "its baseline entry has format version 1, which keeps too little to excuse a failure"
+_RENEW = "Check the failures, then renew their entries with `orttui expect record`."
 _GIVEN_UP = f"a signature took more than {SEARCH_SECONDS} s to search, so it is no longer used"
 _SIMPLIFY = "It probably backtracks: remove nested repeats such as (a+)+."
 
@@ -61,11 +63,8 @@ class Judge:
         """Warnings about the expectations themselves. Judging can add to them."""
         problems = []
         if loose := sum(bool(entry.signatures) for entry in self.baseline.entries):
-            message = (
-                f"{self.baseline.path} has {count(loose, 'test')} in format version 1, which is looser: "
-                "a larger miss, more failures or another provider still count as known."
-            )
-            problems.append(Problem("loose-baseline", message, "Run them, then upgrade with `orttui expect record`."))
+            message = f"{self.baseline.path} has {count(loose, 'test')} in format version 1, which excuses nothing."
+            problems.append(Problem("loose-baseline", message, _RENEW))
         for one in (self.baseline, self.reference, *self.related):
             if one.project_version and one.version_here not in ("", one.project_version):
                 kind = "baseline" if one is self.baseline else "reference baseline"
@@ -158,7 +157,7 @@ class Judge:
 
     def _only_lacked_memory(self, result: Result) -> bool:
         crowding = [rule for rule in self.rules.faults if rule.retry_alone]
-        parts = [replace(result, failures=(failure,), excerpt="") for failure in result.failures] or [result]
+        parts = [result._replace(failures=(failure,), excerpt="") for failure in result.failures] or [result]
         wrong_value = any(assertion_of(failure).is_wrong_value for failure in result.failures)
         return not wrong_value and all(fault_in(crowding, part) for part in parts)
 
@@ -181,7 +180,9 @@ class Judge:
         return Judgement(Verdict.FLAKY, red, "failed, then passed when retried alone")
 
     def _by_entry(self, baseline: Baseline, entry: Entry, result: Result) -> Judgement:
-        if difference := entry.difference(result, from_log=self.imported):
+        if entry.signatures:
+            return Judgement(Verdict.UNEXPECTED, True, _TOO_LOOSE, _RENEW, str(baseline.path), entry.line)
+        if difference := entry.difference(result):
             return Judgement(Verdict.UNEXPECTED, True, _NEW_WAY, difference, str(baseline.path), entry.line)
         verdict = Verdict.FLAKY if entry.flaky else Verdict.XFAIL
         return Judgement(verdict, False, self._reason(baseline, entry), "", str(baseline.path), entry.line)
@@ -192,7 +193,7 @@ class Judge:
         fault = self.fault_behind(result)
         if fault and not (entry and entry.environment and recorded and not recorded.red):
             return Judgement(Verdict.ENVIRONMENT, True, fault.reason, fault.hint, fault.file, fault.line)
-        if recorded:
+        if entry and recorded and not entry.signatures:
             return recorded
         rule, unexplained = excuse_for(self.rules.causes, result)
         if rule and not unexplained:
@@ -200,7 +201,11 @@ class Judge:
             return Judgement(verdict, False, rule.reason, "", rule.file, rule.line)
         entry = self.reference.find(result.id, any_binary=self.imported)
         by_reference = entry and self._by_entry(self.reference, entry, result)
-        if rule and unexplained and not (by_reference and not by_reference.red):
+        if by_reference and not by_reference.red:
+            return by_reference
+        if recorded:
+            return recorded
+        if rule and unexplained:
             hint = f"new failure: {summarise_failure(unexplained).cause}"
             return Judgement(Verdict.UNEXPECTED, True, _NEW_WAY, hint, rule.file, rule.line)
         return by_reference or self._unexplained(result)
@@ -208,7 +213,7 @@ class Judge:
     def _unexplained(self, result: Result) -> Judgement:
         if found := self._related_entry(result.id):
             baseline, entry = found
-            difference = entry.difference(result, from_log=self.imported)
+            difference = entry.difference(result)
             reason = (
                 f"likely to fail, as in {baseline.variant}, but it fails in another way"
                 if difference

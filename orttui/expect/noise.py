@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import cache
 
 from orttui.expect.throw_sites import without_throw_sites
-from orttui.model.late_regex import late_regex
 
 Masks = tuple[tuple[str, str], ...]
 
@@ -31,12 +30,12 @@ _IN_STRINGS: Masks = (
     (r"\\nStacktrace:(?:\\n(?:(?!\\n)[^\"]){0,500}?\[0x[0-9a-f]+\])*", ""),
     (rf"(?<![^\s\"'])[^\s\"']{{1,500}}{_SOURCE_FILE}", "<path>"),
 )
-_QUOTED = late_regex(r'("(?:\\.|[^"\\])*"?)')
+_QUOTED = re.compile(r'("(?:\\.|[^"\\])*"?)')
 # gtest prints whole numbers in decimal, so outside a string these are pointers: those of 64-bit processes, and a heap
 # at low addresses.
-_POINTER = late_regex(r"\b(?:0x(?:[0-9a-f]{9,12}|[1-3][0-9a-f]{6}0|[1-9a-f][0-9a-f]{4,5}0)|0000[0-9A-F]{12})\b")
-_OBJECT = late_regex(r"(?<=-byte object <)[0-9A-F .-]+")
-_WORD = late_regex(r"\w\w-\w\w \w\w-\w\w \w\w-(\w\w) (\w\w-\w\w)")
+_POINTER = re.compile(r"\b(?:0x(?:[0-9a-f]{9,12}|[1-3][0-9a-f]{6}0|[1-9a-f][0-9a-f]{4,5}0)|0000[0-9A-F]{12})\b")
+_OBJECT = re.compile(r"(?<=-byte object <)[0-9A-F .-]+")
+_WORD = re.compile(r"\w\w-\w\w \w\w-\w\w \w\w-(\w\w) (\w\w-\w\w)")
 
 
 @cache

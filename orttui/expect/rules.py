@@ -1,54 +1,75 @@
 """Rules by cause: a condition, optional test patterns, a failure signature and a reason."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Literal, NamedTuple
+
+import msgspec
+import regex
 
 from orttui.condition.plain import holds, variables_in
 from orttui.expect.baseline import Baseline
 from orttui.expect.crash import crash_of
-from orttui.model.assertion import Form, assertion_of, providers_of, traced_providers
+from orttui.model.assertion import Form, assertion_of, providers_of
 from orttui.model.filter import Filter
 from orttui.model.tests import Expected, Failure, Outcome, Result
 from orttui.model.text import one_line
-from orttui.run.capture import TOO_MANY_FAILURES
-from orttui.system.toml_file import Kinds, TomlFile
-
-if TYPE_CHECKING:
-    import regex
+from orttui.read.capture import TOO_MANY_FAILURES
+from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
 HARDWARE_VARIABLES = frozenset({"gpu_count", "gpu_name", "gpu_compute_capability", "gpu_memory_mb"})
 SEARCH_SECONDS = 1
 _UNNAMED = "unnamed"
-_PATTERNS = (str, list)
-_RULE_KEYS: Kinds = {
-    **dict.fromkeys(("reason", "when", "expect"), str),
-    **dict.fromkeys(("tests", "signature", "also", "provider"), _PATTERNS),
-}
-_FAULT_KEYS: Kinds = {"reason": str, "when": str, "signature": _PATTERNS, "hint": str, "retry_alone": bool}
-_NOTICE_KEYS: Kinds = {"reason": str, "when": str, "text": str}
-_LIKELY_KEYS: Kinds = {"when": str, "variant": str}
-_PREDICTIONS = (Expected.FAIL, Expected.CRASH, Expected.SKIP, Expected.FLAKY)
+
+
+class _RulesFile(Table):
+    rule: Tables = []
+    environment: Tables = []
+    notice: Tables = []
+    likely: Tables = []
+
+
+class _CauseTable(Table):
+    reason: str
+    when: str = ""
+    tests: Texts = ()
+    signature: Texts = ()
+    also: Texts = ()
+    provider: Texts = ()
+    expect: Literal["fail", "crash", "skip", "flaky"] | None = None
+
+
+class _FaultTable(Table):
+    reason: str
+    signature: Texts
+    when: str = ""
+    hint: str = ""
+    retry_alone: bool = False
+
+
+class _NoticeTable(Table):
+    reason: str
+    text: str
+    when: str = ""
+
+
+class _LikelyTable(Table):
+    when: str
+    variant: str
 
 
 class TimedPattern:
     """A regular expression that is given up, and matches nothing more, once a search takes too long."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        """Raises ValueError if the text is no regular expression."""
         self.given_up = False
-
-    @cached_property
-    def _compiled(self) -> "regex.Pattern[str]":
-        import regex  # a run with no failure needs none
-
         try:
-            return regex.compile(self.text)
+            self._compiled = regex.compile(text)
         except (regex.error, RecursionError, OverflowError) as error:
             raise ValueError(str(error)) from error
 
-    def search(self, text: str) -> "regex.Match[str] | None":
+    def search(self, text: str) -> regex.Match[str] | None:
         try:
             return None if self.given_up else self._compiled.search(text, timeout=SEARCH_SECONDS)
         except (TimeoutError, MemoryError):
@@ -67,6 +88,8 @@ def _provider_name(name: str) -> str:
 
 
 class Rule(NamedTuple):
+    """One table of a rules file, of any kind."""
+
     reason: str
     when: str
     file: str
@@ -91,15 +114,8 @@ class Rule(NamedTuple):
     def _allows(self, providers: Iterable[str]) -> bool:
         return not self.providers or not self.providers.isdisjoint(list(map(_provider_name, providers)) or [_UNNAMED])
 
-    def _allows_provider_of(self, failure: Failure, result: Result) -> bool:
-        if not self.providers:
-            return True
-        if failure.partial:
-            return all(self._allows([name]) for name in traced_providers(result.excerpt))
-        return self._allows(providers_of(failure))
-
-    def explains(self, failure: Failure, result: Result) -> bool:
-        if not self._allows_provider_of(failure, result):
+    def explains(self, failure: Failure) -> bool:
+        if not self._allows(providers_of(failure)):
             return False
         is_wrong_value = assertion_of(failure).is_wrong_value
         if not self.signatures:
@@ -130,8 +146,8 @@ class Rule(NamedTuple):
 
 def fault_in(faults: Iterable[Rule], result: Result) -> Rule | None:
     """The first whose signature shows. Its reason gains the signature's group `name`, such as a missing file."""
-    texts = (*map(_reported_text, result.failures), result.excerpt, result.note)
-    text = "\n\n".join(one for one in dict.fromkeys(texts) if one)
+    parts = (*map(_reported_text, result.failures), result.excerpt, result.note)
+    text = "\n\n".join(one for one in dict.fromkeys(parts) if one)
     for rule in faults:
         for signature in rule.signatures:
             if found := signature.search(text):
@@ -156,7 +172,7 @@ def excuse_for(rules: Iterable[Rule], result: Result) -> Excuse:
     fitting = used + [rule for rule in covering if rule.expect is not Expected.CRASH]
     left = []
     for failure in result.failures or (() if used else (Failure(""),)):
-        if rule := next((rule for rule in fitting if rule.explains(failure, result)), None):
+        if rule := next((rule for rule in fitting if rule.explains(failure)), None):
             used.append(rule)
         else:
             left.append(failure)
@@ -201,66 +217,54 @@ class Rules(NamedTuple):
         return Rules(causes, faults, notices, likely, self.baselines_of)
 
 
-def _check_patterns(file: TomlFile, key: str, patterns: Iterable[TimedPattern], line: int) -> None:
+def _patterns(file: TomlFile, key: str, written: Iterable[str], line: int) -> tuple[TimedPattern, ...]:
     try:
-        matches_all = any(pattern.search("") or (pattern.search("x") and pattern.search("7")) for pattern in patterns)
+        patterns = tuple(map(TimedPattern, written))
     except ValueError as error:
         raise file.error(file.line_of(key, line), f"{key} is not a regular expression: {error}") from error
-    if matches_all:
+    if any(pattern.search("") or (pattern.search("x") and pattern.search("7")) for pattern in patterns):
         raise file.error(file.line_of(key, line), f"this {key} matches any failure. Make it narrower.")
+    return patterns
 
 
-def _rule(file: TomlFile, table: dict[str, Any], line: int) -> Rule:
+def _rule(file: TomlFile, table: Table, line: int) -> Rule:
+    values = msgspec.structs.asdict(table)
     try:
-        if "when" in table:
-            holds(table["when"], {})
+        if values["when"]:
+            holds(values["when"], {})
     except ValueError as error:
         raise file.error(file.line_of("when", line), f"when is not a CMake condition: {error}") from error
-    tests = ":".join(file.strings(table, "tests", line))
-    expect = table.get("expect")
-    if expect is not None and expect not in _PREDICTIONS:
-        raise file.error(file.line_of("expect", line), f"expect must be one of {', '.join(_PREDICTIONS)}")
-    if tests and Filter(tests).selects_all:
-        tests = ""
-    if expect and not tests:
+    tests, expect = ":".join(texts(values.pop("tests", ()))), values.pop("expect", None)
+    names_tests = tests and not Filter(tests).selects_all
+    if expect and not names_tests:
         raise file.error(file.line_of("expect", line), "expect needs tests: name the tests that it is about")
     rule = Rule(
-        table.get("reason", ""),
-        table.get("when", ""),
-        str(file.path),
-        line,
-        signatures=tuple(map(TimedPattern, file.strings(table, "signature", line))),
-        also=tuple(map(TimedPattern, file.strings(table, "also", line))),
-        tests=Filter(tests) if tests else None,
-        providers=frozenset(map(_provider_name, file.strings(table, "provider", line))),
+        values.pop("reason", ""),
+        file=str(file.path),
+        line=line,
+        signatures=_patterns(file, "signature", texts(values.pop("signature", ())), line),
+        also=_patterns(file, "also", texts(values.pop("also", ())), line),
+        tests=Filter(tests) if names_tests else None,
+        providers=frozenset(map(_provider_name, texts(values.pop("provider", ())))),
         expect=Expected(expect) if expect else None,
-        hint=table.get("hint", ""),
-        retry_alone=table.get("retry_alone", False),
-        text=table.get("text", ""),
-        variant=table.get("variant", ""),
+        **values,
     )
     if not (rule.signatures or rule.expect or rule.text or rule.variant):
         raise file.error(line, "a rule needs a signature, or tests and expect")
     return rule
 
 
-def load_rules(paths: Iterable[Path], baselines_of: Callable[[str], list[Baseline]], shipped: Path | None) -> Rules:
-    """`paths` has the lowest precedence first. The patterns of files below `shipped` are compiled only when used."""
+def load_rules(paths: Iterable[Path], baselines_of: Callable[[str], list[Baseline]]) -> Rules:
+    """`paths` has the lowest precedence first."""
     rules = Rules([], [], [], [], baselines_of)
+    kinds: list[tuple[str, type[Table], list[Rule]]] = [
+        ("rule", _CauseTable, rules.causes),
+        ("environment", _FaultTable, rules.faults),
+        ("notice", _NoticeTable, rules.notices),
+        ("likely", _LikelyTable, rules.likely),
+    ]
     for file in map(TomlFile, paths):
-        file.check(file.data, dict.fromkeys(("rule", "environment", "notice", "likely"), (list, dict)))
-        for kind, keys, required, into in (
-            ("rule", _RULE_KEYS, ("reason",), rules.causes),
-            ("environment", _FAULT_KEYS, ("reason", "signature"), rules.faults),
-            ("notice", _NOTICE_KEYS, ("reason", "text"), rules.notices),
-            ("likely", _LIKELY_KEYS, ("when", "variant"), rules.likely),
-        ):
-            read = []
-            for table, line in file.tables(kind):
-                file.check(table, keys, line, required)
-                read.append(rule := _rule(file, table, line))
-                if not (shipped and file.path.is_relative_to(shipped)):
-                    _check_patterns(file, "signature", rule.signatures, line)
-                    _check_patterns(file, "also", rule.also, line)
-            into[:0] = read
+        file.read(_RulesFile)
+        for key, shape, known in kinds:
+            known[:0] = [_rule(file, table, line) for table, line in file.tables(key, shape)]
     return rules

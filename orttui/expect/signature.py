@@ -92,14 +92,6 @@ def signatures_of(result: Result) -> tuple[Signature, ...]:
     return combined((signature_of(failure, outcome) for failure in result.failures), one_run=True)
 
 
-def _completed(now: Signature, known: Iterable[Signature]) -> Signature:
-    """A partial failure lacks its traces and all after its first paragraph, so those are taken as recorded."""
-    for one in known:
-        if (one.check, one.values) == (now.check, now.values) and one.message.startswith(now.message[:_KEPT_START]):
-            return now._replace(message=one.message, provider=one.provider, traces=one.traces, times=1)
-    return now
-
-
 def _what_is_new(now: Signature, known: Iterable[Signature]) -> str:
     for one in known:
         if (one.check, one.values, one.message) != (now.check, now.values, now.message):
@@ -115,12 +107,7 @@ def _what_is_new(now: Signature, known: Iterable[Signature]) -> str:
 def first_difference(known: tuple[Signature, ...], result: Result) -> str:
     """Empty if each of its failures is known, and is no more frequent and not much larger."""
     by_identity = {one.identity: one for one in known}
-    partial = any(failure.partial for failure in result.failures)
-    recorded_on = {name for one in known for name in one.provider.split(", ")}
-    if partial and (others := set(traced_providers(result.excerpt)) - recorded_on):
-        return f"not recorded on {min(others)}"
-    for signature in signatures_of(result):
-        now = _completed(signature, known) if partial else signature
+    for now in signatures_of(result):
         recorded = by_identity.get(now.identity)
         if recorded is None:
             return _what_is_new(now, known)

@@ -3,11 +3,10 @@
 import re
 from typing import NamedTuple
 
-from orttui.expect.crash import crash_of, exit_status_of
+from orttui.expect.crash import crash_of
 from orttui.expect.noise import Masks, masked
 from orttui.expect.throw_sites import throw_sites, without_throw_sites
-from orttui.model.assertion import Assertion, Form, Operand, assertion_of, providers_of, seed_of, traced_providers
-from orttui.model.late_regex import late_regex
+from orttui.model.assertion import Assertion, Form, Operand, assertion_of, providers_of, seed_of
 from orttui.model.tests import Failure, Outcome, Result
 from orttui.model.text import count, one_line
 
@@ -26,11 +25,11 @@ _WRAPPING: Masks = (
     (r" ; GPU=.{0,900}? ; expr=(.*?);.*", r", in \1"),
     (r"(?<![^\s\"'(])(?:[A-Za-z]:)?(?:[/\\][\w.+~@-]+){2,}[/\\](?=[\w+-]+\.\w[\w.]*(?![\w./\\]))", ""),
 )
-_EXPECTED_NAME = late_regex(r"(?i)expect|want|golden|\bref|baseline|correct")
-_ACTUAL_NAME = late_regex(r"(?i)actual|\bgot|result|output")
-_CONSTANT = late_regex(r"(?:\w+::)*(?:k[A-Z]\w*|[A-Z][A-Z0-9_]+)")
-_BYTES = late_regex(r"\b(\d+)-byte object <([0-9A-F .-]+)>")
-_INDEX = late_regex(r"i: ?(\d+)")
+_EXPECTED_NAME = re.compile(r"(?i)expect|want|golden|\bref|baseline|correct")
+_ACTUAL_NAME = re.compile(r"(?i)actual|\bgot|result|output")
+_CONSTANT = re.compile(r"(?:\w+::)*(?:k[A-Z]\w*|[A-Z][A-Z0-9_]+)")
+_BYTES = re.compile(r"\b(\d+)-byte object <([0-9A-F .-]+)>")
+_INDEX = re.compile(r"i: ?(\d+)")
 
 
 class Place(NamedTuple):
@@ -144,7 +143,7 @@ def summarise_failure(failure: Failure) -> Summary:
 
 
 def _of_crash(result: Result) -> Summary:
-    crash, status = crash_of(result), exit_status_of(result)
+    crash, status = crash_of(result), "" if result.exit_status is None else str(result.exit_status)
     how = crash.sanitizer or crash.signal or (f"exited with status {status}" if status else "crashed")
     thrown = crash.words.partition("what():")[2].strip()
     words = "" if crash.report and not crash.report.is_signal else _plain(thrown or crash.words)
@@ -168,6 +167,4 @@ def summarise(result: Result) -> Summary:
     else:
         cause = f"{note}: {first.cause}" if outcome is Outcome.ERROR and note else first.cause
         summary = first._replace(cause=cause, others=failures - 1)
-    if any(failure.partial for failure in result.failures):
-        summary = summary._replace(provider=", ".join(traced_providers(result.excerpt)) or summary.provider)
     return summary._replace(seed=summary.seed or ("" if result.seed is None else str(result.seed)))

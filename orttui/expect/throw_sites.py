@@ -1,18 +1,17 @@
 """The `file:line function` that ORT puts before an error, which each compiler spells differently."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from orttui.model.late_regex import late_regex
-
-_PLACE = late_regex(r"(?<![^\s\"'])([^\s\"']{1,500}\.(?:cc|cpp|cxx|cu|cuh|c|h|hpp|mm)):(\d{1,9}) ")
-_BRACKET_OR_SPACE = late_regex(r"operator(?:\(\)|\[\]|[<>=-]+)|->|[(<\[\])> \n]")
-_TYPE = late_regex(r"[\w:]+(?:<.*>[\w:]*)?[*&]*")
-_SURELY_A_TYPE = late_regex(r"void|bool|int|auto|float|double|char|\w+_t|.*(?:::.*|[*&>]|Status)")
-_CALLED = late_regex(r"[*&]*(?:[\w:~{}]|\(anonymous namespace\))+(?:<.*>[\w:~{}]*)?[^\s\w(.]{0,3}\(.*")
-_QUALIFIER = late_regex(r"(?:const|volatile|mutable|noexcept|&&?)(?:::.*)?|\[(?:with )?.* = .*\]")
-_BARE_NAME = late_regex(r"\w+(?:<.*>)?::\S+|[A-Z]\w*[a-z][A-Z]\w*|Compute|operator\(\)")
+_PLACE = re.compile(r"(?<![^\s\"'])([^\s\"']{1,500}\.(?:cc|cpp|cxx|cu|cuh|c|h|hpp|mm)):(\d{1,9}) ")
+_BRACKET_OR_SPACE = re.compile(r"operator(?:\(\)|\[\]|[<>=-]+)|->|[(<\[\])> \n]")
+_TYPE = re.compile(r"[\w:]+(?:<.*>[\w:]*)?[*&]*")
+_SURELY_A_TYPE = re.compile(r"void|bool|int|auto|float|double|char|\w+_t|.*(?:::.*|[*&>]|Status)")
+_CALLED = re.compile(r"[*&]*(?:[\w:~{}]|\(anonymous namespace\))+(?:<.*>[\w:~{}]*)?[^\s\w(.]{0,3}\(.*")
+_QUALIFIER = re.compile(r"(?:const|volatile|mutable|noexcept|&&?)(?:::.*)?|\[(?:with )?.* = .*\]")
+_BARE_NAME = re.compile(r"\w+(?:<.*>)?::\S+|[A-Z]\w*[a-z][A-Z]\w*|Compute|operator\(\)")
 _LONGEST_SIGNATURE = 3000
 _MOST_TYPE_WORDS = 6
 

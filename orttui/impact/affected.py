@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from orttui.build.graph import PLUGIN
+from orttui.build.paths import name_of
 from orttui.detect.build import Build
 from orttui.detect.profile import Profile
-from orttui.impact.build_graph import PLUGIN
-from orttui.impact.checkout import Checkout, name_of
+from orttui.impact.checkout import Checkout
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Chain, Links
 from orttui.impact.mentions import Mentions, is_cmake
 from orttui.impact.settings import load_settings, matches, matching
-from orttui.impact.targets import Built, Targets
+from orttui.impact.targets import Built, Targets, Uncompiled
+from orttui.impact.uncompiled import uncompiled_objects
 from orttui.model.filter import Filter
 from orttui.model.names import fixture_of
 from orttui.model.suffixes import HEADERS, SOURCES
@@ -34,12 +36,15 @@ _MOST_NAMED = 3
 
 @dataclass
 class Affected:
+    """The tests that a change can reach."""
+
     reasons: dict[TestId, str] = field(default_factory=dict)
     """Why each test was chosen, in one short line."""
     everything: str = ""
     """Why all tests were chosen, when the change could not be narrowed."""
-    uncompiled: dict[Path, set[str]] = field(default_factory=dict)
-    """By changed source, the binaries whose build has yet to compile it."""
+    untouched: set[str] = field(default_factory=set)
+    """Even then, these binaries are not built from any of the changed files."""
+    uncompiled: list[Uncompiled] = field(default_factory=list)
 
 
 class _CannotNarrowError(Exception):
@@ -330,16 +335,18 @@ def affected_by(
     changed = _changed_paths(checkout, files)
     checkout.add(changed)
     project = _Project(checkout, profile, build, programs, cases)
-    uncompiled = {Path(path): owners for path in changed if (owners := project.targets.yet_to_compile(path))}
     search = _Search(project)
     try:
+        uncompiled = uncompiled_objects(checkout, project.targets, project.links, changed)
         search.run(changed)
     except _CannotNarrowError as error:
-        return Affected(dict.fromkeys((case.id for case in cases), str(error)), str(error), uncompiled)
+        untouched = set.intersection(*map(project.targets.leaves_untouched, changed))
+        return Affected(dict.fromkeys((case.id for case in cases), str(error)), str(error), untouched, uncompiled)
     finally:
         checkout.save_facts()
     reasons = {case.id: search.reasons[case.id] for case in cases if case.id in search.reasons}
-    if len(search.whole_binaries) == len({case.binary for case in cases}):
+    everything = ""
+    if len(search.whole_binaries) == len(project.by_binary):
         names = [*dict.fromkeys(map(name_of, search.whole_binaries.values()))][:_MOST_NAMED]
-        return Affected(reasons, f"every test program is built from {' or '.join(names)}", uncompiled)
-    return Affected(reasons, "", uncompiled)
+        everything = f"every test program is built from {' or '.join(names)}"
+    return Affected(reasons, everything, uncompiled=uncompiled)

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+from orttui.build.paths import TreePaths, name_of
 from orttui.detect.cmake_cache import CACHE_NAME
-from orttui.model.errors import CancelledError, OrttuiError
+from orttui.model.errors import OrttuiError
 from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.system import cache
 from orttui.system.files import read_text, stamp
@@ -21,7 +22,11 @@ from orttui.system.files import read_text, stamp
 _INCLUDE = re.compile(
     r"""#[ \t]*(?:include(?:_next)?|import|embed|define[ \t]+\w+(?=.*\.[hi]\w*[">]))[ \t]*(["<][^">\n]+)[">]"""
 )
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(if\w*|endif|include)\b.*", re.MULTILINE)
+_INCLUDE_GUARD = re.compile(r"#[ \t]*ifndef[ \t]+(\w+).*\s+#[ \t]*define[ \t]+\1\b")
+_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?\*/", re.MULTILINE | re.DOTALL)
 _NOT_SOURCE = frozenset({"node_modules", "__pycache__", "CMakeFiles"})
+T = TypeVar("T")
 _PARTS = 16
 _LARGEST_FILE = 64 << 20
 
@@ -31,37 +36,35 @@ def includes_in(text: str) -> list[str]:
     return list(dict.fromkeys(name.replace("\\", "/") for name in _INCLUDE.findall(text)))
 
 
-def name_of(path: str) -> str:
-    return path.rpartition("/")[2]
+def unconditional_includes(text: str) -> list[str]:
+    """Those outside every `#if` but an include guard."""
+    found: list[str] = []
+    guard = _INCLUDE_GUARD.search(text)
+    depth = 0
+    for directive in _DIRECTIVE.finditer(_BLOCK_COMMENT.sub("", text)):
+        if directive[1].startswith("if"):
+            is_guard = guard is not None and depth == 0 and guard[1] in directive[0]
+            depth += not is_guard
+        elif directive[1] == "endif":
+            depth = max(depth - 1, 0)
+        elif depth == 0:
+            found += includes_in(directive[0])
+    return found
 
 
-class Checkout:
-    """Paths have forward slashes. Those inside the root are relative to it, and others absolute."""
+class Checkout(TreePaths):
+    """The files of a source tree, as they were when each was first looked at."""
 
     def __init__(self, root: Path, cancel: threading.Event | None) -> None:
-        self.root = Path(os.path.realpath(root))
-        self._prefix = self.root.as_posix().rstrip("/") + "/"
-        self.cancel = cancel
-        self._folders: dict[str, str] = {}
+        super().__init__(root, cancel)
         self._endings: dict[str, list[str]] = {}
         self._stamps: dict[str, list[int]] = {}
-        self.facts: list[FileFacts] = []
+        self.facts: list[FileFacts[Any]] = []
 
     def save_facts(self) -> None:
         """Also worth doing when cancelled: the next reading goes on from here."""
         while self.facts:
             self.facts.pop().save()
-
-    def check_cancel(self) -> None:
-        if self.cancel and self.cancel.is_set():
-            raise CancelledError
-
-    def path_of(self, path: Path | str) -> str:
-        """The one spelling of a path, whichever links lead to its folder."""
-        folder, name = os.path.split(os.path.normpath(os.path.join(self._prefix, path)))  # noqa: PTH118
-        if folder not in self._folders:
-            self._folders[folder] = os.path.realpath(folder).replace(os.sep, "/").rstrip("/")
-        return f"{self._folders[folder]}/{name}".removeprefix(self._prefix)
 
     @cached_property
     def files(self) -> list[str]:
@@ -136,6 +139,10 @@ class Checkout:
             self._stamps[path] = list(stamp(os.path.join(self._prefix, path)))  # noqa: PTH118
         return self._stamps[path]
 
+    def modified(self, path: str) -> int:
+        """0 for a file that is not there."""
+        return (self.stamp(path) or [0])[0]
+
     def is_readable(self, path: str) -> bool:
         """A pipe would never end."""
         return (self.root / path).is_file() and (self.stamp(path) or [0, 0])[1] <= _LARGEST_FILE
@@ -150,25 +157,29 @@ class Checkout:
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-class FileFacts:
-    """One kind of JSON fact about files, kept on disk until each file changes.
+class FileFacts(Generic[T]):
+    """One kind of fact about files, kept on disk until each file changes.
 
     It is stored in parts, since no other thread runs while one is encoded or decoded.
     """
 
-    def __init__(self, checkout: Checkout, kind: str, freshness: object, read: Callable[[str], Any]) -> None:
+    def __init__(
+        self, checkout: Checkout, kind: str, freshness: object, shape: type[T], read: Callable[[str], T]
+    ) -> None:
+        self._shape = dict[str, tuple[list[int], shape]]  # type: ignore[valid-type]
         self._checkout, self._kind, self._freshness, self._read = checkout, f"impact-{kind}", freshness, read
-        self._parts: dict[int, dict[str, list[Any]]] = {}
+        self._parts: dict[int, dict[str, tuple[list[int], T]]] = {}
         self._changed: set[int] = set()
         checkout.facts.append(self)
 
-    def of(self, path: str) -> Any:
+    def of(self, path: str) -> T:
         number = zlib.crc32(os.fsencode(path)) % _PARTS
         if number not in self._parts:
-            self._parts[number] = cache.load(self._kind, (str(self._checkout.root), number), self._freshness) or {}
+            subject = (str(self._checkout.root), number)
+            self._parts[number] = cache.load(self._kind, subject, self._freshness, self._shape) or {}
         part, now = self._parts[number], self._checkout.stamp(path)
         if path not in part or part[path][0] != now:
-            part[path] = [now, self._read(path)]
+            part[path] = (now, self._read(path))
             self._changed.add(number)
         return part[path][1]
 

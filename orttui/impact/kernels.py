@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from orttui.build.paths import name_of
 from orttui.impact.call_graph import pieces_of
-from orttui.impact.checkout import Checkout, FileFacts, name_of
+from orttui.impact.checkout import Checkout, FileFacts
 from orttui.impact.links import Symbols
 from orttui.impact.operators import Operators, Usage
 from orttui.impact.settings import ANY_OPERATOR, ImpactSettings, matching
@@ -49,7 +50,9 @@ class Kernels:
     @cached_property
     def _rewrites(self) -> list[tuple[str, set[str], set[str]]]:
         """Each graph rewriter, the operators that it can put into a graph, and all that it names."""
-        facts = FileFacts(self._checkout, "rewrites", self._settings.texts, self._rewrite_in)
+        facts = FileFacts(
+            self._checkout, "rewrites", self._settings.texts, tuple[list[str], list[str]], self._rewrite_in
+        )
         paths = matching(self._checkout.code, self._settings.rewriters)
         return [(name_of(path), set(facts.of(path)[0]), set(facts.of(path)[1])) for path in paths]
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from orttui.build.paths import name_of
 from orttui.impact.call_graph import BARE_ARGUMENT, WORD
-from orttui.impact.checkout import Checkout, FileFacts, includes_in, name_of
+from orttui.impact.checkout import Checkout, FileFacts, includes_in
 from orttui.impact.outline import Construct, definitions_in, without_comments
 from orttui.impact.settings import ImpactSettings, matches
 from orttui.model.suffixes import HEADERS, SOURCES
@@ -81,11 +82,12 @@ class Links:
     def __init__(self, checkout: Checkout, settings: ImpactSettings, more_code: Iterable[str]) -> None:
         self._checkout = checkout
         self._code = [*checkout.code, *more_code]
-        self._includes = FileFacts(checkout, "includes", None, lambda path: includes_in(checkout.text(path)))
+        self._includes = FileFacts(checkout, "includes", None, list[str], lambda path: includes_in(checkout.text(path)))
         self._symbols = FileFacts(
             checkout,
             "symbols",
             settings.texts,
+            Symbols,
             lambda path: _symbols_in(checkout.text(path), not path.endswith(SOURCES), settings),
         )
         self._follow = settings.follow
@@ -94,7 +96,7 @@ class Links:
         self._included: dict[str, list[str]] = {}
 
     def symbols(self, path: str) -> Symbols:
-        return Symbols(*self._symbols.of(path))
+        return self._symbols.of(path)
 
     def _meant_by(self, include: str, includer: str) -> list[str]:
         found = self._checkout.included(include, includer)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from orttui.impact.checkout import Checkout, FileFacts, name_of
+from orttui.build.paths import name_of
+from orttui.impact.checkout import Checkout, FileFacts
 from orttui.impact.outline import without_comments
 
 _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
@@ -32,7 +33,7 @@ def _word(name: str) -> re.Pattern[str]:
 class Mentions:
     def __init__(self, checkout: Checkout, flags: Iterable[str]) -> None:
         self._checkout, self._flags = checkout, flags
-        self._strings = FileFacts(checkout, "strings", None, self._strings_in)
+        self._strings = FileFacts(checkout, "strings", None, str, self._strings_in)
 
     def _strings_in(self, path: str) -> str:
         if (self._checkout.stamp(path) or [0, 0])[1] > _LARGEST_SEARCHED:

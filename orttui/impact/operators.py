@@ -5,10 +5,10 @@ import threading
 from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from orttui.detect.profile import Profile
-from orttui.impact.call_graph import CallGraph, CodeFile, Piece, read_code
+from orttui.impact.call_graph import CallGraph, CodeFile, read_code
 from orttui.impact.checkout import Checkout, FileFacts
 from orttui.impact.outline import Construct
 from orttui.impact.settings import ANY_OPERATOR, ImpactSettings, load_settings, matching
@@ -52,6 +52,16 @@ class _Declared(NamedTuple):
     usage: int
 
 
+class _Table(NamedTuple):
+    """The result of the analysis, as it is cached."""
+
+    usages: list[Usage]
+    files: dict[str, list[_Declared]]
+    possible: dict[str, list[str]]
+    known: list[str]
+    model_stamps: dict[str, list[int]]
+
+
 def _names_in_table(text: str, settings: ImpactSettings) -> list[str]:
     return sorted({name for pattern in settings.table_entries for name in pattern.names_in(text)})
 
@@ -69,14 +79,15 @@ def _names_in_model(checkout: Checkout, path: str) -> list[str]:
 class _Analysis:
     def __init__(self, checkout: Checkout, settings: ImpactSettings, paths: list[str]) -> None:
         self._checkout = checkout
-        self._models = FileFacts(checkout, "models", None, lambda path: _names_in_model(checkout, path))
+        self._models = FileFacts(checkout, "models", None, list[str], lambda path: _names_in_model(checkout, path))
         self.models_read: set[str] = set()
-        code = FileFacts(checkout, "code", settings.texts, lambda path: read_code(checkout.text(path), settings))
+        code = FileFacts(
+            checkout, "code", settings.texts, CodeFile, lambda path: read_code(checkout.text(path), settings)
+        )
         files = {}
         for path in paths:
             checkout.check_cancel()
-            includes, pieces = code.of(path)
-            files[path] = CodeFile(includes, [Piece(*piece) for piece in pieces])
+            files[path] = code.of(path)
         self._graph = graph = CallGraph(checkout, files)
         self.known = {
             *settings.operators,
@@ -84,7 +95,7 @@ class _Analysis:
         }
         self.known.discard(ANY_OPERATOR)
         tables = FileFacts(
-            checkout, "tables", settings.texts, lambda path: _names_in_table(checkout.text(path), settings)
+            checkout, "tables", settings.texts, list[str], lambda path: _names_in_table(checkout.text(path), settings)
         )
         for path in matching(checkout.files, settings.operator_tables):
             self.known.update(tables.of(path))
@@ -152,7 +163,7 @@ class _Analysis:
                 found.setdefault(included, set()).update(own[path])
         return {path: sorted(names) for path, names in found.items() if names}
 
-    def table(self) -> dict[str, Any]:
+    def table(self) -> _Table:
         usages: dict[Usage, int] = {}
         files: dict[str, list[_Declared]] = {}
         for number, (path, piece) in enumerate(zip(self._graph.paths, self._graph.pieces, strict=True)):
@@ -163,13 +174,7 @@ class _Analysis:
                 files.setdefault(path, []).append(_Declared(names, piece.first, piece.last, words, usage))
         possible = self._possible_by_file()
         models = {path: self._checkout.stamp(path) for path in self.models_read}
-        return {
-            "usages": list(usages),
-            "files": files,
-            "possible": possible,
-            "known": sorted(self.known),
-            "models": models,
-        }
+        return _Table(list(usages), files, possible, sorted(self.known), models)
 
 
 class Operators:
@@ -184,17 +189,19 @@ class Operators:
         models = [path for path in checkout.files if path.endswith(settings.model_suffixes)]
         subject = (str(checkout.root), listed)
         key = (subject, (settings.texts, [(path, checkout.stamp(path)) for path in inputs], models))
-        table = cache.load("impact-usages", *key)
-        if not table or any(checkout.stamp(path) != was for path, was in table["models"].items()):
+        table = cache.load("impact-usages", *key, _Table)
+        if not table or any(checkout.stamp(path) != was for path, was in table.model_stamps.items()):
             # A source with tests that are not listed is in none of these programs, so it is no helper of theirs.
-            has_tests = FileFacts(checkout, "has-tests", None, lambda path: bool(_TEST.search(checkout.text(path))))
+            has_tests = FileFacts(
+                checkout, "has-tests", None, bool, lambda path: bool(_TEST.search(checkout.text(path)))
+            )
             helpers = [path for path in others if not (path.endswith(SOURCES) and has_tests.of(path))]
             table = _Analysis(checkout, settings, listed + helpers).table()
             cache.store("impact-usages", *key, table)
-        self.known = frozenset(table["known"])
-        self._usages = [Usage(tuple(runs), tuple(may_run)) for runs, may_run in table["usages"]]
-        self._declared = {path: [_Declared(*one) for one in found] for path, found in table["files"].items()}
-        self._possible: dict[str, list[str]] = table["possible"]
+        self.known = frozenset(table.known)
+        self._usages = table.usages
+        self._declared = table.files
+        self._possible = table.possible
         self._found: dict[tuple[str, int, str], Usage] = {}
         self._by_name: dict[tuple[str, str], list[_Declared]] = {}
         for path, found in self._declared.items():

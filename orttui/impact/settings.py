@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
+import msgspec
 import regex
 
 from orttui.detect.profile import SHIPPED, Profile
 from orttui.model.errors import OrttuiError
-from orttui.system.toml_file import Kinds, TomlFile
+from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
 ANY_OPERATOR = "*"
 _SEARCH_SECONDS = 3
@@ -25,7 +26,26 @@ _PATTERNS = {
     "table_entries": (1, 1),
     "registers": (1, 1),
 }
-_KEYS: Kinds = dict.fromkeys((*_GLOBS, *_PATTERNS, *_NAMES, "implied", "serves"), list)
+_ImpactFile = msgspec.defstruct(
+    "_ImpactFile",
+    [
+        *((key, tuple[str, ...], ()) for key in (*_GLOBS, *_PATTERNS, *_NAMES)),
+        ("implied", Tables, []),
+        ("serves", Tables, []),
+    ],
+    bases=(Table,),
+)
+
+
+class _ImpliedTable(Table):
+    pattern: str
+    operators: Texts
+
+
+class _ServesTable(Table):
+    paths: Texts
+    operators: Texts = ()
+    tests: str = ""
 
 
 class CodePattern(NamedTuple):
@@ -68,6 +88,8 @@ class Serves(NamedTuple):
 
 @dataclass
 class ImpactSettings:
+    """The impact.toml files of a profile, taken together."""
+
     test_files: tuple[str, ...] = ()
     follow: tuple[str, ...] = ()
     reach_all: tuple[str, ...] = ()
@@ -120,31 +142,27 @@ def _pattern(file: TomlFile, text: str, line: int, groups: tuple[int, int]) -> C
     return CodePattern(pattern, f"{file.path}:{line}")
 
 
-def _globs(file: TomlFile, table: dict[str, Any], key: str, line: int = 1) -> tuple[str, ...]:
+def _globs(written: Iterable[str]) -> tuple[str, ...]:
     """A folder stands for all that it holds."""
-    globs = [text.replace("\\", "/").removeprefix("./").rstrip("/") for text in file.strings(table, key, line)]
+    globs = [text.replace("\\", "/").removeprefix("./").rstrip("/") for text in written]
     return tuple(form for glob in globs for form in (glob, f"{glob}/*"))
 
 
 def _extend(settings: ImpactSettings, file: TomlFile) -> None:
-    data = file.data
-    file.check(data, _KEYS)
+    data = msgspec.structs.asdict(file.read(cast("type[Table]", _ImpactFile)))
     settings.texts.append(file.text)
     for key in _NAMES:
-        setattr(settings, key, getattr(settings, key) + tuple(filter(None, file.strings(data, key))))
+        setattr(settings, key, getattr(settings, key) + tuple(filter(None, data[key])))
     for key in _GLOBS:
-        setattr(settings, key, getattr(settings, key) + _globs(file, data, key))
+        setattr(settings, key, getattr(settings, key) + _globs(data[key]))
     for key, groups in _PATTERNS.items():
-        added = tuple(_pattern(file, text, file.line_of(key), groups) for text in file.strings(data, key))
+        added = tuple(_pattern(file, text, file.line_of(key), groups) for text in data[key])
         setattr(settings, key, getattr(settings, key) + added)
-    for table, line in file.tables("implied"):
-        file.check(table, {"pattern": str, "operators": (str, list)}, line, required=("pattern", "operators"))
-        pattern = _pattern(file, table["pattern"], file.line_of("pattern", line), (0, 0))
-        settings.implied.append(Implied(pattern, file.strings(table, "operators", line)))
-    for table, line in file.tables("serves"):
-        file.check(table, {"paths": (str, list), "operators": (str, list), "tests": str}, line, required=("paths",))
-        operators = file.strings(table, "operators", line)
-        settings.serves.append(Serves(_globs(file, table, "paths", line), operators, table.get("tests", "")))
+    for implied, line in file.tables("implied", _ImpliedTable):
+        pattern = _pattern(file, implied.pattern, file.line_of("pattern", line), (0, 0))
+        settings.implied.append(Implied(pattern, texts(implied.operators)))
+    for serves, _ in file.tables("serves", _ServesTable):
+        settings.serves.append(Serves(_globs(texts(serves.paths)), texts(serves.operators), serves.tests))
 
 
 def load_settings(profile: Profile) -> ImpactSettings:

@@ -4,18 +4,38 @@ import os
 import posixpath
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
+from orttui.build.graph import LOADABLE, PLUGIN, BuildGraph, read_graph
+from orttui.build.paths import name_of
 from orttui.detect.build import Build
 from orttui.detect.profile import Profile
-from orttui.impact.build_graph import LOADABLE, BuildGraph, graph_of_build
-from orttui.impact.checkout import Checkout, name_of
+from orttui.impact.checkout import Checkout
 from orttui.model.errors import OrttuiError
 from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.source.tree import SourceTree
+from orttui.system.files import modified_ns
+
+_OBJECT_FILES = (".o", ".obj")
+
+
+class Uncompiled(NamedTuple):
+    """An object file that is older than a changed file which goes into it."""
+
+    changed: Path
+    source: str
+    object_file: Path
+    products: frozenset[str]
+    """The programs and libraries that are made from it."""
+
+    def is_still_older(self) -> bool:
+        return 0 < modified_ns(self.object_file) < modified_ns(self.changed)
 
 
 class Built(NamedTuple):
+    """What a file is built into."""
+
     binaries: list[str]
     loadable: list[tuple[str, str, bool]]
     """Programs and libraries that are no test binary: each one's name, its kind, and whether a test depends on it."""
@@ -42,6 +62,8 @@ def _graph_of_source(checkout: Checkout, profile: Profile, build: Build | None) 
 
 
 class Targets:
+    """Follows files through the build's graph, or through the CMake files where there is none."""
+
     def __init__(
         self,
         checkout: Checkout,
@@ -55,7 +77,13 @@ class Targets:
 
     @cached_property
     def _generated(self) -> BuildGraph | None:
-        return graph_of_build(self._build, self._checkout) if self._build else None
+        """None if the build's files are older than the CMake files, or name another source tree."""
+        checkout = self._checkout
+        graph = read_graph(self._build, checkout) if self._build else None
+        if graph is None:
+            return None
+        own_lists = set(graph.lists).intersection(checkout.files)
+        return graph if own_lists and all(checkout.modified(path) <= graph.made_at for path in own_lists) else None
 
     @cached_property
     def _graph(self) -> BuildGraph:
@@ -124,18 +152,27 @@ class Targets:
         folder = posixpath.dirname(path)
         beside = [one for one in self._checkout.code if one.endswith(SOURCES) and posixpath.dirname(one) == folder]
         generated = self._generated.made_at if self._generated else 0
-        is_old = any((self._checkout.stamp(one) or [generated])[0] < generated for one in beside if one != path)
+        is_old = any(0 < self._checkout.modified(one) < generated for one in beside if one != path)
         return is_old and all(map(self.leaves_out, [path, *beside]))
 
-    def yet_to_compile(self, path: str) -> set[str]:
-        """The binaries for which a configured build has made nothing of this source since it was saved."""
-        if not (self._generated and path.endswith(SOURCES) and (saved := self._checkout.stamp(path))):
+    def objects_older_than(self, source: str, changed: str) -> list[Uncompiled]:
+        """The object files of a source that were compiled before this file was saved."""
+        found = []
+        for product in self._users.get(source, []) if self._generated else []:
+            if product.endswith(_OBJECT_FILES) and 0 < self._checkout.modified(product) < self._checkout.modified(
+                changed
+            ):
+                made = [node for node in self._made_from([product]) if node in self._graph.loadable]
+                files = frozenset(str(self._checkout.root / node) for node in made)
+                found.append(Uncompiled(self._checkout.root / changed, source, self._checkout.root / product, files))
+        return found
+
+    def leaves_untouched(self, path: str) -> set[str]:
+        """The binaries that surely neither hold nor load this source."""
+        built = self.built_from(path) if path.endswith(SOURCES) else None
+        if built is None or any(kind == PLUGIN for _, kind, _ in built.loadable):
             return set()
-        products = self._users.get(path, [])
-        fresh = [one for one in products if (self._checkout.stamp(one) or [0])[0] >= saved[0]]
-        if not (stale := [one for one in products if one not in fresh]):
-            return set()
-        return set(self._tests_among(self._made_from(stale))) - set(self._tests_among(self._made_from(fresh)))
+        return set(self._binaries).difference(built.binaries, self.unknown)
 
     def built_from(self, path: str) -> Built | None:
         """None if no target is known to use the file."""

@@ -1,11 +1,11 @@
 """Takes a failure's message apart: what was checked, the values, the test's own words and the provider."""
 
 import math
+import re
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from orttui.model.late_regex import late_regex
 from orttui.model.tests import Failure, Trace
 
 TOLERANCE_FAILURE = "The difference between"
@@ -29,8 +29,8 @@ class Operand(NamedTuple):
     """A literal is its own value."""
 
 
-_STATUS = late_regex(r"(?i:status|expect_?result|error_?(?:code|message))|\b(?:IsOK|ok|what)\(\)")
-_COMPARES = late_regex(r"[=!<>]=| [<>] |(?i:equal|isnan|isinf|isfinite|near|close|memcmp|compare)")
+_STATUS = re.compile(r"(?i:status|expect_?result|error_?(?:code|message))|\b(?:IsOK|ok|what)\(\)")
+_COMPARES = re.compile(r"[=!<>]=| [<>] |(?i:equal|isnan|isinf|isfinite|near|close|memcmp|compare)")
 
 
 class Assertion(NamedTuple):
@@ -62,30 +62,30 @@ class Assertion(NamedTuple):
         return bool(self.operands) and not self.is_about_status
 
 
-_NUMBER = late_regex(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 # A value runs over several lines if its own printer says so.
-_EQUALITY = late_regex(
+_EQUALITY = re.compile(
     r"Expected equality of these values:\n *(.*)\n"
     r"(?: *Which is: (.*(?:(?:\n(?!  \S| *Which is: ).*)+(?=\n  \S))?)\n)? *(.*)"
     r"(?:\n *Which is: (.*))?(?:\nIgnoring case)?(?:\nWith diff:(?:\n[-+@ ].*)*)?"
 )
-_RELATION = late_regex(
+_RELATION = re.compile(
     r"Expected: \((?>(.*?)\) ([<>!=]=?) \()(?>(.*?)\)(?: \(ignoring case\))?, actual: )(.*?) vs (.*)"
 )
-_TOLERANCE = late_regex(
+_TOLERANCE = re.compile(
     TOLERANCE_FAILURE + r" .* is (\S+), (?:which exceeds .*, )?where\n(.*) evaluates to (\S+),\n"
     r"(.*) evaluates to (\S+?)(?:, and\n|\.\nThe abs_error parameter )(.*?) evaluates to (\S+?)(?:\.| which .*)(?=\n|$)"
 )
-_BOOLEAN = late_regex(r"Value of: (.*)\n *Actual: ((?:true|false)(?s:.*?))\nExpected: (true|false)")
-_MATCHER = late_regex(r"Value of: (.*)\nExpected: ((?s:.*?))\n *Actual: (.*)")
-_PREDICATE = late_regex(r"(.*) evaluates to false, where((?:\n.* evaluates to .*)+)")
-_MOCK_ARGUMENT = late_regex(r"(?m)^ *Expected (arg #\d+): (.*)\n *Actual: (.*)")
+_BOOLEAN = re.compile(r"Value of: (.*)\n *Actual: ((?:true|false)(?s:.*?))\nExpected: (true|false)")
+_MATCHER = re.compile(r"Value of: (.*)\nExpected: ((?s:.*?))\n *Actual: (.*)")
+_PREDICATE = re.compile(r"(.*) evaluates to false, where((?:\n.* evaluates to .*)+)")
+_MOCK_ARGUMENT = re.compile(r"(?m)^ *Expected (arg #\d+): (.*)\n *Actual: (.*)")
 _EXCEPTION = 'C++ exception with description "'
-_THROWN_IN = late_regex(r'" thrown in [^\n]{1,80}\.$')
-_PROVIDER_TRACE = late_regex(r"(?:provider type|registered execution providers): (\w+(?::\w+)*)")
+_THROWN_IN = re.compile(r'" thrown in [^\n]{1,80}\.$')
+_PROVIDER_TRACE = re.compile(r"(?:provider type|registered execution providers): (\w+(?::\w+)*)")
 # The CPU provider gets every node that no other takes, so `ep:'CPU…'` doesn't say what the test ran on.
-_PROVIDER = late_regex(r"\b(?!IExecution)(?!(?<=ep:')CPU)[A-Z][A-Za-z0-9]{0,30}ExecutionProvider\b")
-_SEED = late_regex(r"(?i)\bseed(?:\W{1,3}|\s+(?:is|was|of)\s+)(\d+)")
+_PROVIDER = re.compile(r"\b(?!IExecution)(?!(?<=ep:')CPU)[A-Z][A-Za-z0-9]{0,30}ExecutionProvider\b")
+_SEED = re.compile(r"(?i)\bseed(?:\W{1,3}|\s+(?:is|was|of)\s+)(\d+)")
 
 
 def without_numbers(text: str) -> str:

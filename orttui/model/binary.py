@@ -1,5 +1,6 @@
 """A test program and how to start it."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,8 +10,9 @@ from orttui.model.filter import suite_sizes
 from orttui.model.names import is_disabled
 
 
-def newest(stamps: tuple[tuple[int, ...], ...]) -> int:
-    return max((stamp[0] for stamp in stamps if stamp), default=0)
+def program_id(stamps: tuple[tuple[int, ...], ...]) -> int:
+    """A number that changes whenever a program or one of its libraries is replaced, even by an older file."""
+    return int.from_bytes(hashlib.sha256(repr(stamps).encode()).digest()[:7])
 
 
 class Launch(NamedTuple):
@@ -68,6 +70,8 @@ class Launch(NamedTuple):
 
 @dataclass(eq=False)
 class Binary:
+    """A program as CTest registers it, with its tests. A program that is registered twice is two binaries."""
+
     name: str
     launch: Launch
     filter: str = ""
@@ -86,10 +90,10 @@ class Binary:
     """False for a gtest program that the build's CTest files leave out. It runs only when asked for."""
     note: str = ""
     """Why a gtest program runs whole, as one row."""
-    unfollowed: bool = False
-    """It runs whole because of how the program behaves, not of how CTest registers it."""
-    opaque: bool = False
-    """It runs whole and would not tell its cases, so any filter might match them."""
+    unlistable: bool = False
+    """It runs as one row because it cannot be listed, and not because of how CTest registers it."""
+    cases_unknown: bool = False
+    """It runs as one row and printed no names either, so any filter might match its cases."""
     left_out: frozenset[str] = frozenset()
     """Those of its cases that no registration runs. They run only when asked for."""
     names: list[str] = field(default_factory=list)
@@ -97,8 +101,10 @@ class Binary:
     places: list[tuple[str, int]] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
     """Cases in the program that have no row here: CTest's filter leaves them out, or it runs whole."""
+    libraries: tuple[str, ...] = ()
+    """The paths of the build's shared libraries that it links or may load."""
     stamps: tuple[tuple[int, ...], ...] = ((),)
-    """Of the program, then of the libraries beside it, when it was listed."""
+    """The stamps of the program and then of its libraries, from when it was listed."""
     start_seconds: float = 0.0
     error: str = ""
     error_output: str = ""
@@ -107,9 +113,9 @@ class Binary:
     def path(self) -> str:
         return self.launch.command[0]
 
-    @property
-    def modified(self) -> int:
-        return newest(self.stamps)
+    @cached_property
+    def program_id(self) -> int:
+        return program_id(self.stamps)
 
     @cached_property
     def suite_sizes(self) -> dict[str, int]:
@@ -120,9 +126,13 @@ class Binary:
         return {name: index for index, name in enumerate(self.names)}
 
     @property
-    def needs_quiet(self) -> bool:
-        """Whether a second process of it could collide with its tests, even one that only lists."""
-        return any(launch.serial or launch.locks for launch in self.registrations.values())
+    def launches(self) -> set[Launch]:
+        return {self.launch, *self.case_launches.values()}
+
+    @property
+    def may_come_from_fixture(self) -> bool:
+        """Whether a CTest fixture may be what builds its program."""
+        return bool(self.launch.requires) and not self.is_gtest
 
     def launch_of(self, name: str) -> Launch:
         return self.case_launches.get(name, self.launch)

@@ -1,6 +1,7 @@
 """The one error that users see as a message instead of a traceback."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class OrttuiError(Exception):
@@ -14,8 +15,6 @@ class CancelledError(OrttuiError):
 
 def near_matches(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about a misspelt name; empty when nothing is close."""
-    from difflib import get_close_matches
-
     by_lower = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_lower, n=3)
     close += sorted(name for name in by_lower if word.lower() in name and name not in close)[:3]

@@ -1,7 +1,9 @@
 """What a run reports as it goes. One stream feeds the display, the history and the reports."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from orttui.model.machine import Problem
 from orttui.model.tests import Judged, OutputRef, Result, TestId
 
 
@@ -16,15 +18,7 @@ class TestRequeued(NamedTuple):
     id: TestId
 
 
-class TestWithdrawn(NamedTuple):
-    """The program turned out no longer to have this test, so it gets no outcome."""
-
-    id: TestId
-    process_failed: bool = False
-    """It ran unseen, in a process that CTest would have failed."""
-
-
-class ProcessEnded(NamedTuple):
+class ProcessTests(NamedTuple):
     """The tests that one process started, in their order."""
 
     number: int
@@ -44,5 +38,24 @@ class RunError(NamedTuple):
         return f"{self.binary}: {self.message}" if self.binary else self.message
 
 
-RawEvent = TestStarted | TestRequeued | TestWithdrawn | ProcessEnded | Result | RunError
-Event = TestStarted | TestRequeued | Judged | RunError
+class RunStarted(NamedTuple):
+    """The selected tests are about to run."""
+
+    tests: list[TestId]
+    seed: int
+    workers: int
+    remembered_ms: Mapping[TestId, int]
+    problems: list[Problem]
+    reasons: Mapping[TestId, str]
+    """Why a change selected each test."""
+    thread_limits: Mapping[str, str]
+
+
+class RoundStarted(NamedTuple):
+    round: int
+
+
+RawEvent = TestStarted | TestRequeued | ProcessTests | Result | RunError
+"""What the runner reports."""
+RunEvent = RunStarted | RoundStarted | TestStarted | TestRequeued | Judged | RunError
+"""The same after judging."""

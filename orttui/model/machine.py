@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# Kinds of problem that put a run's green in doubt.
-OUTDATED, BUILD_FAILED = "outdated", "build-failed"
-
 
 @dataclass(frozen=True, slots=True)
 class Gpu:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orttui.model.errors import OrttuiError
 
@@ -26,6 +26,10 @@ class Shard(NamedTuple):
 
 
 class RunOptions(NamedTuple):
+    """The settings and flags that say how the selected tests are run."""
+
+    build: bool = True
+    """Whether the build tool first brings the programs up to date."""
     jobs: int | None = None
     """None: one process a GPU in a GPU build, else one a core."""
     timeout: float | None = None
@@ -61,3 +65,10 @@ class RunOptions(NamedTuple):
 
 def fresh_seed() -> int:
     return int.from_bytes(os.urandom(4)) % MAX_SEED + 1
+
+
+def restored_options(stored: Mapping[str, Any]) -> RunOptions:
+    """From the JSON that the history keeps of a run's options."""
+    values = {name: stored[name] for name in RunOptions._fields if name in stored}
+    plain: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+    return RunOptions(**plain)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from orttui.model.events import RunError
-from orttui.model.machine import BUILD_FAILED, OUTDATED, Problem
+from orttui.model.machine import Problem
 from orttui.model.options import Shard
 from orttui.model.standing import Evidence, RunState, standing_of
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId, Verdict
@@ -69,6 +69,8 @@ def by_cause(tests: Iterable[Judged]) -> list[Cause]:
 
 @dataclass
 class Report:
+    """The judged results of one run or one triage."""
+
     project: str
     variant: str
     tests: list[Judged] = field(default_factory=list)
@@ -84,6 +86,8 @@ class Report:
     commit: str = ""
     fail_flaky: bool = False
     allow_xpass: bool = False
+    skipped_build: bool = False
+    """It ran the programs as they were, without first building them."""
 
     @property
     def results(self) -> list[Result]:
@@ -108,16 +112,15 @@ class Report:
         faults = sum(judgement.verdict is Verdict.ENVIRONMENT for _, judgement in red)
         not_run = sum(map(was_not_reached, red))
         return Evidence(
-            self.state,
-            len(red) - faults - not_run,
-            faults,
-            not_run,
-            len(self.errors),
-            self.ran_nothing,
-            self.part,
-            sum(passed_only_alone(result) for result, _ in self.tests if result.flaked),
-            build_failed=any(problem.kind == BUILD_FAILED for problem in self.problems),
-            owed_builds=sum(problem.kind == OUTDATED for problem in self.problems),
+            state=self.state,
+            unexpected=len(red) - faults - not_run,
+            faults=faults,
+            not_run=not_run,
+            errors=len(self.errors),
+            ran_nothing=self.ran_nothing,
+            part=self.part,
+            skipped_build=self.skipped_build,
+            order_dependent=sum(passed_only_alone(result) for result, _ in self.tests if result.flaked),
         )
 
     @property
@@ -130,8 +133,8 @@ class Report:
 
     @property
     def verdict_line(self) -> str:
-        _, verdict, findings = standing_of(self.evidence)
-        return ". ".join([verdict, *(finding.text for finding in findings)])
+        _, verdict, caveats = standing_of(self.evidence)
+        return ". ".join([verdict, *(caveat.text for caveat in caveats)])
 
     @property
     def counts_line(self) -> str:
@@ -161,6 +164,7 @@ class RunSummary(NamedTuple):
     options: dict[str, Any]
     seconds: float
     part: str
+    skipped_build: bool
 
     def __str__(self) -> str:
         when = time.strftime("%b %d %H:%M", time.localtime(self.started))

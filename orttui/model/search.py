@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
 from typing import NamedTuple
 
-from orttui.model.late_regex import late_regex
 from orttui.model.tests import TestId
 
 KINDS = ("op", "file", "label", "binary")
 _GTEST_SPECIALS = frozenset("*?:-")
-_NAME_PARTS = late_regex(r"[A-Z]+[a-z\d]*|[a-z\d]+")
+_NAME_PARTS = re.compile(r"[A-Z]+[a-z\d]*|[a-z\d]+")
 Facts = Callable[[str], Mapping[str, Iterable[TestId]]]
 """For one of KINDS: each value that tests have, with those tests."""
 
 
 class Search(NamedTuple):
+    """What the user typed to find tests."""
+
     words: tuple[str, ...] = ()
     terms: tuple[tuple[str, str], ...] = ()
     """Each is one of KINDS and a value. Like the words, they are in lower case."""
@@ -35,20 +37,12 @@ class Search(NamedTuple):
         return names
 
     def allowed(self, facts: Facts) -> set[TestId] | None:
-        """The tests that fit all terms; None if there is no term to narrow by."""
+        """The tests that fit all terms. None if there is no term to narrow by."""
         sets = [_having(facts(kind), value, whole_first=kind != "file") for kind, value in self.terms if value]
         return set.intersection(*sets) if sets else None
 
-    def select(self, tests: Iterable[TestId], facts: Facts) -> list[TestId]:
-        allowed = self.allowed(facts)
-        tests = [test for test in tests if allowed is None or test in allowed]
-        matching = set(self.with_words([test.name for test in tests]))
-        return [test for test in tests if test.name in matching]
-
     def near_names(self, names: Iterable[str], facts: Facts) -> list[str]:
         """What the user may have meant by a word or a term that nothing has."""
-        from difflib import get_close_matches  # as in near_matches: every run imports this module
-
         for kind, value in self.terms:
             known = {text.lower().rpartition("/")[2]: text.rpartition("/")[2] for text in facts(kind)}
             if not _having(facts(kind), value, whole_first=False):

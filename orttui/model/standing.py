@@ -19,7 +19,7 @@ class RunState(StrEnum):
 
 
 class Evidence(NamedTuple):
-    """What is known of one run, and for an open build what has happened around it."""
+    """What is known of one run and, on the screen, of what has happened around it."""
 
     state: RunState | None = None
     """None when there has been no run."""
@@ -29,30 +29,35 @@ class Evidence(NamedTuple):
     errors: int = 0
     ran_nothing: bool = False
     part: str = ""
+    skipped_build: bool = False
     order_dependent: int = 0
     build_failed: bool = False
-    owed_builds: int = 0
+    pending_builds: int = 0
     earlier_reds: int = 0
     earlier_errors: int = 0
-    stale_results: int = 0
+    out_of_date: int = 0
 
 
-class Doubt(NamedTuple):
+class Caveat(NamedTuple):
+    """A reason, besides the last run's own results, why the build is not green."""
+
     text: str
     red: bool
-    """Otherwise it only leaves the answer open."""
+    """False if it only leaves the answer open."""
 
 
 class Standing(NamedTuple):
+    """The answer that a headline gives."""
+
     exit_status: int
-    """Of the run alone."""
+    """That of the run alone."""
     verdict: str
-    findings: list[Doubt]
-    """What else keeps the build from being green, the worst first."""
+    caveats: list[Caveat]
+    """The worst comes first."""
 
     @property
     def green(self) -> bool:
-        return self.exit_status == GREEN and not self.findings
+        return self.exit_status == GREEN and not self.caveats
 
 
 def _exit_status(evidence: Evidence) -> int:
@@ -77,24 +82,39 @@ def _verdict(evidence: Evidence, exit_status: int) -> str:
     lead = {GREEN: "All as expected", RED: "FAILED", BAD_INPUT: "No test ran", INTERRUPTED: "Cancelled"}[exit_status]
     if evidence.state in (RunState.RUNNING, RunState.KILLED):
         lead = "Not finished"
-    others = {
-        f"{evidence.faults:,} from the environment": evidence.faults,
-        f"{evidence.not_run:,} not run": evidence.not_run,
-        f"{count(evidence.errors, 'error')} outside tests": evidence.errors,
-    }
-    text = ", ".join([f"{lead}: {evidence.unexpected:,} unexpected", *filter(others.get, others)])
-    return f"{text} (a part: {evidence.part})" if evidence.part and exit_status == GREEN else text
+    text = f"{lead}: {evidence.unexpected:,} unexpected"
+    if evidence.faults:
+        text += f", {evidence.faults:,} from the environment"
+    if evidence.not_run:
+        text += f", {evidence.not_run:,} not run"
+    if evidence.errors:
+        text += f", {count(evidence.errors, 'error')} outside tests"
+    limits = []
+    if evidence.skipped_build:
+        limits.append("did not build")
+    if evidence.part and exit_status == GREEN:
+        limits.append(f"only {evidence.part}")
+    return f"{text} ({'; '.join(limits)})" if limits else text
+
+
+def _caveats(evidence: Evidence) -> list[Caveat]:
+    caveats = []
+    if evidence.build_failed:
+        caveats.append(Caveat("The build failed", red=True))
+    if evidence.earlier_reds:
+        caveats.append(Caveat(f"{evidence.earlier_reds:,} red from earlier runs", red=True))
+    if evidence.earlier_errors:
+        caveats.append(Caveat(f"{count(evidence.earlier_errors, 'error')} from earlier runs", red=True))
+    if evidence.pending_builds:
+        caveats.append(Caveat(f"{count(evidence.pending_builds, 'program')} not built since a save", red=False))
+    if evidence.out_of_date:
+        verb = "is" if evidence.out_of_date == 1 else "are"
+        caveats.append(Caveat(f"{count(evidence.out_of_date, 'result')} {verb} out of date", red=False))
+    if evidence.order_dependent:
+        caveats.append(Caveat(f"{count(evidence.order_dependent, 'test')} passed only alone", red=False))
+    return caveats
 
 
 def standing_of(evidence: Evidence) -> Standing:
-    reds, errors, alone = evidence.earlier_reds, evidence.earlier_errors, evidence.order_dependent
-    possible = [
-        (evidence.build_failed, Doubt("The build failed", True)),
-        (reds, Doubt(f"{reds:,} red from earlier runs", True)),
-        (errors, Doubt(f"{count(errors, 'error')} from earlier runs", True)),
-        (evidence.owed_builds, Doubt(f"Not yet rebuilt: {count(evidence.owed_builds, 'program')}", False)),
-        (evidence.stale_results, Doubt(f"Older than its binary: {count(evidence.stale_results, 'result')}", False)),
-        (alone, Doubt(f"Passed only alone: {count(alone, 'test')}", False)),
-    ]
     exit_status = _exit_status(evidence)
-    return Standing(exit_status, _verdict(evidence, exit_status), [one for applies, one in possible if applies])
+    return Standing(exit_status, _verdict(evidence, exit_status), _caveats(evidence))

@@ -1,6 +1,5 @@
 """Tests, what happened to them, and what was made of it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -29,6 +28,8 @@ class Ending(StrEnum):
     """Its process exited by itself, with no signal, before the test had passed."""
     NEVER_STARTED = "never-started"
     """A report shows that its set-up kept it from starting, but not why."""
+    ONLY_LISTED = "only-listed"
+    """The file is a listing of tests, not a report of a run."""
 
 
 class Expected(StrEnum):
@@ -91,8 +92,6 @@ class Failure(NamedTuple):
     """The innermost first."""
     times: int = 1
     """How often it failed so. Of a tolerance check's misses, the text is that of the worst."""
-    partial: bool = False
-    """It was stored before orttui kept `rest`, `traces` and `times`."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: Failure\n{self.text}" if self.file else self.text
@@ -114,9 +113,8 @@ class Turn(NamedTuple):
     run: int = 0
 
 
-@dataclass(slots=True)
-class Result:
-    """The raw outcome of one test, before any expectation is applied."""
+class Result(NamedTuple):
+    """What happened in one attempt at a test, or in all of its attempts together. No expectation is applied yet."""
 
     id: TestId
     outcome: Outcome
@@ -135,10 +133,19 @@ class Result:
     """The outcome and seed of each try, when there was more than one."""
     flaked: Outcome | None = None
     """How it failed before a retry passed. The failures and the output are those of that try."""
-    binary_time: int = 0
+    program_id: int = 0
+    """The `program_id` of the files that produced it. 0 for a result that was read from a log."""
     ending: Ending | None = None
+    exit_status: int | None = None
+    """The status with which its process exited before the test had passed, where that is known."""
     turn: Turn | None = None
     """For a test that `flaked`, that of the try that failed."""
+
+    @property
+    def failed_as(self) -> Outcome | None:
+        """How it failed, also if a retry then passed."""
+        outcome = self.flaked or self.outcome
+        return outcome if outcome in FAILING else None
 
     @property
     def message(self) -> str:

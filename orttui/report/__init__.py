@@ -1,1 +1,1 @@
-"""History, reports, and readers of reports made elsewhere."""
+"""The history of runs, and their reports as JSON, JUnit and Markdown."""

@@ -2,12 +2,15 @@
 
 import atexit
 import contextlib
+import json
 import sqlite3
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
+
+from orttui.report.result_json import migrated_details
 
 T = TypeVar("T")
 _RESULT_COLUMNS = """
@@ -46,6 +49,20 @@ _STEPS = (
       WHERE latest.outcome = 'not-run' AND latest.details LIKE '%the run was cancelled%'
       AND earlier.outcome != 'not-run' ORDER BY earlier.run
     """,
+    # A result of an earlier format names its program only by a time, so it counts as out of date.
+    """
+    DROP INDEX troubled;
+    DROP TABLE failed_builds;
+    CREATE TABLE builds (binary TEXT PRIMARY KEY, started_ns INTEGER, program_id INTEGER);
+    ALTER TABLE runs ADD COLUMN skipped_build INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE results RENAME COLUMN binary_time TO program_id;
+    ALTER TABLE latest RENAME COLUMN binary_time TO program_id;
+    ALTER TABLE results ADD COLUMN flaked INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE latest ADD COLUMN flaked INTEGER NOT NULL DEFAULT 0;
+    UPDATE results SET details = migrated(details), flaked = has_flaked(details) WHERE details IS NOT NULL;
+    UPDATE latest SET details = migrated(details), flaked = has_flaked(details) WHERE details IS NOT NULL;
+    CREATE INDEX troubled ON latest (binary) WHERE outcome NOT IN ('pass', 'skip', 'disabled') OR flaked
+    """,
 )
 FORMAT_VERSION = len(_STEPS)
 
@@ -61,6 +78,8 @@ def _upgrade(connection: sqlite3.Connection) -> None:
     """All of it or none. Another orttui may be doing the same."""
     with contextlib.suppress(sqlite3.OperationalError):
         connection.execute("PRAGMA journal_mode = WAL")
+    connection.create_function("migrated", 1, lambda text: json.dumps(migrated_details(json.loads(text))))
+    connection.create_function("has_flaked", 1, lambda text: "flaked" in json.loads(text))
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         for step in _STEPS[_version(connection) :]:
@@ -70,6 +89,8 @@ def _upgrade(connection: sqlite3.Connection) -> None:
 
 
 class Database:
+    """One connection that all threads share. If the file cannot be used, it goes on in memory."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.trouble = ""
@@ -118,10 +139,6 @@ class Database:
                 self.trouble = f"{self.path}: the history can't be used, so results are not saved: {error}"
                 self._connection = self._connect(":memory:")
                 return self._attempt(work)
-
-    def open(self) -> None:
-        """Else the first query does it. A new file takes a while."""
-        self.transact(lambda db: None)
 
     def close(self) -> None:
         with self._lock:

@@ -10,16 +10,16 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from orttui.model.events import ProcessEnded, RunError
+from orttui.model.events import ProcessTests, RunError
 from orttui.model.machine import Problem
 from orttui.model.report import Report, RunSummary, Scope
 from orttui.model.standing import RunState
 from orttui.model.tests import Ending, Outcome, OutputRef, Result, TestId
 from orttui.report.database import Database
-from orttui.report.result_json import add_details, details_of
+from orttui.report.result_json import details_of, with_details
 from orttui.system.process import is_running
 
-_COLUMNS = "binary, name, outcome, ms, seed, binary_time, output_file, output_offset, output_length, details"
+_COLUMNS = "binary, name, outcome, ms, seed, program_id, output_file, output_offset, output_length, details"
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _FILTERS_KEPT = 100
 _FEW_TESTS = 200
@@ -41,7 +41,16 @@ class Earlier(NamedTuple):
     took_ms: int | None
 
 
+class LastBuild(NamedTuple):
+    """When orttui last began a successful build of a program, and what that left."""
+
+    started_ns: int
+    program_id: int
+
+
 class OpenError(NamedTuple):
+    """An error outside tests that no later run has cleared."""
+
     run: int
     error: RunError
     suspects: dict[TestId, int | None]
@@ -49,6 +58,8 @@ class OpenError(NamedTuple):
 
 
 class History:
+    """The stored runs of one build, as one variant."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.database = Database(folder / "history.sqlite")
@@ -74,13 +85,11 @@ class History:
             "options": json.dumps(options),
             "shard": report.shard and str(report.shard),
             "part": report.part,
+            "skipped_build": report.skipped_build,
         }
         insert = f"INSERT INTO runs ({', '.join(values)}) VALUES (:{', :'.join(values)})"
         run = self.database.transact(lambda db: db.execute(insert, values).lastrowid or 0)
         return run, self.folder / name
-
-    def change_selection(self, run: int, selection: Sequence[TestId], part: str) -> None:
-        self._rows("UPDATE runs SET selection = ?, part = ? WHERE id = ?", _packed(selection), part, run)
 
     def add_results(self, run: int, results: Sequence[Result]) -> None:
         rows = []
@@ -88,10 +97,11 @@ class History:
             path, offset, length = result.output or ("", 0, 0)
             details = details_of(result)
             rows.append((
-                run, *result.id, result.outcome.value, result.ms, result.seed, result.binary_time,
+                run, *result.id, result.outcome.value, result.ms, result.seed, result.program_id,
                 path.removeprefix(self._prefix), offset, length, json.dumps(details) if details else None,
+                bool(result.flaked),
             ))  # fmt: skip
-        marks = ",".join(f"?{number}" for number in range(1, 12))
+        marks = ",".join(f"?{number}" for number in range(1, 13))
         # A test that did not run keeps its remembered time.
         took = """CASE WHEN ?4 IN ('not-run', 'disabled', 'error')
                   THEN (SELECT took FROM latest WHERE binary = ?2 AND name = ?3) ELSE ?5 END"""
@@ -99,12 +109,14 @@ class History:
         replacing = [row for row, result in zip(rows, results, strict=True) if replaces_earlier(result)]
 
         def insert(db: sqlite3.Connection) -> None:
-            db.executemany(f"INSERT OR REPLACE INTO results (run, {_COLUMNS}) VALUES ({marks})", rows)
-            db.executemany(f"INSERT OR REPLACE INTO latest (run, {_COLUMNS}, took) VALUES ({marks}, {took})", replacing)
+            db.executemany(f"INSERT OR REPLACE INTO results (run, {_COLUMNS}, flaked) VALUES ({marks})", rows)
+            db.executemany(
+                f"INSERT OR REPLACE INTO latest (run, {_COLUMNS}, flaked, took) VALUES ({marks}, {took})", replacing
+            )
 
         self.database.transact(insert)
 
-    def add_processes(self, run: int, processes: Sequence[ProcessEnded]) -> None:
+    def add_processes(self, run: int, processes: Sequence[ProcessTests]) -> None:
         rows = [(run, number, binary, seed, _packed(names)) for number, binary, seed, names in processes]
         self.database.transact(lambda db: db.executemany("INSERT OR REPLACE INTO processes VALUES (?,?,?,?,?)", rows))
 
@@ -124,18 +136,16 @@ class History:
     def _results(self, rows: list[Any]) -> dict[TestId, Result]:
         results = {}
         paths: dict[str, str] = {}
-        for binary, name, outcome, ms, seed, binary_time, file, offset, length, details in rows:
+        for binary, name, outcome, ms, seed, program_id, file, offset, length, details in rows:
             test = TestId(paths.setdefault(binary, binary), name)
-            result = results[test] = Result(test, _OUTCOMES[outcome], ms, seed=seed, binary_time=binary_time)
-            if file:
-                result.output = OutputRef(paths.setdefault(file, self._prefix + file), offset, length)
-            if details:
-                add_details(result, json.loads(details))
+            output = OutputRef(paths.setdefault(file, self._prefix + file), offset, length) if file else None
+            result = Result(test, _OUTCOMES[outcome], ms, output=output, seed=seed, program_id=program_id)
+            results[test] = with_details(result, json.loads(details)) if details else result
         return results
 
     def latest(self, *, only_trouble: bool = False) -> dict[TestId, Result]:
         # Word for word that of the index, or SQLite would read every row.
-        condition = "WHERE outcome NOT IN ('pass', 'skip', 'disabled') OR details LIKE '%\"flaked\"%'"
+        condition = "WHERE outcome NOT IN ('pass', 'skip', 'disabled') OR flaked"
         return self._results(self._rows(f"SELECT {_COLUMNS} FROM latest {condition if only_trouble else ''}"))
 
     def results_of(self, run: int) -> dict[TestId, Result]:
@@ -155,7 +165,7 @@ class History:
         return bool(self._rows("SELECT count(*) FROM latest WHERE run = ?", run)[0][0] == tests)
 
     def last_failure(self, test: TestId) -> Result | None:
-        failed = "(outcome IN ('fail', 'crash', 'timeout') OR details LIKE '%\"flaked\"%')"
+        failed = "(outcome IN ('fail', 'crash', 'timeout') OR flaked)"
         where = f"run IN (SELECT id FROM runs) AND binary = ? AND name = ? AND {failed}"
         rows = self._rows(f"SELECT {_COLUMNS} FROM results WHERE {where} ORDER BY run DESC LIMIT 1", *test)
         return self._results(rows).get(test)
@@ -178,9 +188,9 @@ class History:
         rows = self._rows("SELECT problems FROM runs WHERE id = ?", run)
         return [Problem(*problem) for (text,) in rows for problem in json.loads(text)]
 
-    def process_of(self, run: int, number: int) -> ProcessEnded | None:
+    def process_of(self, run: int, number: int) -> ProcessTests | None:
         rows = self._rows("SELECT binary, seed, names FROM processes WHERE run = ? AND number = ?", run, number)
-        found = (ProcessEnded(number, binary, seed, json.loads(zlib.decompress(names))) for binary, seed, names in rows)
+        found = (ProcessTests(number, binary, seed, json.loads(zlib.decompress(names))) for binary, seed, names in rows)
         return next(found, None)
 
     def open_errors(self) -> list[OpenError]:
@@ -200,13 +210,14 @@ class History:
     def runs(self, most: int = -1) -> list[RunSummary]:
         """The newest first."""
         query = """SELECT id, started, filter, seed, counts, verdict, state, shard, git_commit, options, seconds, part,
-                   pid FROM runs WHERE selection IS NOT NULL ORDER BY id DESC LIMIT ?"""
+                   skipped_build, pid FROM runs WHERE selection IS NOT NULL ORDER BY id DESC LIMIT ?"""
         runs = []
         for *row, pid in self._rows(query, most):
             run = RunSummary(*row)
             state = RunState.KILLED if run.state == RunState.RUNNING and not is_running(pid) else RunState(run.state)
-            counts, options = json.loads(row[4] or "{}"), json.loads(row[9])
-            runs.append(run._replace(counts=counts, verdict=run.verdict or "", state=state, options=options))
+            counts, options = json.loads(str(run.counts or "{}")), json.loads(str(run.options))
+            run = run._replace(verdict=run.verdict or "", skipped_build=bool(run.skipped_build))
+            runs.append(run._replace(counts=counts, state=state, options=options))
         return runs
 
     def earlier(self, tests: Collection[TestId]) -> dict[TestId, Earlier]:
@@ -232,16 +243,14 @@ class History:
     def gone(self) -> set[TestId]:
         return {TestId(*row) for row in self._rows("SELECT binary, name FROM latest WHERE gone")}
 
-    def failed_builds(self) -> dict[str, int]:
-        """The programs whose last build by orttui failed, each with its time then."""
-        return dict(self._rows("SELECT binary, binary_time FROM failed_builds"))
+    def builds(self) -> dict[str, LastBuild]:
+        """By the name of the binary."""
+        rows = self._rows("SELECT binary, started_ns, program_id FROM builds")
+        return {binary: LastBuild(started_ns, program_id) for binary, started_ns, program_id in rows}
 
-    def set_failed_builds(self, times: Mapping[str, int]) -> None:
-        def write(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM failed_builds")
-            db.executemany("INSERT INTO failed_builds VALUES (?, ?)", times.items())
-
-        self.database.transact(write)
+    def add_builds(self, builds: Mapping[str, LastBuild]) -> None:
+        rows = [(binary, *build) for binary, build in builds.items()]
+        self.database.transact(lambda db: db.executemany("INSERT OR REPLACE INTO builds VALUES (?, ?, ?)", rows))
 
     def outside_changes(self) -> int:
         """A number that changes whenever another orttui writes here."""

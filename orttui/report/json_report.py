@@ -31,6 +31,7 @@ def run_facts(report: Report) -> dict[str, Any]:
         "commit": report.commit,
         "fail_flaky": report.fail_flaky,
         "allow_xpass": report.allow_xpass,
+        "skipped_build": report.skipped_build,
     }
 
 

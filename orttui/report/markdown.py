@@ -88,7 +88,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_plain(report.verdict_line, 500)}\n"
     facts = [_plain(report.project), report.variant and f"variant {_code(report.variant)}"]
     facts += [report.commit and f"commit {_code(report.commit)}", f"seed {report.seed}" if report.seed else ""]
-    facts += [f"shard {report.shard}" if report.shard else "", report.part and f"a part ({_plain(report.part)})"]
+    facts += [f"shard {report.shard}" if report.shard else "", report.part and f"only {_plain(report.part)}"]
     yield ": ".join(filter(None, [", ".join(filter(None, facts)), report.counts_line]))
     causes = by_cause(report.tests)
     red = [cause for cause in causes if cause.red]

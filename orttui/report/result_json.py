@@ -1,40 +1,63 @@
 """The parts of a result that most results lack, as JSON values. Reports and the history share them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
+from orttui.model.assertion import traced_providers
 from orttui.model.tests import Ending, Failure, Outcome, Result, Trace, Turn
 
-# The first release stored no ending. These are its notes, which can no longer change.
-_FIRST_RELEASE_NOTES = {
+# The notes from which the first release's results get their ending.
+_ENDINGS = {
     "the program is not built": Ending.NOT_BUILT,
     "the run was cancelled": Ending.CANCELLED,
     "the process exited": Ending.EXITED,
 }
-# It claimed more than the output shows.
-_FIRST_RELEASE_NOTICES = {
-    "never exercised CUDA: it was unable to run the model": "CUDA declined at least one of its runs",
-}
+_EXIT_STATUS = re.compile(r"exited with status (\d+)")
+_RENAMED_NOTICES = {"never exercised CUDA: it was unable to run the model": "CUDA declined at least one of its runs"}
 
 
-def _failure_json(failure: Failure) -> dict[str, Any]:
-    first = {"text": failure.text, "file": failure.file, "line": failure.line}
-    if failure.partial:
-        return first
-    traces = [trace._asdict() for trace in failure.traces]
-    return first | {"rest": failure.rest, "traces": traces, "times": failure.times}
+class _Trace(msgspec.Struct):
+    text: str
+    file: str
+    line: int
 
 
-def _failure(stored: Mapping[str, Any]) -> Failure:
-    return Failure(
-        str(stored["text"]),
-        str(stored["file"]),
-        int(stored["line"]),
-        str(stored.get("rest", "")),
-        tuple(Trace(str(one["text"]), str(one["file"]), int(one["line"])) for one in stored.get("traces", ())),
-        int(stored.get("times", 1)),
-        partial="times" not in stored,
-    )
+class _Failure(msgspec.Struct):
+    text: str
+    file: str
+    line: int
+    rest: str = ""
+    traces: list[_Trace] = []
+    times: int = 1
+
+
+class _Attempt(msgspec.Struct):
+    outcome: Outcome
+    seed: int | None
+
+
+class _Turn(msgspec.Struct):
+    process: int
+    earlier: int
+    run: int
+
+
+class _Details(msgspec.Struct):
+    """What a stored result may have. Reading it through this checks its types."""
+
+    note: str = ""
+    signal: str = ""
+    failures: list[_Failure] = []
+    excerpt: str = ""
+    notices: tuple[str, ...] = ()
+    attempts: list[_Attempt] = []
+    flaked: Outcome | None = None
+    ending: Ending | None = None
+    exit_status: int | None = None
+    turn: _Turn | None = None
 
 
 def details_of(result: Result) -> dict[str, Any]:
@@ -43,7 +66,9 @@ def details_of(result: Result) -> dict[str, Any]:
     details = {
         "note": result.note,
         "signal": result.signal,
-        "failures": list(map(_failure_json, result.failures)),
+        "failures": [
+            failure._asdict() | {"traces": [trace._asdict() for trace in failure.traces]} for failure in result.failures
+        ],
         "excerpt": result.excerpt,
         "notices": result.notices,
         "attempts": [{"outcome": outcome, "seed": seed} for outcome, seed in result.attempts],
@@ -51,18 +76,48 @@ def details_of(result: Result) -> dict[str, Any]:
         "ending": result.ending,
         "turn": result.turn and result.turn._asdict(),
     }
-    return {key: value for key, value in details.items() if value}
+    present = {key: value for key, value in details.items() if value}
+    return present if result.exit_status is None else present | {"exit_status": result.exit_status}
 
 
-def add_details(result: Result, details: Mapping[str, Any]) -> Result:
-    result.note = str(details.get("note", ""))
-    result.signal = str(details.get("signal", ""))
-    result.excerpt = str(details.get("excerpt", ""))
-    result.failures = tuple(map(_failure, details.get("failures", ())))
-    result.notices = tuple(_FIRST_RELEASE_NOTICES.get(name, name) for name in map(str, details.get("notices", ())))
-    result.attempts = tuple((Outcome(one["outcome"]), one["seed"]) for one in details.get("attempts", ()))
-    result.flaked = Outcome(details["flaked"]) if "flaked" in details else None
-    endings = (ending for note, ending in _FIRST_RELEASE_NOTES.items() if result.note.startswith(note))
-    result.ending = Ending(details["ending"]) if "ending" in details else next(endings, None)
-    result.turn = Turn(*(int(details["turn"][key]) for key in Turn._fields)) if "turn" in details else None
-    return result
+def with_details(result: Result, stored: Mapping[str, Any]) -> Result:
+    details = msgspec.convert(stored, _Details)
+    failures = tuple(
+        Failure(
+            failure.text,
+            failure.file,
+            failure.line,
+            failure.rest,
+            tuple(Trace(trace.text, trace.file, trace.line) for trace in failure.traces),
+            failure.times,
+        )
+        for failure in details.failures
+    )
+    return result._replace(
+        note=details.note,
+        signal=details.signal,
+        failures=failures,
+        excerpt=details.excerpt,
+        notices=details.notices,
+        attempts=tuple((attempt.outcome, attempt.seed) for attempt in details.attempts),
+        flaked=details.flaked,
+        ending=details.ending,
+        exit_status=details.exit_status,
+        turn=Turn(details.turn.process, details.turn.earlier, details.turn.run) if details.turn else None,
+    )
+
+
+def migrated_details(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A result as an earlier release stored it, with the fields that it then told only in words."""
+    details, note = dict(stored), str(stored.get("note", ""))
+    if ending := next((ending for start, ending in _ENDINGS.items() if note.startswith(start)), None):
+        details.setdefault("ending", ending)
+    if details.get("ending") == Ending.EXITED and (status := _EXIT_STATUS.search(note)):
+        details.setdefault("exit_status", int(status[1]))
+    if "notices" in details:
+        details["notices"] = [_RENAMED_NOTICES.get(name, name) for name in details["notices"]]
+    # The first release kept no traces. A provider that the output names must not be taken for an unnamed one.
+    providers = sorted(traced_providers(str(details.get("excerpt", ""))), key=lambda name: not name.startswith("CPU"))
+    traces = [{"text": f"provider type: {name}", "file": "", "line": 0} for name in providers[:1]]
+    details["failures"] = [{"traces": traces, **failure} for failure in details.get("failures", ())]
+    return details

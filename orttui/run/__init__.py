@@ -1,1 +1,1 @@
-"""Plans batches, owns test processes and turns their output into events."""
+"""Plans, starts and repeats the processes of a run."""

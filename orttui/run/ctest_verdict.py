@@ -1,29 +1,32 @@
 """What CTest would make of a process, from its exit status and its whole output."""
 
+import re
 import time
 from typing import NamedTuple
 
 from orttui.catalog.ctest_regex import first_match
 from orttui.model.binary import Launch
-from orttui.model.late_regex import late_regex
-from orttui.model.tests import Outcome
+from orttui.model.events import RunError
+from orttui.model.tests import FAILING, Failure, Outcome, Result, TestId
+from orttui.model.text import without_escapes
+from orttui.read.account import Account
 from orttui.system.process import signal_name
 
 _MOST_BYTES = 256 << 20
 _LOOK_BACK_BYTES = 1 << 14
-# CTest gives tests a pipe, where they print no colour.
-_COLOUR = late_regex(rb"\x1b\[[0-9;]*[mK]")
-_LINE_END = late_regex(rb"\r+\n|\r*\0")
+_LINE_END = re.compile(rb"\r+\n|\r*\0")
 
 
 class CtestVerdict(NamedTuple):
+    """The outcome that CTest gives a process."""
+
     outcome: Outcome
     reason: str = ""
     """Empty where the exit status says it all."""
 
 
 def _as_ctest_reads(data: bytes | bytearray) -> bytes:
-    return _LINE_END.sub(b"\n", _COLOUR.sub(b"", data))
+    return _LINE_END.sub(b"\n", without_escapes(bytes(data)))
 
 
 class CtestWatch:
@@ -78,3 +81,37 @@ class CtestWatch:
         if launch.will_fail:
             return CtestVerdict(Outcome.PASS) if failed else CtestVerdict(Outcome.FAIL, "it passed, but has WILL_FAIL")
         return CtestVerdict(Outcome.FAIL if failed else Outcome.PASS, reason)
+
+    def applied_to(self, account: Account, binary: str, status: int | None) -> Account:
+        """The account of a gtest process as CTest's properties change it. `status` is None if orttui ended it."""
+        launch = self._launch
+        if not launch.judges_process:
+            return account
+        exited = status is not None and not signal_name(status)
+        verdict = self.verdict(status or 0) if exited else CtestVerdict(Outcome.FAIL, self.forbidden_output())
+        if verdict.outcome is Outcome.SKIP or (verdict.outcome is Outcome.PASS and launch.overrides_status):
+            unreached = (Result(TestId(binary, name), Outcome.NOT_RUN) for name in account.unreached)
+            return Account(tuple(_excused(result, verdict, launch) for result in (*account.results, *unreached)))
+        if not verdict.reason:
+            return account
+        if not launch.case:
+            return account._replace(errors=(RunError(binary, verdict.reason), *account.errors))
+        if not exited:
+            return account
+        return account._replace(results=tuple(_failed(result, verdict) for result in account.results))
+
+
+def _excused(result: Result, verdict: CtestVerdict, launch: Launch) -> Result:
+    """The result of a test whose process CTest skips or passes."""
+    if not launch.case and result.outcome in (Outcome.PASS, Outcome.SKIP):
+        return result
+    note = verdict.reason
+    if result.outcome in FAILING and result.output:
+        note = f"it failed, but {note}" if note else "it failed, which its CTest properties count as a pass"
+    return Result(result.id, verdict.outcome, result.ms, note=note, notices=result.notices, output=result.output)
+
+
+def _failed(result: Result, verdict: CtestVerdict) -> Result:
+    if result.outcome in FAILING:
+        return result
+    return result._replace(outcome=Outcome.FAIL, failures=(Failure(verdict.reason),), note="", ending=None)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from orttui.catalog.environment import applied, environment_changes
 from orttui.model.binary import Launch
 from orttui.model.events import RunError
-from orttui.run.capture import Capture
+from orttui.read.capture import Capture
 from orttui.system.process import Process, describe_exit
 from orttui.system.programs import join_command
 

@@ -39,6 +39,9 @@ class Unit:
     filter_size: int = 0
     own_process: bool = False
     exclusive: bool = False
+    """Nothing else may run beside it."""
+    checks_exit: bool = False
+    """Its tests have their results. Its process is started just to see how that ends."""
     only_disabled: bool = False
     """All that a registration runs, and all disabled. Its process is started just to see how that ends."""
 

@@ -1,7 +1,7 @@
 """Runs a selection several times and gives each test one outcome: its worst."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from orttui.model.events import RawEvent, RunError
 from orttui.model.options import MAX_SEED
@@ -11,6 +11,8 @@ from orttui.run.runner import RunContext, Runner
 
 @dataclass
 class _Tally:
+    """A test's worst result so far, and the outcome of each of its attempts."""
+
     worst: Result
     rank: int
     attempts: list[tuple[Outcome, int | None]] = field(default_factory=list)
@@ -39,14 +41,14 @@ def run_rounds(
             return
         if not (event.ending is Ending.CANCELLED and event.id in tallies):
             failed = event.outcome in FAILING or event.outcome is Outcome.NOT_RUN
-            rank = 1 if event.flaked else 0 if not failed else 3 if context.is_surprise(event) else 2
+            rank = 1 if event.flaked else 0 if not failed else 3 if context.policy.is_unexpected(event) else 2
             surprised |= rank == 3
             tally = tallies.setdefault(event.id, _Tally(event, rank))
             if rank > tally.rank:
                 tally.worst, tally.rank = event, rank
             if event.outcome not in UNRUN:
                 tally.attempts += event.attempts or [(event.outcome, event.seed)]
-        emit(replace(tallies[event.id].worst, attempts=tuple(tallies[event.id].attempts)))
+        emit(tallies[event.id].worst._replace(attempts=tuple(tallies[event.id].attempts)))
 
     done = 0
     while done < rounds and not (done and context.cancel.is_set()):

@@ -1,35 +1,29 @@
-"""Runs a selection across workers, so that every test in it ends with exactly one outcome."""
+"""Runs a selection across workers, so that every test in it ends with a result."""
 
 import itertools
-import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from orttui.catalog.catalog import Catalog
-from orttui.catalog.environment import Invocation
 from orttui.catalog.gtest_flags import read_flags
 from orttui.detect.gpus import pinning
 from orttui.model.binary import Binary, Launch
-from orttui.model.events import ProcessEnded, RawEvent, RunError, TestRequeued, TestStarted, TestWithdrawn
-from orttui.model.late_regex import late_regex
+from orttui.model.events import ProcessTests, RawEvent, RunError, TestRequeued, TestStarted
 from orttui.model.machine import Gpu
 from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
-from orttui.run.batch import CANCELLED, NOT_BUILT, BatchEvent, BatchRun, CasesNow
-from orttui.run.capture import Notices
+from orttui.read.capture import Notices
+from orttui.read.output_store import OutputStore, OutputWriter
+from orttui.run.batch import CANCELLED, NOT_BUILT, Batch
 from orttui.run.command import invocation
 from orttui.run.custom_commands import run_custom_commands
-from orttui.run.head_start import HeadStart
-from orttui.run.output_store import OutputStore, OutputWriter
 from orttui.run.plan import Unit, make_units
+from orttui.run.policy import EarlierAttempt, NextAttempt, Policy, Why
 from orttui.run.scheduler import Scheduler
-from orttui.system.process import kill_marked
-
-# Their findings are read from the output.
-_READ_LAUNCHERS = late_regex(r"valgrind|compute-sanitizer|drmemory")
-_COMPLAINT = late_regex(r"error|fatal|leak|fail(?!ed tests?$)", re.IGNORECASE | re.MULTILINE)
+from orttui.system.process import kill_marked, new_mark
 
 
 @dataclass(frozen=True)
@@ -41,30 +35,17 @@ class RunContext:
     workers: int
     store: OutputStore
     cancel: threading.Event
-    is_surprise: Callable[[Result], bool]
-    """Whether a failure is worth a retry; an expected one is not."""
-    is_out_of_gpu_memory: Callable[[Result], bool]
+    policy: Policy
     seed_variables: Sequence[str] = ()
     thread_limits: Mapping[str, str] = field(default_factory=dict)
     gpus: Sequence[Gpu] = ()
     notices: Notices = field(default_factory=dict)
-    remembered_ms: Mapping[TestId, int] = field(default_factory=dict)
-    process_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     splittable: Sequence[str] = ()
     """The profile's patterns of suites that may be split, besides those in `options`."""
-    cases_now: CasesNow = lambda binary, unseen: None
-    head_start: HeadStart = field(default_factory=HeadStart)
-
-
-def _names_in(batch: list[Unit]) -> list[str]:
-    return [name for unit in batch for name in unit.names]
-
-
-def _may_start_early(batch: list[Unit]) -> bool:
-    """Whether its program can be held, and nothing has to come before it or keep away from it."""
-    binary, launch = batch[0].binary, batch[0].launch
-    must_wait = binary.needs_quiet or launch.requires or launch.required_files or launch.refusal
-    return binary.is_gtest and not (must_wait or batch[0].only_disabled)
+    remembered_ms: Mapping[TestId, int] = field(default_factory=dict)
+    run: int = 0
+    """The run's number in the history."""
+    process_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
 
 def _only_disabled(binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
@@ -81,76 +62,37 @@ def _only_disabled(binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
 
 
 class Runner:
+    """Runs each test once, and again where the policy says so."""
+
     def __init__(self, context: RunContext, seeds: Mapping[TestId, int], emit: Callable[[RawEvent], object]) -> None:
         """`seeds` holds the selected tests, each with its seed."""
-        self._context = context
+        self._context, self._seeds, self._emit = context, seeds, emit
         self._open = dict(seeds)
-        self._emit = emit
-        self._mark = context.head_start.mark
-        self._tries: dict[TestId, list[Result]] = {}
-        self._short_of_memory: dict[TestId, Result] = {}
+        self._mark = new_mark()
+        self._earlier: dict[TestId, list[EarlierAttempt]] = {}
         self._run_disabled = context.options.run_disabled or read_flags(context.options.arguments).run_disabled
         self._broken_fixtures: set[str] = set()
-        self._faults: list[BaseException] = []
 
     def run(self) -> None:
         context, units = self._context, self._plan()
-        scheduler = Scheduler(units, context.workers)
-        first = scheduler.first_batches()
-        context.head_start.confirm(lambda: self._early_calls(first))
         try:
             if units and self._run_custom(context.catalog.before, "CTEST_CUSTOM_PRE_TEST"):
-                self._run_workers(scheduler, dict(enumerate(first)), min(context.workers, len(units)))
+                self._run_workers(units)
                 self._run_custom(context.catalog.after, "CTEST_CUSTOM_POST_TEST")
             elif units:
                 for test in list(self._open):
                     self._conclude(Result(test, Outcome.ERROR, note="CTEST_CUSTOM_PRE_TEST failed"))
         finally:
-            context.head_start.give_up()
             if units:
                 kill_marked(self._mark)
             for test in list(self._open):
                 self._conclude(Result(test, Outcome.NOT_RUN, note=CANCELLED, ending=Ending.CANCELLED))
-
-    def rehearse(self) -> list[Invocation]:
-        """In place of `run`: the processes that could have a head start."""
-        return self._early_calls(Scheduler(self._plan(), self._context.workers).first_batches())
-
-    def _early_calls(self, first: list[list[Unit]]) -> list[Invocation]:
-        if self._context.options.launcher or self._context.catalog.before or not all(map(_may_start_early, first)):
-            return []
-        return [self._call(batch[0], _names_in(batch), number) for number, batch in enumerate(first)]
-
-    def _call(self, unit: Unit, names: list[str], worker: int) -> Invocation:
-        context = self._context
-        gpu = pinning(context.gpus[worker % len(context.gpus)]) if len(context.gpus) > 1 else {}
-        share = {**context.thread_limits, **gpu}
-        variables, options = context.seed_variables, context.options
-        return invocation(unit.binary, names, unit.seed, variables, options, share, run_disabled=not unit.only_disabled)
 
     def _run_custom(self, launches: Sequence[Launch], variable: str) -> bool:
         context = self._context
         if error := run_custom_commands(launches, variable, context.options.environment, self._mark, context.cancel):
             self._emit(error)
         return error is None
-
-    def _run_workers(self, scheduler: Scheduler, first: Mapping[int, list[Unit]], workers: int) -> None:
-        threads = [
-            threading.Thread(target=self._work, args=(scheduler, number, first.get(number)), name=f"worker-{number}")
-            for number in range(workers)
-        ]
-        for thread in threads:
-            thread.start()
-        try:
-            for thread in threads:
-                thread.join()
-        except BaseException:
-            self._context.cancel.set()
-            for thread in threads:
-                thread.join()
-            raise
-        if self._faults:
-            raise self._faults[0]
 
     def _without_running(self, binary: Binary, test: TestId) -> Result | None:
         launch = binary.launch_of(test.name)
@@ -191,142 +133,135 @@ class Runner:
             return [replace(units[0], names=list(seeds), known_seconds=known, unknown_tests=unknown, own_process=True)]
         return units
 
-    def _with_earlier_tries(self, result: Result) -> Result:
-        tries, crowded = self._tries.get(result.id, []), self._short_of_memory.get(result.id)
-        history = [crowded, *tries] if crowded and not any(one is crowded for one in tries) else list(tries)
-        if not history:
-            return result
-        if result.outcome is not Outcome.NOT_RUN:
-            history.append(result)
-        attempts = tuple((one.outcome, self._open[one.id]) for one in history)
-        # Trouble that only the crowding caused gives way to any other failure.
-        failure = tries[0] if tries else history[0] if result.outcome is Outcome.PASS else history[-1]
-        if result.outcome is Outcome.PASS:
-            result = replace(failure, outcome=Outcome.PASS, flaked=failure.outcome)
-        else:
-            result = failure
-        if crowded and len(history) > 1 and not result.note:
-            result.note = "ran out of GPU memory beside other tests, so it was run again alone"
-        result.attempts = attempts
-        return result
+    def _run_workers(self, units: list[Unit]) -> None:
+        scheduler, workers = Scheduler(units, self._context.workers), min(self._context.workers, len(units))
+        with ThreadPoolExecutor(workers, "worker") as pool:
+            try:
+                for worker in [pool.submit(self._work, scheduler, number) for number in range(workers)]:
+                    worker.result()
+            except BaseException:
+                self._context.cancel.set()
+                raise
 
-    def _conclude(self, result: Result) -> None:
-        binary = self._context.catalog.by_name[result.id.binary]
-        result = self._with_earlier_tries(result)
-        if result.outcome not in (Outcome.PASS, Outcome.SKIP, Outcome.DISABLED):
-            self._broken_fixtures |= binary.launch_of(result.id.name).sets_up
-        result.seed, result.binary_time = self._open.pop(result.id), binary.modified
-        self._emit(result)
-
-    def _work(self, scheduler: Scheduler, number: int, batch: list[Unit] | None) -> None:
+    def _work(self, scheduler: Scheduler, worker: int) -> None:
         writer = self._context.store.writer()
         try:
-            while not self._context.cancel.is_set() and (batch := batch or scheduler.take(number)):
-                scheduler.give_back(number, *self._run_batch(batch, number, writer))
-                batch = None
-        except BaseException as fault:
-            self._faults.append(fault)
+            while not self._context.cancel.is_set() and (units := scheduler.take(worker)):
+                more, times = self._run_units(units, worker, writer)
+                scheduler.give_back(worker, more, len(times), sum(times) / 1000)
+        except BaseException:
             self._context.cancel.set()
+            raise
         finally:
             scheduler.stop()
             writer.close()
 
-    def _second_try(self, result: Result, batch: list[Unit]) -> Unit | None:
-        context, test = self._context, result.id
-        if result.outcome not in FAILING or context.cancel.is_set():
-            return None
-        was_alone = context.workers == 1 and len(batch) == 1 and len(batch[0].names) == 1
-        crowded = test not in self._short_of_memory and not was_alone and context.is_out_of_gpu_memory(result)
-        if crowded:
-            self._short_of_memory[test] = result
-            # A failure that says something else is not put down to the crowding.
-            parts = (Result(test, result.outcome, failures=(one,), excerpt=one.text) for one in result.failures)
-            if not all(map(context.is_out_of_gpu_memory, parts)):
-                self._tries.setdefault(test, []).append(result)
-        elif len(self._tries.get(test, ())) < context.options.retries and context.is_surprise(result):
-            self._tries.setdefault(test, []).append(result)
-        else:
-            return None
-        (unit,) = self._units(batch[0].binary, {test.name: batch[0].seed})
-        return replace(unit, own_process=True, exclusive=test in self._short_of_memory)
+    def _conclude(self, last: Result) -> None:
+        test, binary = last.id, self._context.catalog.by_name[last.id.binary]
+        if last.seed is None:
+            last = last._replace(seed=self._seeds[test], program_id=binary.program_id)
+        result = self._context.policy.final_result(self._earlier.get(test, ()), last)
+        if result.outcome not in (Outcome.PASS, Outcome.SKIP, Outcome.DISABLED):
+            self._broken_fixtures |= binary.launch_of(test.name).sets_up
+        self._open.pop(test, None)
+        self._emit(result)
 
-    def _batch_run(
-        self,
-        binary: Binary,
-        names: list[str],
-        call: Invocation,
-        emit: Callable[[BatchEvent], object],
-        writer: OutputWriter,
-    ) -> BatchRun:
-        context = self._context
-        timeout, notices, cancel = context.options.timeout, context.notices, context.cancel
-        return BatchRun(
-            binary, names, call, timeout, emit, writer, notices, cancel, context.head_start, context.cases_now
+    def _batch(self, unit: Unit, names: list[str], worker: int, writer: OutputWriter) -> Batch:
+        context, binary = self._context, unit.binary
+        gpu = pinning(context.gpus[worker % len(context.gpus)]) if len(context.gpus) > 1 else {}
+        share = {**context.thread_limits, **gpu}
+        call = invocation(
+            binary,
+            names,
+            unit.seed,
+            context.seed_variables,
+            context.options,
+            share,
+            run_disabled=not unit.only_disabled,
         )
+        if unit.only_disabled:
+            binary = replace(binary, is_gtest=False)
+        return Batch(binary, names, call, context.options.timeout, self._mark, writer, context.notices, context.cancel)
 
-    def _run_only_disabled(self, unit: Unit, number: int, writer: OutputWriter) -> None:
-        def take(event: BatchEvent) -> None:
-            if isinstance(event, Result) and event.outcome in FAILING:
-                self._emit(RunError(unit.binary.name, f"with only disabled tests, {event.note}", event.excerpt))
-
-        call = self._call(unit, unit.names, number)
-        self._batch_run(replace(unit.binary, is_gtest=False), unit.names, call, take, writer).run()
-
-    def _run_batch(self, batch: list[Unit], number: int, writer: OutputWriter) -> tuple[list[Unit], int, float]:
-        context, binary, seed = self._context, batch[0].binary, batch[0].seed
-        names = _names_in(batch)
-        if batch[0].only_disabled:
-            self._run_only_disabled(batch[0], number, writer)
-            return [], 0, 0.0
-        if broken := batch[0].launch.requires & self._broken_fixtures:
+    def _run_units(self, units: list[Unit], worker: int, writer: OutputWriter) -> tuple[list[Unit], list[int]]:
+        """Returns the work that follows from them, and the milliseconds that each finished test took."""
+        unit, names = units[0], [name for unit in units for name in unit.names]
+        batch = self._batch(unit, names, worker, writer)
+        if unit.only_disabled or unit.checks_exit:
+            self._check_exit(batch, unit)
+            return [], []
+        if broken := unit.launch.requires & self._broken_fixtures:
+            note = f"the set-up of its CTest fixture {min(broken)} failed"
             for name in names:
-                note = f"the set-up of its CTest fixture {min(broken)} failed"
-                self._conclude(Result(TestId(binary.name, name), Outcome.ERROR, note=note))
-            return [], 0, 0.0
-        more: list[Unit] = []
-        times: list[int] = []
-        process = next(context.process_numbers)
-        started: dict[str, int] = {}
-        results: list[Result] = []
-        errors: list[RunError] = []
+                self._conclude(Result(TestId(unit.binary.name, name), Outcome.ERROR, note=note))
+            return [], []
+        return self._run_batch(batch, unit)
 
-        def take(event: BatchEvent) -> None:
+    def _check_exit(self, batch: Batch, unit: Unit) -> None:
+        _, account = batch.run(lambda event: None)
+        for error in account.errors:
+            self._emit(error)
+        for result in account.results if unit.only_disabled else ():
+            if result.outcome in FAILING:
+                self._emit(RunError(unit.binary.name, f"with only disabled tests, {result.note}", result.excerpt))
+
+    def _run_batch(self, batch: Batch, unit: Unit) -> tuple[list[Unit], list[int]]:
+        context, binary, launch = self._context, unit.binary, unit.launch
+        number, asked = next(context.process_numbers), set(batch.names)
+        was_alone = context.workers == 1 and len(asked) == 1
+        repeats = read_flags(batch.invocation.command).repeat > 1
+        order: dict[str, int] = {}
+        concluded: dict[str, Result] = {}
+
+        def placed(attempt: Result) -> Result:
+            position = order.get(attempt.id.name)
+            turn = None if position is None else Turn(number, position, context.run)
+            return attempt._replace(seed=unit.seed, program_id=binary.program_id, turn=turn)
+
+        def on_event(event: TestStarted | Result) -> None:
+            name = event.id.name
+            if name not in asked or name in concluded:
+                return
             if isinstance(event, TestStarted):
-                started.setdefault(event.id.name, len(started))
-            elif isinstance(event, Result) and event.id.name in started:
-                event.turn = Turn(process, started[event.id.name])
-                results.append(event)
-            elif isinstance(event, TestWithdrawn):
-                del self._open[event.id]
-            elif isinstance(event, RunError):
-                errors.append(event)
-                self._broken_fixtures |= batch[0].launch.sets_up
-            if not isinstance(event, Result):
+                order.setdefault(name, len(order))
                 self._emit(event)
-            elif again := self._second_try(event, batch):
-                more.append(again)
-                self._emit(TestRequeued(event.id))
+                return
+            # A result is shown at once, unless the end of its process or another attempt may change it.
+            may_change = (
+                repeats or launch.case or name not in order or (launch.judges_process and event.outcome in FAILING)
+            )
+            attempt = placed(event)
+            if not (
+                may_change or context.policy.why_again(attempt, self._earlier.get(event.id, ()), was_alone=was_alone)
+            ):
+                concluded[name] = event
+                self._conclude(attempt)
+
+        process, account = batch.run(on_event)
+        self._emit(ProcessTests(number, binary.name, unit.seed, list(order)))
+        for error in account.errors:
+            self._broken_fixtures |= launch.sets_up
+            self._emit(error)
+        waiting = [placed(result) for result in account.results if concluded.get(result.id.name) != result]
+        account = account._replace(results=(*(concluded.values()), *waiting))
+        following = context.policy.next_attempts(process, account, self._earlier, was_alone=was_alone)
+        again = {names[0]: why for why, names in following if why not in (Why.UNREACHED, Why.CHECK_EXIT)}
+        for attempt in waiting:
+            if why := again.get(attempt.id.name):
+                self._open[attempt.id] = unit.seed
+                self._earlier.setdefault(attempt.id, []).append(EarlierAttempt(attempt, why))
+                self._emit(TestRequeued(attempt.id))
             else:
-                times.append(event.ms)
-                self._conclude(event)
+                self._conclude(attempt)
+        more = [new for attempt in following for new in self._units_for(attempt, unit)]
+        return more, [result.ms for result in account.results]
 
-        def start(chosen: list[str], emit: Callable[[BatchEvent], object]) -> BatchRun:
-            return self._batch_run(binary, chosen, self._call(batch[0], chosen, number), emit, writer)
-
-        run = start(names, take)
-        left = run.run()
-        self._emit(ProcessEnded(process, binary.name, seed, list(started)))
-        if run.last_words is not None and not errors and self._exit_is_in_doubt(run.last_words, results):
-            # Without the known failures the status has nothing to hide behind.
-            passed = [one.id.name for one in results if one.outcome is Outcome.PASS]
-            start(passed, lambda event: self._emit(event) if isinstance(event, RunError) else None).run()
-        return more + self._units(binary, dict.fromkeys(left, seed)), len(times), sum(times) / 1000
-
-    def _exit_is_in_doubt(self, last_words: str, results: list[Result]) -> bool:
-        """Whether known failures alone explain a status 1 for which something unknown may have had its own reason."""
-        launcher = " ".join(self._context.options.launcher)
-        return (
-            bool((launcher and not _READ_LAUNCHERS.search(launcher)) or _COMPLAINT.search(last_words))
-            and any(one.outcome is Outcome.PASS for one in results)
-            and not any(self._context.is_surprise(one) for one in results if one.outcome in FAILING)
-        )
+    def _units_for(self, attempt: NextAttempt, after: Unit) -> list[Unit]:
+        if attempt.why is Why.CHECK_EXIT:
+            names = list(attempt.names)
+            return [replace(after, names=names, suite_lock=None, own_process=True, checks_exit=True, exclusive=True)]
+        units = self._units(after.binary, dict.fromkeys(attempt.names, after.seed))
+        if attempt.why is Why.UNREACHED:
+            return units
+        exclusive = after.exclusive or attempt.why is Why.OUT_OF_MEMORY
+        return [replace(unit, own_process=True, exclusive=exclusive) for unit in units]

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from itertools import takewhile
 from typing import NamedTuple
 
 from orttui.run.plan import FIRST_GUESS_SECONDS, Unit, choose_batch
@@ -35,6 +34,8 @@ class _Running(NamedTuple):
 
 
 class Scheduler:
+    """Holds the work that is waiting, and knows what each worker is running."""
+
     def __init__(self, units: list[Unit], workers: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._pending = units
         self._workers = workers
@@ -85,11 +86,6 @@ class Scheduler:
             if batch.unknown_tests and spent > batch.unknown_tests * mean:
                 tests, seconds = tests + batch.unknown_tests, seconds + spent
         return seconds / tests
-
-    def first_batches(self) -> list[list[Unit]]:
-        """For worker 0 and on, as far as there are any. The same units always give the same ones."""
-        now = self._clock()
-        return list(takewhile(bool, (self.take_now(worker, now) for worker in range(self._workers))))
 
     def take_now(self, worker: int, now: float) -> list[Unit]:
         """A batch that may start now; empty if there is none."""

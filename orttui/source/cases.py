@@ -33,7 +33,7 @@ class Case(NamedTuple):
 class Cases:
     def __init__(self, cmake: CMakeState) -> None:
         self._cmake = cmake
-        self._headers = Headers(cmake.files, cmake.generated)
+        self._headers = Headers(cmake.files, cmake.found.generated)
         self._found: dict[str, list[Case]] = {}
         self._left_out = list(self._folders_left_out())
 
@@ -58,7 +58,7 @@ class Cases:
             preprocessor.warnings.append(f"{error}, so the tests in {source} are not listed")
         except RecursionError:
             preprocessor.warnings.append(f"{source}:1: its includes are nested too deeply to list its tests")
-        cmake.warnings |= dict.fromkeys(preprocessor.warnings)
+        cmake.found.warnings |= dict.fromkeys(preprocessor.warnings)
         return preprocessor.declarations
 
     def _read(self, target: str) -> Iterator[tuple[Declaration, str, int]]:
@@ -71,7 +71,7 @@ class Cases:
                 guard = both(guard, cause) if is_inside(source, folder) else guard
             if owner not in compilations:
                 compilations[owner] = Compilation(cmake, owner)
-            written = cmake.targets[owner].written.get(source, source)
+            written = cmake.found.targets[owner].written.get(source, source)
             for one in self._declarations(source, compilations[owner]):
                 yield Declaration(*one[:5], both(guard, one.guard)), written, state_of(guard)
 

@@ -49,21 +49,21 @@ def made_of(cmake: CMakeState, name: str) -> SourceTarget:
     links = gathered("LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES", "MANUALLY_ADDED_DEPENDENCIES")
     paths = {text: None for text, _ in sources if MARK not in text and "$<" not in text}
     named = [word for text, _ in sources + links if text not in paths for word in (text, *_TARGET_NAME.findall(text))]
-    uses = {word: None for word in named if word in cmake.targets and word != name}
+    uses = {word: None for word in named if word in cmake.found.targets and word != name}
     is_opaque = any(
         MARK in text and state_of(guard) for text, guard in sources + links if not _names_target(cmake, text)
     )
-    return SourceTarget(cmake.targets[name].kind, tuple(paths), tuple(uses), is_opaque)
+    return SourceTarget(cmake.found.targets[name].kind, tuple(paths), tuple(uses), is_opaque)
 
 
 def _names_target(cmake: CMakeState, text: str) -> bool:
-    return "TARGET_" in text and any(word in cmake.targets for word in _TARGET_NAME.findall(text))
+    return "TARGET_" in text and any(word in cmake.found.targets for word in _TARGET_NAME.findall(text))
 
 
 class Compilation:
     def __init__(self, cmake: CMakeState, target: str) -> None:
         self._cmake, self.target = cmake, target
-        self._folder = cmake.targets[target].folder
+        self._folder = cmake.found.targets[target].folder
         self._answers: dict[tuple[str, bool], Known] = {}
 
     def _of(self, target: str, name: str) -> tuple[Item, ...]:
@@ -94,7 +94,7 @@ class Compilation:
 
     def sources(self) -> Iterator[tuple[str, Guard | None, str]]:
         """Each source with its guard, and the target that compiles it."""
-        targets = self._cmake.targets
+        targets = self._cmake.found.targets
         libraries = [
             (name, guard)
             for name, guard in self._of(self.target, "LINK_LIBRARIES")
@@ -122,7 +122,7 @@ class Compilation:
             *self._of(self.target, "COMPILE_FLAGS"),
             *self._gathered("COMPILE_OPTIONS"),
         ]
-        doubtful = [(name, _IN_DOUBT) for name in self._cmake.undecided_macros]
+        doubtful = [(name, _IN_DOUBT) for name in self._cmake.found.undecided_macros]
         return _table({}, [*doubtful, *self._gathered("COMPILE_DEFINITIONS"), *_definitions_in(flags)])
 
     def _unset(self, name: str, read_all: bool) -> Known:
@@ -136,7 +136,7 @@ class Compilation:
             return ONE if predefined and name not in ("__cplusplus", "__GNUC__") else Known(predefined)
         if any(re.fullmatch(shape, name) for shape in self._definitions if not shape.isidentifier()):
             return Known(None)
-        is_controlled = name in cmake.macro_names or name == "NDEBUG"
+        is_controlled = name in cmake.found.macro_names or name == "NDEBUG"
         return Known(False if (is_controlled or read_all) and not may_be_predefined(name) else None)
 
     def _definitions_for(self, source: str) -> dict[str, Known]:

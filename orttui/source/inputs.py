@@ -108,7 +108,7 @@ class TreeFiles:
         key, now = f"{parse.__name__} {path}", self._stamp(path)
         if key not in self._built or self._built[key][0] != now:
             if self._stored is None:
-                self._stored = cache.load("source-files", self._subject, None) or {}
+                self._stored = cache.load("source-files", self._subject, None, dict[str, list[Any]]) or {}
             if key not in self._stored or self._stored[key][0] != now:
                 self._stored[key] = [now, parse(self.text(path), path)]
                 self._dirty = True

@@ -3,11 +3,12 @@
 import re
 
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, satisfiable, state_of
-from orttui.condition.truth import is_on
 from orttui.condition.value import MARK, shown
 from orttui.model.filter import Filter
+from orttui.model.flags import is_true_constant
 from orttui.source.cases import Case, Cases
-from orttui.source.cmake.state import CMakeState, Premise, SourceRegistration
+from orttui.source.cmake.found import Premise, SourceRegistration
+from orttui.source.cmake.state import CMakeState
 from orttui.source.inputs import is_inside
 from orttui.source.values import DeadRegistration, Kind, Presence, SourceListing, SourceTest
 
@@ -27,10 +28,10 @@ class _Rows:
     def __init__(self, cmake: CMakeState) -> None:
         self._cmake = cmake
         self._cases = Cases(cmake)
-        self._executables = {name: name for name, one in cmake.targets.items() if one.kind == "EXECUTABLE"}
+        self._executables = {name: name for name, one in cmake.found.targets.items() if one.kind == "EXECUTABLE"}
         self._executables = {self._file_name(name): name for name in self._executables} | self._executables
         switches = [guard for _, guard in cmake.get_property("TESTING").items]
-        is_enabled = cmake.is_partial or any(state_of(guard) == PRESENT for guard in switches)
+        is_enabled = cmake.found.is_partial or any(state_of(guard) == PRESENT for guard in switches)
         self._testing = None if is_enabled else max(switches, key=state_of, default=None)
         """The guard of enable_testing(), without which CTest has no tests."""
         self.rows: dict[tuple[str, str], SourceTest] = {}
@@ -46,7 +47,9 @@ class _Rows:
         return float(text) if re.fullmatch(r"\d+(\.\d*)?", text) and state_of(registration.guard) else None
 
     def _is_disabled(self, registration: SourceRegistration) -> bool:
-        return is_on(self._cmake.get_property("TEST", registration.name, registration.folder, "DISABLED").text)
+        return is_true_constant(
+            self._cmake.get_property("TEST", registration.name, registration.folder, "DISABLED").text
+        )
 
     def _labels(self, registration: SourceRegistration) -> tuple[str, ...]:
         get, folder = self._cmake.get_property, registration.folder
@@ -60,7 +63,7 @@ class _Rows:
         final = self._cmake.get_property("TARGET", target, "SOURCES").items
         items = final if state_of(registration.guard) == PRESENT else registration.sources or final
         paths = [text for text, guard in items if state_of(guard)] or [text for text, _ in items]
-        written = self._cmake.targets[target].written
+        written = self._cmake.found.targets[target].written
         return tuple(dict.fromkeys(shown(written.get(path, path)) for path in paths))
 
     def _keep(self, row: SourceTest) -> None:
@@ -100,7 +103,7 @@ class _Rows:
     def add_unregistered(self) -> None:
         """A project that does not use CTest: any program with gtest cases is a test binary."""
         for name in dict.fromkeys(self._executables.values()):
-            target, declared = self._cmake.targets[name], self._cmake.get_property("TARGET", name).items
+            target, declared = self._cmake.found.targets[name], self._cmake.get_property("TARGET", name).items
             guard = max((guard for _, guard in declared), key=state_of, default=None)
             self._add_cases(SourceRegistration(name, name, True, "", guard, (), target.site, target.folder, ()), name)
 
@@ -112,7 +115,7 @@ class _Rows:
         site, text = registration.site, registration.filter
         if state_of(registration.guard) and (unread := self._cases.unread_sources(target)):
             cause = f"only configuring tells the sources {unread[0]} of {target}, so their tests are not listed"
-            self._cmake.warnings[f"{site.file}:{site.line}: {cause}"] = None
+            self._cmake.found.warnings[f"{site.file}:{site.line}: {cause}"] = None
         if registration.by_case or (_ONE_CASE.fullmatch(text) and "." in binary):
             binary = self._file_name(target)
         selection = Filter(text) if text and MARK not in text else None
@@ -153,7 +156,7 @@ def _dead_registrations(
         if MARK in call[0] or any(state_of(way.guard) == PRESENT or way.is_open_ended for way in ways):
             continue
         cmake.files.monitor.check()
-        paths = [*[way.premises for way in ways], *cmake.escapes.get(call[1:], [])]
+        paths = [*[way.premises for way in ways], *cmake.uncertainty.escapes.get(call[1:], [])]
         if not any(satisfiable([premise.formula for premise in path]) for path in paths):
             first, *others = [premise.text for premise in _conflict(ways[-1].premises)]
             cause = f"{' and '.join(others)}, which {first} rules out" if others else f"{first} never holds"
@@ -163,9 +166,9 @@ def _dead_registrations(
 
 def listing_of(cmake: CMakeState, focus: str | None) -> tuple[SourceListing, dict[str, str]]:
     """The rows, and the target of each binary. With a `focus`, only the tests that the lists in that folder name."""
-    registrations = cmake.registrations
+    registrations = cmake.found.registrations
     if focus:
-        named = {one.name for one in registrations if is_inside(one.site.file, focus)} | cmake.named_in_focus
+        named = {one.name for one in registrations if is_inside(one.site.file, focus)} | cmake.found.named_in_focus
         registrations = [one for one in registrations if one.name in named]
     dead = _dead_registrations(cmake, registrations)
     groups: dict[tuple[str, bool], list[tuple[int, SourceRegistration]]] = {}
@@ -181,8 +184,10 @@ def listing_of(cmake: CMakeState, focus: str | None) -> tuple[SourceListing, dic
         if rank > ABSENT or MARK not in one.name:
             groups.setdefault((one.name, one.by_case), []).append((rank, one))
     rows = _Rows(cmake)
-    if not cmake.registrations and not focus:
+    if not cmake.found.registrations and not focus:
         rows.add_unregistered()
     for group in groups.values():
-        rows.add([one for _, one in sorted(group, key=lambda pair: (-pair[0], pair[1].target not in cmake.targets))])
-    return SourceListing(list(rows.rows.values()), list(cmake.warnings), list(dead.values())), rows.runs
+        rows.add(
+            [one for _, one in sorted(group, key=lambda pair: (-pair[0], pair[1].target not in cmake.found.targets))]
+        )
+    return SourceListing(list(rows.rows.values()), list(cmake.found.warnings), list(dead.values())), rows.runs

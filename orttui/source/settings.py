@@ -1,23 +1,38 @@
 """What a profile's source.toml files say that the source itself does not."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from orttui.condition.plain import holds
 from orttui.detect.profile import Profile
-from orttui.system.toml_file import Kinds, TomlFile
+from orttui.model.flags import flag_values
+from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
-_KEYS: Kinds = {
-    "follow_includes": bool,
-    "skip": list,
-    "skip_if_off": list,
-    "undecided": list,
-    "ignore_commands": list,
-    "assume": dict,
-    "defines": dict,
-    "macro": list,
-    "leave_out": list,
-}
+
+class _SourceFile(Table):
+    follow_includes: bool | None = None
+    skip: tuple[str, ...] = ()
+    skip_if_off: tuple[str, ...] = ()
+    undecided: tuple[str, ...] = ()
+    ignore_commands: tuple[str, ...] = ()
+    assume: dict[str, str | bool | int] = {}
+    defines: dict[str, str | bool | int] = {}
+    macro: Tables = []
+    leave_out: Tables = []
+
+
+class _MacroTable(Table):
+    name: Texts
+    needs: Texts = ()
+    sources: str = "SRCS"
+    keywords: tuple[str, ...] = ()
+    builds: bool = True
+    registers: bool = True
+
+
+class _LeaveOutTable(Table):
+    paths: Texts
+    when: str
 
 
 class Condition(NamedTuple):
@@ -37,6 +52,8 @@ class TestMacro(NamedTuple):
 
 @dataclass
 class SourceSettings:
+    """The source.toml files of a profile, taken together."""
+
     follow_includes: bool = True
     skip: list[str] = field(default_factory=list)
     skip_if_off: list[str] = field(default_factory=list)
@@ -48,12 +65,6 @@ class SourceSettings:
     leave_out: list[tuple[tuple[str, ...], Condition]] = field(default_factory=list)
 
 
-def _flag(file: TomlFile, table: dict[str, Any], name: str, start: int) -> str:
-    value = table[name]
-    file.check({name: value}, {name: (str, bool, int)}, start)
-    return ("ON" if value else "OFF") if isinstance(value, bool) else str(value)
-
-
 def _condition(file: TomlFile, text: str, line: int) -> Condition:
     try:
         holds(text, {})
@@ -63,41 +74,22 @@ def _condition(file: TomlFile, text: str, line: int) -> Condition:
 
 
 def _extend(settings: SourceSettings, file: TomlFile) -> None:
-    data = file.data
-    file.check(data, _KEYS)
-    settings.follow_includes = data.get("follow_includes", settings.follow_includes)
-    settings.skip += file.strings(data, "skip")
-    settings.skip_if_off += file.strings(data, "skip_if_off")
-    settings.undecided += file.strings(data, "undecided")
-    settings.ignore_commands += [name.lower() for name in file.strings(data, "ignore_commands")]
-    for name in data.get("assume", {}):
-        settings.assume[name] = _flag(file, data["assume"], name, file.line_of("assume"))
-    for name in data.get("defines", {}):
-        line = file.line_of(name, file.line_of("defines"))
-        settings.defines[name] = _condition(file, _flag(file, data["defines"], name, line), line)
-    for table, line in file.tables("macro"):
-        kinds: Kinds = {
-            "name": (str, list),
-            "needs": (str, list),
-            "sources": str,
-            "keywords": list,
-            "builds": bool,
-            "registers": bool,
-        }
-        file.check(table, kinds, line, required=("name",))
-        at = file.line_of("needs", line)
-        macro = TestMacro(
-            tuple(_condition(file, text, at) for text in file.strings(table, "needs", line)),
-            table.get("sources", "SRCS"),
-            file.strings(table, "keywords", line) or ("DEPS", "ARGS"),
-            table.get("builds", True),
-            table.get("registers", True),
-        )
-        settings.macros |= dict.fromkeys(map(str.lower, file.strings(table, "name", line)), macro)
-    for table, line in file.tables("leave_out"):
-        file.check(table, {"paths": (str, list), "when": str}, line, required=("paths", "when"))
-        when = _condition(file, table["when"], file.line_of("when", line))
-        settings.leave_out.append((file.strings(table, "paths", line), when))
+    data = file.read(_SourceFile)
+    if data.follow_includes is not None:
+        settings.follow_includes = data.follow_includes
+    settings.skip += data.skip
+    settings.skip_if_off += data.skip_if_off
+    settings.undecided += data.undecided
+    settings.ignore_commands += map(str.lower, data.ignore_commands)
+    settings.assume |= flag_values(data.assume)
+    for name, text in flag_values(data.defines).items():
+        settings.defines[name] = _condition(file, text, file.line_of(name, file.line_of("defines")))
+    for table, line in file.tables("macro", _MacroTable):
+        needs = tuple(_condition(file, text, file.line_of("needs", line)) for text in texts(table.needs))
+        macro = TestMacro(needs, table.sources, table.keywords or ("DEPS", "ARGS"), table.builds, table.registers)
+        settings.macros |= dict.fromkeys(map(str.lower, texts(table.name)), macro)
+    for left_out, line in file.tables("leave_out", _LeaveOutTable):
+        settings.leave_out.append((texts(left_out.paths), _condition(file, left_out.when, file.line_of("when", line))))
 
 
 def load_settings(profile: Profile) -> SourceSettings:

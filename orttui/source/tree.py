@@ -8,34 +8,28 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 from orttui.condition.plain import variables_in
 from orttui.detect.profile import Profile
 from orttui.model.errors import OrttuiError
+from orttui.source.cmake.reader import ListReader
+from orttui.source.cmake.state import CMakeState
+from orttui.source.cmake.syntax import flag_mentions
+from orttui.source.compilation import made_of
 from orttui.source.inputs import Monitor, TreeFiles, folder_of, normal, unchanged
+from orttui.source.rows import listing_of
 from orttui.source.settings import SourceSettings, load_settings
 from orttui.source.values import (
-    DeadRegistration,
-    Kind,
-    Presence,
     SourceListing,
-    SourceTarget,
     SourceTargets,
-    SourceTest,
 )
 from orttui.system import cache
 from orttui.system.files import read_text, stamp
 
-if TYPE_CHECKING:
-    from orttui.source.cmake.state import CMakeState
-
 Progress = Callable[[str], object]
-_FORMAT = 3
 _PROJECT = re.compile(r"^[ \t]*project[ \t]*\(", re.I | re.M)
 _CALL = re.compile(r"^[ \t]*(\w+)[ \t]*\(\s*(\w*)", re.M)
-_KINDS = {kind.value: kind for kind in Kind}
-_PRESENCES = {presence.value: presence for presence in Presence}
 
 
 def guess_profile_name(cmakelists: Path, profiles: Mapping[str, Profile]) -> str | None:
@@ -51,14 +45,13 @@ def guess_profile_name(cmakelists: Path, profiles: Mapping[str, Profile]) -> str
     return max((name for name in scores if scores[name]), key=scores.__getitem__, default=None)
 
 
-def _row_of(value: SourceTest | DeadRegistration | SourceTarget) -> list[Any]:
-    return [getattr(value, name) for name in value.__slots__]
+class _Reading(NamedTuple):
+    """All that one reading of the tree yields, as it is cached."""
 
-
-def _test_of(row: list[Any]) -> SourceTest:
-    row = [*row]
-    row[2], row[5], row[10], row[13] = _KINDS[row[2]], _PRESENCES[row[5]], tuple(row[10]), tuple(row[13])
-    return SourceTest(*row)
+    listing: SourceListing
+    targets: SourceTargets
+    lists: list[str]
+    stamps: dict[str, list[int]]
 
 
 @contextlib.contextmanager
@@ -108,11 +101,7 @@ class SourceTree:
                     top = candidate
         return top
 
-    def _read(self, flags: Mapping[str, str]) -> "tuple[CMakeState, str | None]":
-        # Imported late: a cached listing needs none of this.
-        from orttui.source.cmake.reader import ListReader
-        from orttui.source.cmake.state import CMakeState
-
+    def _read(self, flags: Mapping[str, str]) -> tuple[CMakeState, str | None]:
         top = self._top_list()
         focus = folder_of(self._entry) if top and top != self._entry else None
         root = folder_of(top or self._entry).removesuffix(f"/{self._profile.cmake_folder}")
@@ -120,7 +109,7 @@ class SourceTree:
         cmake = CMakeState(
             root, flags if is_cache else {**self._profile.defaults, **flags}, self._settings, self._files
         )
-        cmake.is_partial = top != self._entry
+        cmake.found.is_partial = top != self._entry
         ListReader(cmake, self._entry, top or self._entry).read_project()
         return cmake, focus
 
@@ -135,36 +124,26 @@ class SourceTree:
         finally:
             self._lock.release()
 
-    def _fresh_result(self, flags: Mapping[str, str]) -> dict[str, Any]:
-        from orttui.source.compilation import made_of
-        from orttui.source.rows import listing_of
-
+    def _fresh_result(self, flags: Mapping[str, str]) -> _Reading:
         cmake, focus = self._read(flags)
         listing, runs = listing_of(cmake, focus)
-        return {
-            "tests": list(map(_row_of, listing.tests)),
-            "warnings": listing.warnings,
-            "dead": list(map(_row_of, listing.dead)),
-            "targets": {name: _row_of(made_of(cmake, name)) for name in cmake.targets},
-            "runs": runs,
-            "stamps": self._files.stamps,
-            "lists": sorted(cmake.files_read),
-        }
+        targets = SourceTargets({name: made_of(cmake, name) for name in cmake.found.targets}, runs)
+        return _Reading(listing, targets, sorted(cmake.found.files_read), self._files.stamps)
 
-    def _result(self, flags: Mapping[str, str], monitor: Monitor) -> dict[str, Any]:
+    def _result(self, flags: Mapping[str, str], monitor: Monitor) -> _Reading:
         subject = (self._entry, self._profile.name, sorted(flags.items()))
         settings = [(str(path), stamp(path)) for path in self._profile.files("source.toml")]
         host = platform.system(), platform.machine()
-        freshness = (_FORMAT, settings, self._profile.defaults, self._profile.cmake_folder, host)
+        freshness = (settings, self._profile.defaults, self._profile.cmake_folder, host)
         with self._turn(monitor):
-            stored: dict[str, Any] | None = cache.load("source", subject, freshness)
-            if not stored or not unchanged(stored["stamps"]):
+            stored = cache.load("source", subject, freshness, _Reading)
+            if not stored or not unchanged(stored.stamps):
                 with _without_collector():
                     stored = self._fresh_result(flags)
                     monitor.check()
                     cache.store("source", subject, freshness, stored)
                     self._files.finish()
-        self._lists = stored["lists"]
+        self._lists = stored.lists
         return stored
 
     def listing(
@@ -175,33 +154,24 @@ class SourceTree:
         Raises CancelledError soon after `cancel` is set. `progress` gets a line such as
         "Reading test/CMakeLists.txt" up to ten times a second, and none when the listing is cached.
         """
-        stored = self._result(flags, Monitor(cancel, progress))
-        dead = [DeadRegistration(*row) for row in stored["dead"]]
-        return SourceListing(list(map(_test_of, stored["tests"])), stored["warnings"], dead)
+        return self._result(flags, Monitor(cancel, progress)).listing
 
     def targets(
         self, flags: Mapping[str, str], cancel: threading.Event | None = None, progress: Progress | None = None
     ) -> SourceTargets:
         """What the programs and libraries are made of. It comes from the same reading as `listing`."""
-        stored = self._result(flags, Monitor(cancel, progress))
-        targets = {
-            name: SourceTarget(kind, tuple(sources), tuple(uses), is_opaque)
-            for name, (kind, sources, uses, is_opaque) in stored["targets"].items()
-        }
-        return SourceTargets(targets, stored["runs"])
+        return self._result(flags, Monitor(cancel, progress)).targets
 
     def known_flags(self) -> set[str]:
         """Options, cache variables and variables that conditions test.
 
         Call it after `listing`, and the tree is not read a second time.
         """
-        from orttui.source.cmake.syntax import flag_mentions
-
         settings = self._settings
         conditions = [*settings.defines.values(), *[when for _, when in settings.leave_out]]
         conditions += [need for macro in settings.macros.values() for need in macro.needs]
         names = {name for condition in conditions for name in variables_in(condition.text)}
-        lists = self._lists or self._result({}, Monitor())["lists"]
+        lists = self._lists or self._result({}, Monitor()).lists
         with self._turn(Monitor()):
             for path in lists:
                 with contextlib.suppress(OrttuiError):  # the listing has warned of it

@@ -3,36 +3,34 @@
 import contextlib
 import json
 import zlib
-from typing import Any
+from typing import TypeVar
+
+import msgspec
 
 from orttui import __version__
 from orttui.model.errors import OrttuiError
 from orttui.system.files import write_atomic
 from orttui.system.folders import cache_folder, digest
 
+T = TypeVar("T")
+
 
 def _header(freshness: object, body: bytes) -> bytes:
     return f"{digest(__version__, freshness)} {zlib.crc32(body)}".encode()
 
 
-def load(kind: str, subject: object, freshness: object) -> Any:
-    """What was stored for the subject with the same freshness value, else None."""
+def load(kind: str, subject: object, freshness: object, shape: type[T]) -> T | None:
+    """What was stored for the subject with the same freshness value, as a value of this type. Else None."""
     try:
         header, _, body = (cache_folder() / kind / digest(subject)).read_bytes().partition(b"\n")
-    except OSError:
+        return msgspec.convert(json.loads(body), shape) if header == _header(freshness, body) else None
+    except (OSError, msgspec.ValidationError):
         return None
-    return json.loads(body) if header == _header(freshness, body) else None
-
-
-def take(kind: str, subject: object, freshness: object) -> Any:
-    """As `load`, and removes it. Of several that ask at once, all but one get an OSError."""
-    if (value := load(kind, subject, freshness)) is not None:
-        (cache_folder() / kind / digest(subject)).unlink()
-    return value
 
 
 def store(kind: str, subject: object, freshness: object, value: object) -> None:
-    body = json.dumps(value, separators=(",", ":")).encode()
+    # msgspec's own encoder refuses the surrogates that stand for undecodable bytes in file names.
+    body = json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
     with contextlib.suppress(OrttuiError):
         path = cache_folder() / kind / digest(subject)
         write_atomic(path, _header(freshness, body) + b"\n" + body, durable=False)

@@ -41,7 +41,6 @@ if sys.platform == "win32":
 else:
     import select
     import selectors
-    import termios
     import tty
 
     class TerminalChannel:
@@ -54,21 +53,6 @@ else:
             self._selector = selectors.DefaultSelector()
             self._selector.register(self._own_end, selectors.EVENT_READ)
             self._trickles = 0
-            self._held_end: int | None = None
-
-        def hold(self) -> None:
-            """Until `release`, the child waits in its first write."""
-            try:
-                termios.tcflow(self.child_end, termios.TCOOFF)
-            except termios.error as error:  # some sandboxes lack it
-                raise OSError(*error.args) from error
-            self._held_end = os.dup(self.child_end)
-
-        def release(self) -> None:
-            if self._held_end is not None:
-                termios.tcflow(self._held_end, termios.TCOON)
-                os.close(self._held_end)
-                self._held_end = None
 
         def _rest(self, milliseconds: int) -> None:
             if sys.platform == "linux":
@@ -96,7 +80,5 @@ else:
             return data
 
         def close(self) -> None:
-            if self._held_end is not None:
-                os.close(self._held_end)
             self._selector.close()
             os.close(self._own_end)

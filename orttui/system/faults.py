@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+import traceback
 
 from orttui import __version__
 from orttui.model.errors import OrttuiError
@@ -19,8 +20,6 @@ def message_for(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory."
     message = f"orttui met a fault of its own: {type(error).__name__}: {one_line(str(error), 200)}"
-    import traceback
-
     path = state_folder() / "logs" / f"fault-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.log"
     with contextlib.suppress(OrttuiError):
         write_atomic(path, f"orttui {__version__}\n{''.join(traceback.format_exception(error))}")

@@ -18,7 +18,9 @@ _POLL_SECONDS = 1.0
 class FileWatcher(FileSystemEventHandler):
     """Each folder comes with whether to look below it. `on_write` is called from another thread."""
 
-    def __init__(self, folders: Iterable[tuple[Path, bool]], on_write: Callable[[Path], object]) -> None:
+    def __init__(
+        self, folders: Iterable[tuple[Path, bool]], on_write: Callable[[Path], object], *, may_poll: bool = True
+    ) -> None:
         self.warning = ""
         self._on_write = on_write
         folders = list(folders)
@@ -30,6 +32,8 @@ class FileWatcher(FileSystemEventHandler):
                 break
             except OSError as error:  # such as the system being out of watches
                 self.stop()
+                if not may_poll:
+                    break
                 self.warning = f"File events are not available ({error.strerror}), so orttui polls instead."
 
     def on_any_event(self, event: FileSystemEvent) -> None:

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from orttui.model.errors import OrttuiError
@@ -18,6 +19,15 @@ def stamp(path: Path | str) -> Stamp:
     except OSError:
         return ()
     return (status.st_mtime_ns, status.st_size, status.st_ino, status.st_ctime_ns)
+
+
+def are_unchanged(stamps: Mapping[str, Stamp]) -> bool:
+    return all(stamp(path) == earlier for path, earlier in stamps.items())
+
+
+def modified_ns(path: Path | str) -> int:
+    """0 when there is no such file."""
+    return (stamp(path) or (0,))[0]
 
 
 def encoding_of(head: bytes) -> str:

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from orttui.model.errors import OrttuiError
 from orttui.system import guardian
 from orttui.system.programs import startable
@@ -33,15 +35,10 @@ def new_mark() -> str:
 class Process:
     """A child in its own process group, with standard output and error joined and line-buffered."""
 
-    def __init__(
-        self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str, *, held: bool = False
-    ) -> None:
-        """One that is `held` waits in its first write until `release`. Only Linux can hold one."""
+    def __init__(self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str) -> None:
         self._mark = f"{mark}/{os.urandom(4).hex()}"
         self._channel = Channel()
         try:
-            if held and sys.platform == "linux":
-                self._channel.hold()
             self._child = subprocess.Popen(
                 startable(command),
                 cwd=folder,
@@ -60,16 +57,6 @@ class Process:
         guardian.watch(self._child.pid)
         self._exited_at: float | None = None
 
-    def release(self) -> None:
-        if sys.platform == "linux":
-            self._channel.release()
-
-    def discard(self) -> None:
-        """Ends one that is still held, and so could not even say goodbye."""
-        self._signal_group(force=True)
-        self._child.wait()
-        self.close()
-
     def read(self) -> bytes | None:
         """Waits briefly for output. None once the process has ended and all of it is read."""
         if self._exited_at is None and self._child.poll() is not None:
@@ -86,8 +73,6 @@ class Process:
 
     def kill(self) -> None:
         """Asks the whole family to end, and soon makes it."""
-        import psutil
-
         family = []
         with contextlib.suppress(psutil.Error):
             family = psutil.Process(self._child.pid).children(recursive=True)
@@ -119,17 +104,9 @@ class Process:
 
 
 def _marked(mark: str) -> Iterator[int]:
-    if sys.platform == "linux":  # this follows every run, and psutil takes five times as long
-        for name in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
-            with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb", buffering=0) as file:  # noqa: PTH123
-                if f"{_MARK}={mark}".encode() in file.read():
-                    yield int(name)
-    else:
-        import psutil
-
-        for process in psutil.process_iter(["environ"]):
-            if (process.info["environ"] or {}).get(_MARK, "").startswith(mark):
-                yield process.pid
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get(_MARK, "").startswith(mark):
+            yield process.pid
 
 
 def kill_marked(mark: str) -> None:
@@ -145,8 +122,6 @@ def kill_marked(mark: str) -> None:
 
 
 def is_running(pid: int) -> bool:
-    import psutil
-
     return psutil.pid_exists(pid)
 
 

@@ -11,10 +11,8 @@ import signal
 import struct
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-from orttui.system.files import Stamp, stamp
 
 WINDOWS = sys.platform == "win32"
 # Linux allows one argument 128 KiB; Windows allows a whole command line 32 K characters.
@@ -142,10 +140,3 @@ def libraries_in(folder: str) -> list[str]:
         return sorted(entry.path for entry in os.scandir(folder) if entry.name.endswith(LIBRARY_SUFFIXES))
     except OSError:
         return []
-
-
-def program_stamps(paths: Iterable[str]) -> dict[str, tuple[Stamp, ...]]:
-    """Each program's stamp, then those of the shared libraries beside it, which are relinked without it."""
-    folders = {path: os.path.dirname(path) for path in paths}  # noqa: PTH120
-    libraries = {folder: tuple(map(stamp, libraries_in(folder))) for folder in set(folders.values())}
-    return {path: (stamp(path), *libraries[folder]) for path, folder in folders.items()}

@@ -5,24 +5,54 @@ import tomllib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+from msgspec import inspect
 
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.system.files import read_text
 
 FORMAT_VERSION = 1
-Kinds = Mapping[str, type | tuple[type, ...]]
-_KIND_NAMES: dict[type, str] = {
-    str: "text in quotes",
-    int: "a whole number",
-    float: "a number",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
+Texts = str | tuple[str, ...]
+"""One string, or a list of them."""
+Tables = list[Any] | dict[str, Any]
+"""A key whose `[[tables]]` are read one by one, with `TomlFile.tables`."""
+_TYPE_NAMES: dict[type, str] = {
+    inspect.StrType: "text in quotes",
+    inspect.IntType: "a whole number",
+    inspect.FloatType: "a number",
+    inspect.BoolType: "true or false",
+    inspect.ListType: "a list",
+    inspect.VarTupleType: "a list of text in quotes",
 }
 
 
+class Table(msgspec.Struct, forbid_unknown_fields=True):
+    """The keys that a table may have. Any other is refused, since a typo must not pass silently."""
+
+
+T = TypeVar("T", bound=Table)
+
+
+def texts(value: Texts) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value
+
+
+def _described(kind: inspect.Type) -> str:
+    if isinstance(kind, inspect.UnionType):
+        return " or ".join(_described(part) for part in kind.types if not isinstance(part, inspect.NoneType))
+    if isinstance(kind, inspect.LiteralType):
+        return f"one of {', '.join(map(str, kind.values))}"
+    if isinstance(kind, inspect.IntType | inspect.FloatType) and (kind.gt is not None or kind.ge is not None):
+        bound = f"more than {kind.gt}" if kind.ge is None else f"{kind.ge} or more"
+        return f"{bound}, as {_TYPE_NAMES[type(kind)]}"
+    return _TYPE_NAMES.get(type(kind), "a table")
+
+
 class TomlFile:
+    """One parsed file, which knows the line of each key."""
+
     def __init__(self, path: Path, newest: int = FORMAT_VERSION) -> None:
         self.path = path
         self.text = read_text(path, errors="strict").replace("\r\n", "\n")
@@ -35,7 +65,7 @@ class TomlFile:
             cause = str(error)[: place.start()] if place else "nested too deeply"
             raise self.error(line, f"not valid TOML: {cause}") from error
         version = self.data.pop("version", FORMAT_VERSION)
-        self.check({"version": version}, {"version": int})
+        self._check("version", version, int, 1)
         if not 1 <= version <= newest:
             readable = "1" if newest == 1 else f"1 to {newest}"
             cause = f"format version {version!r}, but this orttui reads {readable}. Upgrade orttui."
@@ -58,7 +88,7 @@ class TomlFile:
         found = (re.match(r"\s*\[\[\s*([\w.-]+)\s*\]\]", line) for line in self._lines)
         return [(match[1], number) for number, match in enumerate(found, 1) if match]
 
-    def tables(self, name: str) -> list[tuple[dict[str, Any], int]]:
+    def tables(self, name: str, shape: type[T]) -> list[tuple[T, int]]:
         """Each `[[name]]` table with its line."""
         tables = self.data.get(name, [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
@@ -66,26 +96,33 @@ class TomlFile:
         lines = [number for header, number in self._headers if header == name]
         if len(lines) != len(tables):
             lines = [self.line_of(name)] * len(tables)
-        return list(zip(tables, lines, strict=True))
+        return [(self.read(shape, table, line), line) for table, line in zip(tables, lines, strict=True)]
 
-    def check(self, table: Mapping[str, Any], kinds: Kinds, line: int = 1, required: tuple[str, ...] = ()) -> None:
-        """Refuses unknown keys, wrong types and missing keys, since a typo must not pass silently."""
-        for key, value in table.items():
-            if key not in kinds:
-                raise self.error(self.line_of(key, line), f"unknown key {key!r}.{near_matches(key, kinds)}")
-            kind = kinds[key]
-            allowed = kind if isinstance(kind, tuple) else (kind,)
-            if type(value) not in allowed:
-                wanted = " or ".join(_KIND_NAMES[one] for one in allowed)
-                raise self.error(self.line_of(key, line), f"{key} must be {wanted}")
-        for key in required:
-            if key not in table:
-                raise self.error(line, f"{key} is missing")
+    def read(self, shape: type[T], table: Mapping[str, Any] | None = None, line: int = 1) -> T:
+        """By default the whole file. `line` is where the table starts."""
+        table = self.data if table is None else table
+        try:
+            return msgspec.convert(table, shape)
+        except msgspec.ValidationError as error:
+            # msgspec names neither the line nor a key of a dict, so the keys are tried one by one.
+            fields = {field.name: field for field in msgspec.structs.fields(shape)}
+            for key, value in table.items():
+                if key not in fields:
+                    raise self.error(
+                        self.line_of(key, line), f"unknown key {key!r}.{near_matches(key, fields)}"
+                    ) from error
+                self._check(key, value, fields[key].type, line)
+            missing = next(name for name, field in fields.items() if field.required and name not in table)
+            raise self.error(line, f"{missing} is missing") from error
 
-    def strings(self, table: Mapping[str, Any], key: str, line: int = 1) -> tuple[str, ...]:
-        """A value that is one string or a list of them."""
-        value = table.get(key, [])
-        values = value if isinstance(value, list) else [value]
-        if not all(isinstance(item, str) for item in values):
-            raise self.error(self.line_of(key, line), f"{key} must hold only text in quotes")
-        return tuple(values)
+    def _check(self, key: str, value: object, kind: Any, start: int) -> None:
+        try:
+            msgspec.convert(value, kind)
+        except msgspec.ValidationError as error:
+            line = self.line_of(key, start)
+            if isinstance(value, dict) and get_origin(kind) is dict:
+                for name, inner in value.items():
+                    self._check(name, inner, get_args(kind)[1], line)
+            elif isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, Table):
+                self.read(kind, value, line)
+            raise self.error(line, f"{key} must be {_described(inspect.type_info(kind))}") from error

@@ -7,6 +7,8 @@ from textual.binding import Binding, BindingType
 
 
 class Action(NamedTuple):
+    """Something that a key does."""
+
     id: str
     """Calls `action_<id>` of the screen or widget that lists it, and is the name under `[keys]` in the config."""
     keys: str
@@ -41,15 +43,6 @@ MOVE_ACTIONS = for_task(
     Action("first", "home,g", "To the top"),
     Action("last", "end,G", "To the end"),
 )
-STATS_ALIASES = {
-    "stats_down": "down",
-    "stats_up": "up",
-    "stats_page_down": "next_page",
-    "stats_page_up": "previous_page",
-    "stats_first": "first",
-    "stats_last": "last",
-}
-"""Names under `[keys]` that change a movement key in the stats panel alone."""
 TREE_ACTIONS = for_task(
     "Move",
     Action("expand", "right,l", "Open the row"),
@@ -94,6 +87,7 @@ RUN_ACTIONS = (
         Action("rerun_last", "full_stop", "Rerun the last run, with its seed", "again"),
         Action("rerun_failed", "f", "Rerun what failed or was never reached", "failed"),
         Action("cancel", "x", "Cancel the run or the build", "cancel"),
+        Action("skip_build", "K", "Stop the build, and run the programs as they are", "run as is"),
         Action("build", "b", "Build, then run the marks or the last run again", "build"),
         Action("watch", "w", "Watch: rerun when a test program is relinked", "watch"),
         Action("watch_sources", "W", "Watch, and build when a source file is saved"),
@@ -153,8 +147,7 @@ WELCOME_ACTIONS = for_task(
 )
 
 
-def all_actions() -> tuple[Action, ...]:
-    from orttui.ui.stats.actions import STATS_ACTIONS  # that table is made with this module
-
-    screens = RESULT_ACTIONS + RUN_ACTIONS + MATRIX_ACTIONS + WELCOME_ACTIONS + STATS_ACTIONS
-    return APP_ACTIONS + MOVE_ACTIONS + TREE_ACTIONS + OUTPUT_ACTIONS + screens
+ALL_BUT_STATS = (
+    *(APP_ACTIONS + MOVE_ACTIONS + TREE_ACTIONS + OUTPUT_ACTIONS),
+    *(RESULT_ACTIONS + RUN_ACTIONS + MATRIX_ACTIONS + WELCOME_ACTIONS),
+)

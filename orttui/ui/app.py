@@ -4,9 +4,9 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -16,21 +16,21 @@ from textual.screen import Screen
 
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.standing import INTERRUPTED
+from orttui.project.workspace import Workspace
 from orttui.system.signals import on_stop_signal
+from orttui.triage.triage import TriageRequest
 from orttui.ui import actions
 from orttui.ui.actions import Action, bindings
 from orttui.ui.dialogs.text import TextDialog
-from orttui.ui.jobs import let_jobs_end
+from orttui.ui.jobs import let_jobs_end, tell
 from orttui.ui.key_queue import KeyQueue
 from orttui.ui.looks import LEGEND, Piece
+from orttui.ui.screens.report import triage_screen
 from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.screens.welcome import WelcomeScreen
+from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.widgets.build_lines import WIDE_COLUMNS
 from orttui.ui.widgets.results_view import ResultsView
-from orttui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from orttui.workspace.triage import TriageRequest
 
 _SECONDS_TO_LEAVE = 3
 
@@ -46,12 +46,14 @@ def _actions_on(screen: Screen[object]) -> Iterator[tuple[DOMNode, Action]]:
 
 
 class OrttuiApp(App[int]):
+    """The Textual application. It ends with an exit status."""
+
     TITLE = "orttui"
     CSS_PATH = "orttui.tcss"
     BINDINGS = bindings(actions.APP_ACTIONS)
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]
 
-    def __init__(self, workspace: Workspace, triage: "TriageRequest | None" = None, model: Path | None = None) -> None:
+    def __init__(self, workspace: Workspace, triage: TriageRequest | None = None, model: Path | None = None) -> None:
         super().__init__()
         self._workspace, self._triage, self._model = workspace, triage, model
         self._keys = workspace.settings.keys
@@ -64,22 +66,15 @@ class OrttuiApp(App[int]):
         if settings.theme and settings.theme not in self.available_themes:
             hint = near_matches(settings.theme, self.available_themes)
             raise OrttuiError(f"{settings.places['theme']}: there is no theme {settings.theme!r}.{hint}")
-        known = (
-            {action.id for action in actions.all_actions()} | actions.STATS_ALIASES.keys() if settings.keys else set()
-        )
         for name, keys in settings.keys.items():
-            if name not in known:
-                raise OrttuiError(f"{settings.places[name]}: there is no action {name!r}.{near_matches(name, known)}")
             if not all(key.strip() for key in keys.split(",")):
                 raise OrttuiError(f"{settings.places[name]}: give {name} a key, or several with commas between.")
 
     def on_mount(self) -> None:
         workspace = self._workspace
         self.theme = workspace.settings.theme or self.theme
-        self.screen_change_signal.subscribe(self, self._set_keys, immediate=True)
+        self._set_keys()
         if self._triage:
-            from orttui.ui.screens.report import triage_screen
-
             self.push_screen(triage_screen(workspace, self._triage))
             return
         screen = TestsScreen(workspace) if workspace.can_run else WelcomeScreen(workspace)
@@ -93,11 +88,13 @@ class OrttuiApp(App[int]):
         else:
             await super().on_event(event)
 
-    def _set_keys(self, screen: Screen[object]) -> None:
-        keys, aliases = self._workspace.settings.keys, getattr(screen, "KEY_ALIASES", {})
-        self._keys = {**keys, **{name: keys[alias] for alias, name in aliases.items() if alias in keys}}
-        if keys:
-            self.set_keymap(self._keys)
+    def _set_keys(self) -> None:
+        settings = self._workspace.settings
+        known = {action.id for action in (*actions.ALL_BUT_STATS, *STATS_ACTIONS)}
+        for name in sorted(settings.keys.keys() - known):
+            nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
+            tell(self, f"{settings.places[name]}: there is no action {name!r}. The nearest is {nearest}.", bad=True)
+        self.set_keymap(settings.keys)
 
     def _keys_of(self, action: Action) -> str:
         keys = self._keys.get(action.id, action.keys)
@@ -144,6 +141,7 @@ class OrttuiApp(App[int]):
             for controller in controllers:
                 controller.close()
             if not os.isatty(1):
+                # Its writer thread has died with the terminal, and the drawing thread waits for that for ever.
                 os._exit(INTERRUPTED)
 
         for controller in controllers:

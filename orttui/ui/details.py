@@ -6,13 +6,13 @@ from heapq import nlargest
 from pathlib import PurePath
 
 from orttui.catalog.catalog import Catalog
+from orttui.controller.result_tree import Group, ResultTree, State
 from orttui.expect.summary import summarise
 from orttui.model.report import pass_rate, status_of
 from orttui.model.tests import FAILING, UNRUN, Expectation, Expected, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count, duration
 from orttui.ui.looks import Piece, expected_word, result_look, tally
 from orttui.ui.widgets.test_tree import TestTree
-from orttui.workspace.result_tree import Group, ResultTree, State
 
 Line = list[Piece]
 _LISTED = 8
@@ -50,7 +50,7 @@ def _result_lines(judged: Judged, stale: bool) -> list[Line]:
     else:
         lines, more = [[(result.note[:1500], "")] if result.note else []], ""
     facts = [f"seed {seed}" if seed else "", "" if result.outcome in UNRUN else duration(result.ms / 1000), more]
-    facts += [pass_rate(result), "older than its binary" if stale else ""]
+    facts += [pass_rate(result), "out of date" if stale else ""]
     lines.append([(status_of(judged), tone), ("".join(f" · {fact}" for fact in facts if fact), "dim")])
     if judgement.reason and (judgement.file or judgement.verdict is not Verdict.UNEXPECTED):
         lines.append(
@@ -88,7 +88,7 @@ def registration_note(catalog: Catalog | None, test: TestId) -> list[Piece]:
 
 def group_details(tree: TestTree, group: Group) -> list[Piece]:
     size, counts, stale, failures = tree.totals(group)
-    facts = [f"{failures:,} expected to fail" if failures else "", f"{stale:,} older than the binary" if stale else ""]
+    facts = [f"{failures:,} expected to fail" if failures else "", f"{stale:,} out of date" if stale else ""]
     facts.append(duration(group.ms / 1000) if group.ms and size == group.size else "")
     first = [(count(size, "test"), ""), *tally(counts), ("".join(f" · {fact}" for fact in facts if fact), "dim")]
     cause = [] if group.binary else [(group.label.partition(": ")[2], "")]
@@ -141,6 +141,8 @@ def group_summary(tree: TestTree, group: Group) -> list[Piece]:
         )
         lines += _section(
             "Files",
-            _counted(case.file.replace("\\", "/").rpartition("/")[2] for case in map(facts.case_of, shown) if case),
+            _counted(
+                case.file.replace("\\", "/").rpartition("/")[2] for case in map(facts.catalog.case, shown) if case
+            ),
         )
     return joined(lines)

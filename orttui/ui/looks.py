@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from textual.content import Content
 
+from orttui.controller.result_tree import State, state_of
 from orttui.model.report import status_of
 from orttui.model.standing import GREEN, Standing
 from orttui.model.tests import Expectation, Expected, Judged
 from orttui.model.text import printable
-from orttui.workspace.result_tree import State, state_of
 
 Piece = tuple[str, str]
 """Text and its tone: one of TONES."""
@@ -51,7 +51,7 @@ LEGEND: list[list[Piece]] = [
     [("✓ pass", "good"), ("✗ unexpected", "bad"), ("‼ crash", "bad"), ("◷ timeout", "bad"), ("! environment", "bad")],
     [("⊘ expected failure", "warn"), ("~ flaky or xpass", "warn"), ("? not run", "warn"), ("* has a notice", "warn")],
     [("▶ running", "note"), ("● marked", "note"), ("… queued", "dim"), ("○ skip", "dim"), ("· no result", "dim")],
-    [("◐ partly run", "dim"), ("↺ older than its binary", "dim")],
+    [("◐ partly run", "dim"), ("↺ out of date", "dim")],
 ]
 
 
@@ -84,14 +84,14 @@ def tally(counts: Mapping[State, int]) -> list[Piece]:
 
 def headline_pieces(standing: Standing, counts: str) -> list[Piece]:
     """The worst comes first, as a narrow screen cuts the end."""
-    findings = [(f"✗ {text}. ", "bad") if red else (f"↺ {text}. ", "warn") for text, red in standing.findings]
+    caveats = [(f"✗ {text}. ", "bad") if red else (f"↺ {text}. ", "warn") for text, red in standing.caveats]
     if standing.green:
         return [(f"✓ {standing.verdict}", "good"), (f"  {counts}", "")]
     if not standing.verdict:
-        return findings
+        return caveats
     if standing.exit_status == GREEN:
-        return [*findings, (f"Last run: {standing.verdict}  {counts}", "dim")]
-    return [(f"✗ {standing.verdict}  ", "bad"), *findings, (counts, "")]
+        return [*caveats, (f"Last run: {standing.verdict}  {counts}", "dim")]
+    return [(f"✗ {standing.verdict}  ", "bad"), *caveats, (counts, "")]
 
 
 def content(*pieces: Piece | str) -> Content:

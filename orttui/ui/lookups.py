@@ -13,17 +13,17 @@ from orttui.model.machine import Gpu
 from orttui.model.report import Change
 from orttui.model.tests import TestId
 from orttui.model.text import duration
+from orttui.project import earlier_runs
+from orttui.project.workspace import Workspace
 from orttui.system.programs import split_command
+from orttui.triage.compare_files import compare_files
+from orttui.triage.triage import Triage, TriageRequest
 from orttui.ui.dialogs.form import Field, Text, Values, ask
 from orttui.ui.dialogs.picker import Choices, pick
 from orttui.ui.jobs import start_job
 from orttui.ui.looks import Piece
 from orttui.ui.screens.report import ReportScreen, triage_screen
 from orttui.ui.widgets.results_view import ResultsView
-from orttui.workspace import reports
-from orttui.workspace.compare_files import compare_files
-from orttui.workspace.triage import Triage, TriageRequest
-from orttui.workspace.workspace import Workspace
 
 Changes = Choices[TestId | None]
 Compare = Callable[[threading.Event], Changes]
@@ -74,7 +74,7 @@ def choose_file(view: ResultsView, files: set[str], then: Callable[[Path], objec
 
 def show_slowest(view: ResultsView) -> None:
     def gather() -> Choices[TestId]:
-        results = reports.slowest(view.workspace, 500)
+        results = earlier_runs.slowest(view.workspace, 500)
         return [((f"{duration(one.ms / 1000):>11}  {one.id.name}", ""), one.id) for one in results]
 
     pick(view, "Slowest tests", gather, view.go_to, "go to it")
@@ -85,7 +85,7 @@ def show_history(view: ResultsView) -> None:
 
     def open_run(run: int) -> None:
         def load(*_: object) -> Triage:
-            return Triage(workspace, workspace.judge(), reports.report_of_run(workspace, run))
+            return Triage(workspace, workspace.judge(), earlier_runs.report_of_run(workspace, run))
 
         view.app.push_screen(ReportScreen(workspace, f"run {run}", load))
 
@@ -104,10 +104,10 @@ def show_comparison(view: ResultsView) -> None:
     workspace = view.workspace
 
     def with_run(run: int, _: threading.Event) -> Changes:
-        return _change_lines(reports.compare_runs(workspace, run, None).sections())
+        return _change_lines(earlier_runs.compare_runs(workspace, run, None).sections())
 
     def with_build(open_it: Callable[[], Workspace], _: threading.Event) -> Changes:
-        return _change_lines(reports.compare_builds(open_it(), workspace).sections())
+        return _change_lines(earlier_runs.compare_builds(open_it(), workspace).sections())
 
     def of_files(files: list[Path], cancel: threading.Event) -> Changes:
         found = compare_files(

@@ -6,16 +6,16 @@ from functools import partial
 from typing import TypeVar
 
 from orttui.catalog.catalog import Catalog
+from orttui.controller.controller import Controller
 from orttui.model.errors import OrttuiError
 from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, TestId
+from orttui.run.bisection import Bisection, as_it_failed, bisect
+from orttui.run.external import backtrace, debugger_call, reproduce_line
 from orttui.ui.dialogs.text import TextDialog, confirm
 from orttui.ui.jobs import copy, tell
 from orttui.ui.outside import run_outside
 from orttui.ui.widgets.results_view import ResultsView
-from orttui.workspace.bisection import Bisection, as_it_failed, bisect
-from orttui.workspace.controller import Controller
-from orttui.workspace.external import backtrace, debugger_call, reproduce_line
 
 T = TypeVar("T")
 _BACKTRACE_BYTES = 1 << 20
@@ -61,7 +61,7 @@ def get_backtrace(view: ResultsView, controller: Controller, defaults: RunOption
         backtrace(workspace, catalog.by_name[result.id.binary], names, result.seed, options, keep, cancel)
         return partial(setattr, view, "backtrace", (judged, bytes(text)))
 
-    controller.errand("Running it in the debugger", trace)
+    controller.start_task("Running it in the debugger", trace)
 
 
 def find_culprits(view: ResultsView, controller: Controller, options: RunOptions) -> None:
@@ -83,4 +83,4 @@ def find_culprits(view: ResultsView, controller: Controller, options: RunOptions
             raise OrttuiError(f"{test.name} is no longer in this build.")
         return partial(show, bisect(view.workspace, catalog, [test], None, options, cancel, progress))
 
-    controller.errand("Bisecting", search)
+    controller.start_task("Bisecting", search)

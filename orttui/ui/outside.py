@@ -10,14 +10,14 @@ from textual.widget import Widget
 from orttui.expect.summary import ASSERTION, TRACE, summarise
 from orttui.model.errors import OrttuiError
 from orttui.model.tests import Judged, TestId
+from orttui.project.workspace import Workspace
+from orttui.run.external import editor_call, find_source_file
+from orttui.select.facts import TestFacts
 from orttui.system.programs import startable
 from orttui.system.signals import lending_the_keyboard
 from orttui.ui.details import place
 from orttui.ui.dialogs.picker import pick
 from orttui.ui.jobs import tell
-from orttui.workspace.external import editor_call, find_source_file
-from orttui.workspace.facts import TestFacts
-from orttui.workspace.workspace import Workspace
 
 Place = tuple[str, str, int]
 """What it is, its file and its line."""
@@ -52,11 +52,13 @@ def open_editor(owner: Widget, workspace: Workspace, places: Sequence[tuple[str,
 
 def failure_places(facts: TestFacts, test: TestId, judged: Judged | None) -> list[Place]:
     """The test's own line first: where it failed, if that is inside it, else where it is declared."""
-    case = facts.case_of(test)
+    case = facts.catalog.case(test)
     places: list[Place] = list(summarise(judged.result).places) if judged else []
     own: list[Place] = []
     if case and case.file:
-        end = min((one.line for one in facts.cases() if one.file == case.file and one.line > case.line), default=2**31)
+        end = min(
+            (one.line for one in facts.catalog.cases() if one.file == case.file and one.line > case.line), default=2**31
+        )
         own = [one for one in places if Path(one[1]) == Path(case.file) and case.line <= one[2] < end]
         own = own[:1] or [("test", case.file, case.line)]
     others = sorted((one for one in places if one not in own), key=lambda one: one[0] != ASSERTION)

@@ -8,9 +8,9 @@ from textual.widget import Widget
 
 from orttui.model.errors import OrttuiError
 from orttui.model.options import Shard
+from orttui.select.request import Request
 from orttui.system.programs import join_command, split_command
 from orttui.ui.dialogs.form import Choice, Field, Text, Toggle, Values, ask, whole_number
-from orttui.workspace.request import Request
 
 
 def _seconds(text: str) -> float | None:
@@ -55,6 +55,7 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
         "preset": Text("Test preset", options.preset, "from CMakePresets.json"),
         "shard": Text("Shard", str(request.shard or ""), "I/N", lambda text: Shard.parse(text) if text else None),
         "expected_failures": Choice("Expected failures", request.expected_failures, ("run", "skip", "only")),
+        "build": Toggle("Build first", options.build),
         "shuffle": Toggle("Shuffle", options.shuffle),
         "run_disabled": Toggle("Run disabled tests", options.run_disabled),
         "split_suites": Toggle("Split suites", options.split_suites),

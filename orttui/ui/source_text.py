@@ -8,10 +8,10 @@ from pygments.lexers.c_cpp import CppLexer
 from pygments.token import Comment, Keyword, Number, String
 
 from orttui.model.tests import TestCase
+from orttui.project.workspace import Workspace
+from orttui.run.external import find_source_file
 from orttui.system.files import Stamp, read_text, stamp
 from orttui.ui.looks import Piece
-from orttui.workspace.external import find_source_file
-from orttui.workspace.workspace import Workspace
 
 _MOST_LINES = 300
 _TONES = ((Comment, "dim"), (Keyword, "note"), (String, "warn"), (Number, "warn"))

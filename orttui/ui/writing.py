@@ -8,10 +8,10 @@ from textual.widget import Widget
 from orttui.expect.baseline_edit import BaselineChange
 from orttui.model.report import Report
 from orttui.model.text import count
+from orttui.report.files import report_path, write_by_suffix
 from orttui.ui.dialogs.form import Text, ask_one
 from orttui.ui.dialogs.text import confirm, diff_lines
 from orttui.ui.jobs import start_job, tell
-from orttui.workspace.reports import report_path, write_by_suffix
 
 
 def offer_change(owner: Widget, work_out: Callable[[], BaselineChange], written: Callable[[], object]) -> None:

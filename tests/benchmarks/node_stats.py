@@ -14,12 +14,12 @@ from pathlib import Path
 import psutil
 from onnx import ModelProto, TensorProto, helper
 
+from orttui.project.workspace import Workspace
 from orttui.stats.context import StatsContext
 from orttui.stats.generate.recipe import Recipe
 from orttui.stats.open_model import OpenModel
 from orttui.stats.session import SessionSetup
 from orttui.ui.app import OrttuiApp
-from orttui.workspace.workspace import Workspace
 from tests.support.screen import LARGE, User
 
 SIZES = (10_000, 100_000)

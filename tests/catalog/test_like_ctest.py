@@ -182,5 +182,5 @@ def test_each_program_is_red_just_when_ctest_fails_it(tmp_path, seed):
         project.write("build/CTestCustom.cmake", f"set(CTEST_CUSTOM_TESTS_IGNORE {' '.join(dice.sample(names, 3))})")
     theirs = project.ctest("-j4")
     failed = programs_in(re.findall(r"- (\S+) \(", theirs.stdout.partition("The following tests FAILED")[2]))
-    for _ in range(2):  # the second time it has listings, times and a head start
+    for _ in range(2):  # the second time it has listings and times
         check_run(project, failed, theirs.returncode)

@@ -17,12 +17,12 @@ def test_lists_cases_with_file_and_line_and_ignores_banners(zoo):
     assert "Looks.LikeATest" not in tests
 
 
-def test_the_listing_is_cached_until_the_binary_changes(zoo):
+def test_a_test_is_run_by_name_from_the_cached_listing_until_the_binary_changes(zoo):
     zoo("list")
-    zoo("list")
+    zoo.run("Basic.Passes")
     assert len(zoo.notes("listings")) == 1
     os.utime(zoo.program)
-    zoo("list")
+    zoo.run("Basic.Passes")
     assert len(zoo.notes("listings")) == 2
 
 
@@ -83,5 +83,5 @@ def test_reads_a_real_listing(shared):
     listing = parse_listing(
         lzma.decompress((shared / "builds/cpu/onnxruntime_test_all.list.json.xz").read_bytes()).decode()
     )
-    assert len(listing["names"]) == 1264
-    assert (listing["names"][0], listing["lines"][0]) == ("DenormalTest.DenormalAsZeroTest", 17)
+    assert len(listing.names) == 1264
+    assert (listing.names[0], listing.lines[0]) == ("DenormalTest.DenormalAsZeroTest", 17)

@@ -1,34 +1,39 @@
 """Programs that CTest does not register, that cannot be followed case by case, or whose tests change by themselves."""
 
 import contextlib
-import os
 import shutil
 import subprocess
 
 import pytest
 
-from orttui.workspace.controller import Controller
-from orttui.workspace.request import Request
-from orttui.workspace.status import TestStatus
-from orttui.workspace.workspace import Workspace
+from orttui.controller.controller import Controller
+from orttui.controller.status import TestStatus
+from orttui.project.workspace import Workspace
+from orttui.select.request import Request
 from tests.support.command import orttui, wait_until
 from tests.support.registered import warnings_of
 
-HIDING = ["printer dots", "printer banners", "printer starts", "brief", "output xml:own.xml"]
 
-
-@pytest.mark.parametrize("way", HIDING)
-def test_a_program_that_cannot_be_followed_is_one_row_judged_as_ctest_would(shop, way):
-    shop.gtest("good", f"main {way}", "A.One", "A.Two")
+@pytest.mark.parametrize("way", ["printer dots", "printer banners", "printer starts", "brief"])
+def test_a_program_with_its_own_printer_is_read_from_gtests_report(shop, way):
+    shop.gtest("good", f"main {way}", "A.One make ran", "A.Two")
     shop.gtest("bad", f"main {way}", "B.One", "B.Two fail wrong")
-    for _ in range(2):
-        done = shop.run()
-        assert (done.status, done.column("outcome"), done.errors) == (1, {"good": "pass", "bad": "fail"}, "")
-        assert "good" in warnings_of(done, "one-row")
+    done = shop.run()
+    assert done.column("outcome") == {"A.One": "pass", "A.Two": "pass", "B.One": "pass", "B.Two": "fail"}
+    assert (done.status, done.errors, len(shop.lines("ran"))) == (1, "", 1)
+    assert "wrong" in done.tests["B.Two"]["message"]
+
+
+def test_a_program_that_cannot_be_listed_is_one_row_judged_as_ctest_would(shop):
+    shop.gtest("good", "main output xml:own.xml", "A.One", "A.Two")
+    shop.gtest("bad", "main output xml:own.xml", "B.One", "B.Two fail wrong")
+    done = shop.run()
+    assert (done.status, done.column("outcome"), done.errors) == (1, {"good": "pass", "bad": "fail"}, "")
+    assert "good" in warnings_of(done, "one-row")
     assert shop.run("-f", "A.Two").column("outcome") == {"good": "pass"}
 
 
-def test_a_case_that_ended_before_its_program_turned_out_to_be_one_row(shop):
+def test_a_case_that_cannot_start_is_red_in_a_program_with_its_own_printer(shop):
     path = shop.program("t", "main printer dots", "A.One", "A.Two")
     shop.add("t.A.One", path, "--gtest_filter=A.One", REQUIRED_FILES="nothing.onnx")
     shop.add("t.A.Two", path, "--gtest_filter=A.Two")
@@ -37,12 +42,12 @@ def test_a_case_that_ended_before_its_program_turned_out_to_be_one_row(shop):
         assert done.status == 1 and set(done.column("outcome").values()) == {"error", "pass"}
 
 
-def test_a_case_that_leaves_early_does_not_hide_that_the_printer_is_the_programs_own(shop):
+def test_a_case_that_leaves_early_does_not_hide_the_next_in_a_program_with_its_own_printer(shop):
     path = shop.program("t", "main printer dots", "A.Leaves exit 77", "B.Passes")
     shop.add("t.A.Leaves", path, "--gtest_filter=A.Leaves", SKIP_RETURN_CODE="77")
     shop.add("t.B.Passes", path, "--gtest_filter=B.Passes", DEPENDS="t.A.Leaves")
     done = shop.run("-j", 1)
-    assert (done.status, done.column("outcome")["t.B.Passes"]) == (0, "pass")
+    assert (done.status, done.column("outcome")["B.Passes"]) == (0, "pass")
 
 
 @pytest.mark.parametrize("arguments", [(), ("--gtest_filter=A.DISABLED_Off",)])
@@ -57,28 +62,12 @@ def test_a_registration_with_only_disabled_tests_is_still_started(shop, argument
     assert bool(shop.ctest().returncode) == bool(status)
 
 
-def test_running_it_again_whole_does_not_wipe_out_its_first_failure(shop):
-    shop.gtest("t", "main printer dots", "A.T unless tried; make tried; fail once")
-    done = shop.run()
-    assert done.status == 1 and "passed when it was run again" in done.errors
-
-
-def test_an_own_printer_is_remembered_across_a_relink_until_it_is_gone(shop):
-    shop.gtest("t", "main printer dots", "A.T make ran")
-    shop.run()
-    before = len(shop.lines("ran"))
-    os.utime(shop.build / "t")
-    assert list(shop.run().tests) == ["t"]
-    assert len(shop.lines("ran")) == before + 1
-    os.utime(shop.program("t", "A.T"))
-    assert list(shop.run().tests) == ["A.T"]
-
-
 def test_a_program_that_leaves_before_its_tests_passes_no_case_and_says_so(shop):
     shop.gtest("t", "main if gone; exit 0", "A.T")
     shop("list")
     shop.write("build/gone", "")
-    done = shop.run("-f", "A.T")
+    assert shop.run("-f", "A.T").status == 1
+    done = shop.run()
     assert list(done.tests) == ["t"] and "exited with status 0" in warnings_of(done, "one-row")
     (shop.build / "gone").unlink()
     assert shop.run().column("outcome") == {"A.T": "pass"}
@@ -186,10 +175,17 @@ def test_a_listing_that_has_begun_to_crash_is_red(shop):
     assert "listing its tests failed" in shop.run("-f", "A.*").errors
 
 
-def test_a_run_of_named_tests_lists_nothing(zoo):
-    zoo("list")
-    zoo.run("Basic.Passes")
-    assert len(zoo.notes("listings")) == 1
+def test_no_second_copy_of_a_program_runs_beside_its_tests(shop):
+    shop.gtest("t", "main make starts; if busy; make overlapped", "A.T make busy; sleep 500; remove busy")
+    assert [shop.run("-j", 1).status for _ in range(2)] == [0, 0]
+    assert (len(shop.lines("starts")), shop.lines("overlapped")) == (4, [])
+
+
+def test_a_named_test_that_has_gone_with_its_data_is_red_once_and_then_forgotten(shop):
+    shop.gtest("t", "A.Kept", "A.Gone")
+    shop.run()
+    shop.program("t", "A.Kept")
+    assert [shop.run("-f", "A.Gone").status for _ in range(2)] == [1, 2]
 
 
 def test_a_script_is_not_taken_for_gtest(shop):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from orttui.catalog.ctest_regex import first_match
 from orttui.model.binary import Launch
+from orttui.project.workspace import Workspace
 from orttui.run.ctest_verdict import CtestWatch
-from orttui.workspace.workspace import Workspace
 from tests.support.registered import warnings_of
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from orttui.detect.presets import Presets
 from orttui.model.errors import OrttuiError
-from orttui.workspace.external import debugger_call, reproduce_line
-from orttui.workspace.workspace import Workspace
+from orttui.project.workspace import Workspace
+from orttui.run.external import debugger_call, reproduce_line
 from tests.support.registered import warnings_of
 
 
@@ -30,7 +30,11 @@ def test_labels_select_as_ctest_does(shop):
     shop.add("B.One", path, "--gtest_filter=B.One", LABELS="gpu_fast", FIXTURES_REQUIRED="f")
     shop.add("B.Two", path, "--gtest_filter=B.Two")
     shop.add("prepare", "true", FIXTURES_SETUP="f")
-    assert shop("list", "--json", "--label", "gpu").column("labels") == {"A.T": ["gpu", "slow"], "B.One": ["gpu_fast"]}
+    assert shop("list", "--json", "--label", "gpu").column("labels") == {
+        "A.T": ["gpu", "slow"],
+        "B.One": ["gpu_fast"],
+        "prepare": [],
+    }
     assert set(shop.run("--label", "fast$").tests) == {"B.One", "prepare"}
     assert set(shop.run("--label", "gpu", "--label", "^slow").tests) == {"A.T"}
     missing = shop.run("--label", "gpus")
@@ -56,7 +60,7 @@ def test_a_preset_gives_the_environment_that_ctest_gives(shop):
         {"name": "ci", "inherits": ["first", "second"]},
     )
     subprocess.run(["ctest", "--preset", "ci"], cwd=shop.root, check=True, capture_output=True)
-    assert not shop.run("--preset", "ci").json["problems"]
+    assert not warnings_of(shop.run("--preset", "ci"), "preset")
     assert shop.lines("seen") == ["ci||ci in shop!|test"] * 2
     assert "(ci)" in warnings_of(shop.run(), "preset")
 

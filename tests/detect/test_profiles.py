@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from orttui.detect.build import builds_in
 from orttui.detect.profile import load_profiles
 from orttui.model.errors import OrttuiError
+from orttui.project.variants import shown_flags
 from orttui.system.programs import LIBRARY_PATH_VARIABLE
-from orttui.workspace.variants import shown_flags
 from tests.support.release import run_release
 
 PROVIDERS = "CUDA TENSORRT NV ROCM MIGRAPHX WEBGPU DML QNN OPENVINO COREML XNNPACK DNNL VITISAI CANN ACL WEBNN"
@@ -97,8 +97,8 @@ def test_a_bad_profile_names_its_line(home, text, message):
 
 def test_a_renamed_build_keeps_the_history_and_hears_of_the_baseline_that_the_release_wrote(zoo, tmp_path):
     zoo.as_ort("USE_WEBGPU")
-    assert run_release(tmp_path, "run", "-f", "Basic.Fails", cwd=zoo.root) == 1
-    assert run_release(tmp_path, "expect", "record", "--yes", cwd=zoo.root) == 0
+    assert run_release(tmp_path, "run", "-f", "Basic.Fails", cwd=zoo.root).returncode == 1
+    assert run_release(tmp_path, "expect", "record", "--yes", cwd=zoo.root).returncode == 0
     old = zoo.root / ".orttui/baselines/cpu.toml"
 
     done = zoo("run", "--failed", "--json")

@@ -3,21 +3,21 @@
 from pathlib import Path
 
 from orttui.detect.locate import Location
-from orttui.model.tests import Outcome, Result
-from orttui.run.gtest_reader import GtestReader
-from orttui.run.markers import MarkerScanner
-from orttui.run.output_store import OutputStore
-from orttui.workspace import baselines
-from orttui.workspace.workspace import Workspace
+from orttui.project import baselines
+from orttui.project.workspace import Workspace
+from orttui.read.account import report_errors
+from orttui.read.gtest_reader import GtestReader
+from orttui.read.markers import MarkerScanner
+from orttui.read.output_store import OutputStore
 
 
 def read(log, binary="b"):
-    events, scanner = [], MarkerScanner()
-    reader = GtestReader(binary, events.append, OutputStore(None).writer())
+    reader, scanner = GtestReader(binary, OutputStore(None).writer()), MarkerScanner()
     for piece in (*scanner.feed(log.encode()), *scanner.finish()):
         reader.take(piece)
-    reader.finish(Outcome.CRASH, "")
-    return [event for event in events if isinstance(event, Result)], reader.findings()
+    record = reader.finish()
+    attempts = [*record.attempts, *filter(None, [record.open_test])]
+    return attempts, report_errors(binary, record.reports, record.open_test and record.open_test.id.name)
 
 
 def failed(*output, name="A.T"):

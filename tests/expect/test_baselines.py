@@ -12,7 +12,7 @@ from orttui.expect.signature import Signature
 from orttui.model.errors import OrttuiError
 from orttui.model.tests import Outcome, Result
 from orttui.model.tests import TestId as Id
-from orttui.workspace import baselines
+from orttui.project import baselines
 from tests.support.command import ORTTUI
 
 ALL = "Script.*:OtherScript.*"

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from orttui.detect.profile import SHIPPED
@@ -283,7 +281,7 @@ NO_MEMORY = failure("CUDA failure 2: out of memory")
     ],
 )
 def test_a_pass_on_a_retry_says_what_is_known(checkout, result, earlier, expected):
-    flaked = replace(result, outcome=Outcome.PASS, flaked=result.outcome, turn=Turn(1, earlier))
+    flaked = result._replace(outcome=Outcome.PASS, flaked=result.outcome, turn=Turn(1, earlier))
     judgement = checkout.judge(options=RunOptions(fail_flaky=True)).judge(flaked)
     assert judgement[:3] == expected
     assert ("orttui bisect A.T" in judgement.hint) == ("passes alone" in judgement.reason)

@@ -1,7 +1,5 @@
 """Which changes to a recorded failure make it a new one."""
 
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -113,8 +111,8 @@ def test_a_crash_is_known_by_its_signal_last_words_and_sanitizer(checkout, befor
 
 
 def test_an_exit_of_unknown_status_is_not_a_recorded_signal(checkout):
-    checkout.record(replace(crashed("bye\n"), signal="SIGABRT"))
-    exited = replace(crashed("bye\n"), ending=Ending.EXITED)
+    checkout.record(crashed("bye\n")._replace(signal="SIGABRT"))
+    exited = crashed("bye\n")._replace(ending=Ending.EXITED)
     assert (checkout.verdict(crashed("bye\n")), checkout.verdict(exited)) == ("xfail", "unexpected")
     checkout.record(exited)
     assert checkout.verdict(exited) == "xfail"

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from orttui.expect.summary import Place, summarise
@@ -62,10 +60,10 @@ def test_values_are_told_apart(output, cause, expected, actual):
     ],
 )
 def test_a_crash_leads_with_how_it_died(output, cause):
-    assert summarise(replace(crashed(output), signal="SIGABRT")).cause == cause
+    assert summarise(crashed(output)._replace(signal="SIGABRT")).cause == cause
 
 
 def test_a_pass_has_no_summary_unless_it_flaked():
-    passed = replace(failed(equality(1)), outcome=Outcome.PASS, seed=5)
+    passed = failed(equality(1))._replace(outcome=Outcome.PASS, seed=5)
     assert summarise(passed).lines() == []
-    assert summarise(replace(passed, flaked=Outcome.FAIL))[::4] == ("got is 1, not 2", "5")
+    assert summarise(passed._replace(flaked=Outcome.FAIL))[::4] == ("got is 1, not 2", "5")

@@ -3,8 +3,8 @@ import json
 from orttui.model.filter import Filter
 from orttui.model.tests import Outcome, Result
 from orttui.model.tests import TestId as Id
-from orttui.workspace import baselines
-from orttui.workspace.variant_view import view_of
+from orttui.project import baselines
+from orttui.project.variant_view import view_of
 from tests.expect.judging import crashed, equality, failed
 from tests.support.command import orttui
 

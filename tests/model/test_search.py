@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orttui.controller.result_tree import ResultTree
 from orttui.model.search import Search
 from orttui.model.tests import TestId
 from orttui.ui.widgets.tree_search import TreeSearch
-from orttui.workspace.result_tree import ResultTree
 
 SOFTMAX, LOG, RESIZE, NEAREST = TESTS = [
     TestId("provider", "SoftmaxOperator.Simple"),

@@ -48,7 +48,7 @@ void Follow(const std::string& steps) {
     if (verb == "set") marks.insert(text);
     if (verb == "given" && !marks.count(text)) return;
     if (verb == "exit") exit(std::stoi(text));
-    if (verb == "crash") raise(SIGKILL);
+    if (verb == "crash") raise(SIGALRM);  // it leaves no core file
     if (verb == "make") std::ofstream(text, std::ios::app) << getpid() << "\n";
     if (verb == "remove") remove(text.c_str());
     if (verb == "need") ASSERT_TRUE(std::ifstream(text).good()) << text << " is missing";

@@ -10,7 +10,8 @@ import pytest
 from xopen import xopen
 
 from orttui.model.errors import OrttuiError
-from orttui.report.readers import files, imported, streams
+from orttui.read import imported
+from orttui.triage import files, streams
 from tests.support.command import orttui
 from tests.support.logs import PASSING, errors_of, gtest_log, outcomes_of, triaged
 

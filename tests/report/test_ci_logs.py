@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from orttui.model.errors import CancelledError, OrttuiError
-from orttui.workspace.triage import TriageRequest, triage
+from orttui.triage.triage import TriageRequest, triage
 from tests.support.logs import (
     KNOWN,
     KNOWN_CRASH,

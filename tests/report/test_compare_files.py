@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from orttui.workspace.compare_files import compare_files
+from orttui.triage.compare_files import compare_files
 from tests.support.command import orttui
 from tests.support.logs import KNOWN, PASSING, gtest_log, verbose_ctest_log
 

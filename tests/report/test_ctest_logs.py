@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from orttui.workspace.triage import TriageRequest, triage
+from orttui.triage.triage import TriageRequest, triage
 from tests.support.logs import KNOWN, errors_of, outcomes_of, triaged, verbose_ctest_log, verdicts_of
 
 pytestmark = pytest.mark.usefixtures("shop")

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from orttui.model.tests import TestId
-from orttui.workspace.workspace import Workspace
+from orttui.project.workspace import Workspace
 from tests.support.command import ORTTUI, wait_until
 from tests.support.release import run_release
 
@@ -96,7 +96,7 @@ def test_a_full_disk_costs_output_but_not_results(zoo):
 def test_the_first_releases_history_opens_whole(workshop, tmp_path, home):
     shop = workshop(a="A.First HOLD\nA.Red print kept; fail old\nB.Exits exit 3\nB.Fine")
     release = tmp_path / "release"
-    assert run_release(release, "run", "-j", 1, "--seed", 7, "--filter", "*.*", cwd=shop.root) == 1
+    assert run_release(release, "run", "-j", 1, "--seed", 7, "--filter", "*.*", cwd=shop.root).returncode == 1
     shop.hold("tests")
     command = [*ORTTUI, "run", "-j", "1", "--filter", "A.*"]
     with subprocess.Popen(command, cwd=shop.root, env={**os.environ, "PYTHONPATH": str(release)}) as process:

@@ -18,7 +18,7 @@ from orttui.model.standing import RunState
 from orttui.model.tests import FAILING, Failure, Judged, Outcome, Result, TestId
 from orttui.report.json_report import report_json
 from orttui.report.junit import junit_xml
-from orttui.workspace.triage import workspace_for
+from orttui.triage.triage import workspace_for
 from tests.support.command import ORTTUI, wait_until
 from tests.support.logs import PASSING, errors_of, triaged, verdicts_of
 

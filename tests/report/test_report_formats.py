@@ -14,7 +14,7 @@ from orttui.model.standing import RunState
 from orttui.model.tests import Failure, Judged, Judgement, Outcome, Result, TestId, Verdict
 from orttui.report.junit import junit_xml
 from orttui.report.markdown import markdown_summary
-from orttui.workspace.triage import TriageRequest, triage
+from orttui.triage.triage import TriageRequest, triage
 
 WRONG_VALUE = "Expected equality of these values:\n  total\n    Which is: 41\n  42"
 # For each element: the attributes that it must have, those that it may have, and its children.

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orttui.report.readers.console import ConsoleLog
-from orttui.report.readers.imported import Reading
+from orttui.read.console import ConsoleLog
+from orttui.read.imported import Reading
 from tests.support.command import orttui
 
 MIXED = "Basic.*:Noise.*:Some/*:Typed/*:BadSetUp.*"

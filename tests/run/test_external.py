@@ -6,9 +6,9 @@ import psutil
 import pytest
 
 from orttui.model.errors import CancelledError, OrttuiError
+from orttui.project.workspace import Workspace
+from orttui.run.external import backtrace, reproduce_line
 from orttui.system import programs
-from orttui.workspace.external import backtrace, reproduce_line
-from orttui.workspace.workspace import Workspace
 from tests.support.command import is_alive
 
 

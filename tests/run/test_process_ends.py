@@ -2,7 +2,7 @@
 
 import pytest
 
-from orttui.run.cuda_errors import spoils_cuda_context
+from orttui.read.cuda_errors import spoils_cuda_context
 
 # As CUDA 13.0 gave them on an H200.
 REAL_ERRORS = [

@@ -2,12 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orttui.model.tests import Failure, Outcome, Result, Trace
-from orttui.run.capture import TOO_MANY_FAILURES, Capture, failures_in, tallied
-from orttui.run.findings import Findings
-from orttui.run.gtest_reader import GtestReader
-from orttui.run.markers import MarkerScanner
-from orttui.run.output_store import OutputStore
+from orttui.model.tests import Failure, Outcome, Trace
+from orttui.read.account import report_errors
+from orttui.read.capture import TOO_MANY_FAILURES, Capture, failures_in, tallied
+from orttui.read.findings import ReportScanner
+from orttui.read.gtest_reader import GtestReader
+from orttui.read.markers import MarkerScanner
+from orttui.read.output_store import OutputStore
 from tests.expect import judging
 from tests.expect.judging import equality, failure, miss
 
@@ -26,15 +27,15 @@ NOISE = st.one_of(
 
 
 def read(data, size):
-    events, scanner = [], MarkerScanner()
-    reader = GtestReader("b", events.append, OutputStore(None).writer())
+    scanner = MarkerScanner()
+    reader = GtestReader("b", OutputStore(None).writer())
     for start in range(0, len(data), size):
         for piece in scanner.feed(data[start : start + size]):
             reader.take(piece)
     for piece in scanner.finish():
         reader.take(piece)
-    reader.finish(Outcome.CRASH, "")
-    return [event for event in events if isinstance(event, Result)]
+    record = reader.finish()
+    return [*record.attempts, *filter(None, [record.open_test])]
 
 
 def log_of(tests):
@@ -166,7 +167,7 @@ def test_a_clean_launcher_and_look_alikes_are_no_finding():
 
 @given(st.sampled_from(list(REPORTS)), st.integers(1, 40))
 def test_findings_survive_any_chunking(tool, size):
-    findings, data = Findings(), REPORTS[tool].rstrip().encode()
+    findings, data = ReportScanner(), REPORTS[tool].rstrip().encode()
     for start in range(0, len(data), size):
         findings.add(data[start : start + size])
-    assert [error.message.partition(" reported")[0] for error in findings.errors("b")] == [tool]
+    assert [error.message.partition(" reported")[0] for error in report_errors("b", findings.finish())] == [tool]

@@ -172,7 +172,7 @@ def test_a_profiles_times_serve_until_tests_are_timed_here(zoo):
 def test_a_bad_time_is_named(zoo, line):
     path = zoo.write("profiles/generic/times.toml", f"[ms]\n{line}\n")
     done = zoo.run("Script.*")
-    assert (done.status, f"{path}:2: write each time" in done.err) == (2, True)
+    assert (done.status, f"{path}:2: A.T must be" in done.err) == (2, True)
 
 
 def test_a_test_out_of_gpu_memory_is_retried_alone(zoo):

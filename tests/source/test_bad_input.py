@@ -138,7 +138,7 @@ def test_arbitrary_text_never_gives_a_traceback(project, cmake, source):
 
 
 def test_endless_branches_not_taken_cost_absent_tests_only(project, monkeypatch):
-    monkeypatch.setattr("orttui.source.cmake.state._MOST_GHOST_STEPS", 10)
+    monkeypatch.setattr("orttui.source.cmake.state.MOST_UNTAKEN_STEPS", 10)
     project.lists(
         "function(f i)\nif(F)\nadd_test(gpu${i} x)\nendif()\nadd_test(cpu${i} x)\nendfunction()\n"
         "foreach(i RANGE 19)\nf(${i})\nendforeach()"

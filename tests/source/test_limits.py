@@ -13,7 +13,7 @@ LATER = "\nif(a STREQUAL done)\nadd_test(depends x)\nendif()\nadd_test(after x)"
 @pytest.fixture
 def small_limits(monkeypatch):
     monkeypatch.setattr("orttui.source.cmake.loops._MOST_ROUNDS", 100)
-    monkeypatch.setattr("orttui.source.cmake.state._MOST_STEPS", 3_000)
+    monkeypatch.setattr("orttui.source.cmake.progress._MOST_STEPS", 3_000)
     monkeypatch.setattr("orttui.source.cmake.state._LARGEST_VALUE", 10_000)
 
 
@@ -117,7 +117,7 @@ def test_a_long_loop_can_be_cancelled(project, monkeypatch):
 
 
 def test_a_long_branch_not_taken_that_lists_nothing_is_not_read_for_every_call(project, monkeypatch):
-    monkeypatch.setattr("orttui.source.cmake.state._MOST_GHOST_STEPS", 2_000)
+    monkeypatch.setattr("orttui.source.cmake.state.MOST_UNTAKEN_STEPS", 2_000)
     work = "string(APPEND file x)\n" * 50
     project.lists(
         f"function(f name)\nif(SYCL)\n{work}target_sources(${{name}} PRIVATE ${{file}})\nendif()\n"

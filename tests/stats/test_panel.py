@@ -6,12 +6,12 @@ import psutil
 import pytest
 
 from orttui.model.machine import Gpu
+from orttui.project.workspace import Workspace
 from orttui.stats.context import StatsContext
 from orttui.ui.actions import MOVE_ACTIONS
 from orttui.ui.app import OrttuiApp
 from orttui.ui.screens.stats import StatsScreen
 from orttui.ui.stats.actions import STATS_ACTIONS
-from orttui.workspace.workspace import Workspace
 from tests.stats.models import HANGS, chain, checkout, decoder, encoder, fake_onnxruntime
 from tests.support.screen import LARGE, SMALL, User
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from orttui.workspace.triage import TriageRequest, triage
+from orttui.triage.triage import TriageRequest, triage
 
 RULE = 'version = 1\n[[rule]]\nreason = "known"\nsignature = "no kernel"\n'
 CRASH_ENTRY = (

@@ -1,4 +1,4 @@
-"""Runs orttui 1.0 from the project's git history, to write the files that its users have."""
+"""Runs an earlier release of orttui from the project's git history, to write the files that its users have."""
 
 import io
 import os
@@ -9,20 +9,18 @@ from pathlib import Path
 
 import pytest
 
-RELEASE = "857a43f"
+FIRST, SECOND = "857a43f", "93c2db5"
 
 
-def run_release(folder, *arguments, cwd):
-    """Unpacks it under `folder` and gives its exit status."""
+def run_release(folder, *arguments, cwd, release=FIRST):
+    """Unpacks it under `folder`, and gives the finished process."""
     if not (folder / "orttui").exists():
-        command = ["git", "archive", RELEASE, "orttui"]
+        command = ["git", "archive", release, "orttui"]
         archive = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
         if archive.returncode:
-            pytest.skip(f"this clone's history has no commit {RELEASE}")
+            pytest.skip(f"this clone's history has no commit {release}")
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
             tar.extraction_filter = getattr(tarfile, "data_filter", None)
             tar.extractall(folder)
     command = [sys.executable, "-m", "orttui", *map(str, arguments)]
-    return subprocess.run(
-        command, cwd=cwd, env={**os.environ, "PYTHONPATH": str(folder)}, capture_output=True
-    ).returncode
+    return subprocess.run(command, cwd=cwd, env={**os.environ, "PYTHONPATH": str(folder)}, capture_output=True)

@@ -3,9 +3,9 @@
 import contextlib
 import time
 
+from orttui.project.workspace import Workspace
 from orttui.ui.app import OrttuiApp
 from orttui.ui.screens.tests import TestsScreen
-from orttui.workspace.workspace import Workspace
 
 SMALL, LARGE = (80, 24), (160, 50)
 

@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from orttui.ui.actions import all_actions
+from orttui.ui.actions import ALL_BUT_STATS
 from orttui.ui.screens.matrix import MatrixScreen
 from orttui.ui.screens.report import ReportScreen
 from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.screens.welcome import WelcomeScreen
+from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.widgets.folding_tree import FoldingTree
 from orttui.ui.widgets.results_view import ResultsView
 
@@ -28,4 +29,4 @@ def test_every_action_exists_and_has_keys_of_its_own(owners):
 
 def test_every_action_is_documented():
     docs = "".join(path.read_text() for path in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    assert [action.id for action in all_actions() if f"`{action.id}`" not in docs] == []
+    assert [action.id for action in (*ALL_BUT_STATS, *STATS_ACTIONS) if f"`{action.id}`" not in docs] == []

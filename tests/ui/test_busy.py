@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
+from orttui.controller import controller
 from orttui.ui.screens import matrix
-from orttui.workspace import controller
 from tests.support.screen import is_green, opened
 
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from orttui.model.tests import Expectation, Expected
-from orttui.workspace.matrix import Matrix
-from orttui.workspace.triage import TriageRequest
+from orttui.project.matrix import Matrix
+from orttui.triage.triage import TriageRequest
 from tests.support.programs import programs_build
 from tests.support.screen import SMALL, is_green, opened
 
@@ -37,7 +37,7 @@ async def test_words_names_and_filters_each_say_which_is_in_effect(workshop):
         await user.filter("cubik")
         assert "Did you mean Cubic?" in user.text
         await user.filter("topk", "enter")
-        assert "(a part: 1 of 4 tests)" in user.app.screen.status.report.verdict_line
+        assert "(only 1 of 4 tests)" in user.app.screen.status.report.verdict_line
     assert list(shop.run("--last").tests) == ["TopK.Linear"]
     async with opened(shop.root) as user:
         assert "/ topk" in user.text
@@ -87,7 +87,7 @@ async def test_affected_tests_are_marked_with_reasons_and_follow_saves(workshop)
         await user.press("r")
         assert "changed after a was built" in user.text and "✓" not in user.status_line
         await user.press("b")
-        assert is_green(user, "1 pass") and "(a part: 1 of 3 tests)" in user.status_line
+        assert is_green(user, "1 pass") and "(only 1 of 3 tests)" in user.status_line
         await user.press("W")
         shop.save("b", "B.One fail new")
         await user.until("✗ FAILED: 1 unexpected  1 pass, 1 fail")

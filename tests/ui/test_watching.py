@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from orttui.controller.watching import Relinks, watch_sources
+from orttui.project.workspace import Workspace
 from orttui.system import file_events
-from orttui.workspace.watching import Relinks, watch_sources
-from orttui.workspace.workspace import Workspace
 from tests.support.command import ORTTUI, wait_until
 from tests.support.programs import cmake, gtest_arguments, programs_build
 from tests.support.screen import is_green, opened

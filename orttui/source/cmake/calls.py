@@ -58,7 +58,7 @@ class Calls:
         cmake, command = self._flow.cmake, definition.command
         reach = self._flow.reach.of_body(command)
         if not self._flow.may_enter(command, f"{cmake.command.written_name}()"):
-            if cmake.is_exhausted and reach & TESTS and command not in self._flow.open:
+            if cmake.budget.is_exhausted and reach & TESTS and command not in self._flow.open:
                 register_unfollowed(self._flow, texts(words)[:1], cmake.doubt("what this call does"))
             return None
         count = len(definition.parameters)
@@ -75,7 +75,9 @@ class Calls:
         values["ARGC"] = of_text(str(len(real)) if is_sure else slots_of(Value(tuple(words))).length(), varies)
         action = partial(self._body, definition, values)
         guard = definition.guard
-        guard = guard if guard and (definition.rival or (guard.state == ABSENT and not cmake.is_ghost)) else None
+        guard = (
+            guard if guard and (definition.rival or (guard.state == ABSENT and not cmake.in_untaken_branch)) else None
+        )
         if cmake.command.name not in self._flow.reach.rivalled:
             return self._flow.under(guard, action)
         cmake.pass_over()
@@ -93,9 +95,17 @@ class Calls:
             levels.append(scope)
         cmake.macro_values = definition.captured if is_function else values | definition.captured
         self._flow.open.append(command)
-        cmake.calls, cmake.repeats, cmake.open_loops = cmake.calls + 1, cmake.repeats + 1, cmake.open_loops + 1
+        cmake.nesting.calls, cmake.nesting.repeats, cmake.nesting.open_loops = (
+            cmake.nesting.calls + 1,
+            cmake.nesting.repeats + 1,
+            cmake.nesting.open_loops + 1,
+        )
         leaving = self._flow.run(command.body)
-        cmake.calls, cmake.repeats, cmake.open_loops = cmake.calls - 1, cmake.repeats - 1, cmake.open_loops - 1
+        cmake.nesting.calls, cmake.nesting.repeats, cmake.nesting.open_loops = (
+            cmake.nesting.calls - 1,
+            cmake.nesting.repeats - 1,
+            cmake.nesting.open_loops - 1,
+        )
         self._flow.open.pop()
         cmake.macro_values = outer
         if is_function:

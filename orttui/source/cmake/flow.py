@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from orttui.condition.evaluate import Answer
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, atom, both, judged, negation, passed_over, state_of
+from orttui.source.cmake.found import Premise
 from orttui.source.cmake.reach import FOLLOWED, KEEPS, PARENT, WRITES, Reach
-from orttui.source.cmake.state import CMakeState, Premise
+from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import Changes
 from orttui.source.cmake.syntax import Command
 
@@ -78,7 +79,7 @@ class Flow:
         outer = cmake.guard, cmake.premises
         results: list[tuple[Guard, Changes]] = []
         leaving, is_changed = None, False
-        first_era = last_era = cmake.era
+        first_version = last_version = cmake.uncertainty.version
         for guard, action, premises in branches:
             if action is None:
                 results.append((guard, {}))
@@ -86,7 +87,7 @@ class Flow:
             cmake.guard, cmake.premises = both(outer[0], guard), outer[1] + premises
             store.begin()
             left = action()
-            last_era, cmake.era = max(last_era, cmake.era), first_era
+            last_version, cmake.uncertainty.version = max(last_version, cmake.uncertainty.version), first_version
             changes = store.roll_back()
             results.append((guard, changes))
             is_changed |= bool(changes)
@@ -96,7 +97,7 @@ class Flow:
                 skipped = Guard(ABSENT, f"{guard.reason}, so {left.kind}() skips this", *guard[2:])
                 leaving = Exit(left.kind, left.rest or skipped)
         cmake.guard, cmake.premises = outer
-        cmake.era = last_era
+        cmake.uncertainty.version = last_version
         if is_changed:
             store.join(results)
         return leaving
@@ -110,7 +111,7 @@ class Flow:
             cmake.warn(f"stopped following {name}: it leads back to itself without end")
         elif state == UNKNOWN and depth > 2:
             cmake.warn(f"stopped following {name}: where its recursion ends cannot be decided")
-        if depth >= _DEEPEST or cmake.is_exhausted:
+        if depth >= _DEEPEST or cmake.budget.is_exhausted:
             self.endless.add(what)
         if not is_allowed:
             cmake.pass_over()
@@ -130,7 +131,7 @@ class Flow:
         for name, value in cmake.settings.assume.items():
             if name in text and cmake.variable(name).text == value and name not in cmake.flags:
                 text += f", taking {name} to be {value},"
-        if cmake.calls:
+        if cmake.nesting.calls:
             text += f" in {cmake.site.written_name}()"
         return judged(text, truth, command.file, command.line)
 
@@ -140,16 +141,18 @@ class Flow:
         if self._in_vain[arm] >= _MOST_DETOURS and arm not in self._fruitful:
             cmake.pass_over()
             return None
-        steps, count = cmake.ghost_steps, len(cmake.registrations)
+        steps, count = cmake.budget.untaken_steps, len(cmake.found.registrations)
         leaving = self.run(arm.body)
-        if len(cmake.registrations) > count:
+        if len(cmake.found.registrations) > count:
             self._fruitful.add(arm)
-        elif cmake.ghost_steps - steps > _LONG_DETOUR:
+        elif cmake.budget.untaken_steps - steps > _LONG_DETOUR:
             self._in_vain[arm] += 1
         return leaving
 
     def _branch(self, arm: Command, guard: Guard, premises: tuple[Premise, ...]) -> Branch:
-        is_detour = guard.state == ABSENT and self.cmake.calls and not self.reach.of_body(arm) & (KEEPS | PARENT)
+        is_detour = (
+            guard.state == ABSENT and self.cmake.nesting.calls and not self.reach.of_body(arm) & (KEEPS | PARENT)
+        )
         action = partial(self._detour, arm) if is_detour else partial(self.run, arm.body)
         return Branch(guard, self.worthwhile(arm, guard, action), premises)
 
@@ -169,9 +172,9 @@ class Flow:
             cmake.guard = outer
             if isinstance(formula, bool) and (reads != cmake.reads or cmake.macro_values):
                 # Inside a loop or a call, a constant condition only sorts data.
-                if cmake.repeats and not formula:
+                if cmake.nesting.repeats and not formula:
                     continue
-                if cmake.repeats and before is None:
+                if cmake.nesting.repeats and before is None:
                     return self.run(arm.body)
                 formula = atom(object())
             guard = self.guard_of(arm, truth)

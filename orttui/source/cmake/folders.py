@@ -7,9 +7,9 @@ from functools import partial
 
 from orttui.condition.evaluate import is_absolute
 from orttui.condition.guard import UNKNOWN, Guard
-from orttui.condition.truth import is_off
 from orttui.condition.value import MARK, UNSET, of_text, shown, unknowable
 from orttui.model.errors import CancelledError, OrttuiError
+from orttui.model.flags import is_false_constant
 from orttui.source.cmake.commands.probes import STANDARD_MODULES, include_standard_module
 from orttui.source.cmake.flow import Flow
 from orttui.source.cmake.host import BUILD_FOLDER
@@ -36,21 +36,21 @@ class Folders:
         cmake.set_text("CMAKE_BINARY_DIR", BUILD_FOLDER)
         self._folder(top, BUILD_FOLDER)
         if self.focus and self.focus not in self._visited:
-            cmake.warnings[f"{top}:1: no add_subdirectory() was seen to lead to {self.focus}"] = None
+            cmake.found.warnings[f"{top}:1: no add_subdirectory() was seen to lead to {self.focus}"] = None
             self.add_subdirectory([self.focus])
 
     def _commands_of(self, path: str) -> list[Command] | None:
         cmake = self._flow.cmake
-        cmake.files_read.add(path)
+        cmake.found.files_read.add(path)
         cmake.files.monitor.report(f"Reading {path.removeprefix(cmake.root + '/')}")
         try:
-            cmake.macro_names.update(cmake.files.parsed(path, macro_mentions, lambda names, _: names))
-            if not (cmake.is_ghost and self._matches(path, cmake.settings.skip_if_off)):
+            cmake.found.macro_names.update(cmake.files.parsed(path, macro_mentions, lambda names, _: names))
+            if not (cmake.in_untaken_branch and self._matches(path, cmake.settings.skip_if_off)):
                 return cmake.files.parsed(path, flat_commands, nested)
         except OrttuiError as error:
             if path in (self._entry, self._top) or isinstance(error, CancelledError):
                 raise
-            cmake.warnings[f"{error}. The file's tests are not listed, and what it sets is unknown"] = None
+            cmake.found.warnings[f"{error}. The file's tests are not listed, and what it sets is unknown"] = None
             self._forget_what_sets(path)
         cmake.pass_over()
         return None
@@ -68,21 +68,21 @@ class Folders:
         place = {"CMAKE_CURRENT_LIST_FILE": path, "CMAKE_CURRENT_LIST_DIR": folder_of(path)}
         scope = cmake.store.levels[-1]
         outer = {name: scope.get(name, UNSET) for name in place}
-        saved = cmake.macro_values, cmake.site, cmake.site_depth, cmake.calls, cmake.repeats
+        saved = cmake.macro_values, cmake.site, cmake.nesting.site_depth, cmake.nesting.calls, cmake.nesting.repeats
         # Written past the journal: a branch must not leave its own place behind.
         scope.update((name, of_text(text)) for name, text in place.items())
-        cmake.macro_values, cmake.calls, cmake.repeats = {}, 0, 0
+        cmake.macro_values, cmake.nesting.calls, cmake.nesting.repeats = {}, 0, 0
         opened, depth = len(self._flow.open), cmake.store.depth()
-        where = cmake.guard, cmake.premises, cmake.folder, cmake.open_loops
+        where = cmake.guard, cmake.premises, cmake.folder, cmake.nesting.open_loops
         self._flow.open.append(path)
         try:
             self._flow.run(commands)
         except RecursionError:
             cmake.store.unwind(depth)
-            cmake.guard, cmake.premises, cmake.folder, cmake.open_loops = where
+            cmake.guard, cmake.premises, cmake.folder, cmake.nesting.open_loops = where
             self._give_up(path, commands)
         del self._flow.open[opened:]
-        cmake.macro_values, cmake.site, cmake.site_depth, cmake.calls, cmake.repeats = saved
+        cmake.macro_values, cmake.site, cmake.nesting.site_depth, cmake.nesting.calls, cmake.nesting.repeats = saved
         scope.update(outer.items())
 
     def _give_up(self, path: str, commands: list[Command]) -> None:
@@ -108,7 +108,7 @@ class Folders:
         candidates = [cmake.path(f"{folder}/{name}.cmake") for folder, _ in places] + [cmake.path(name)]
         path = next((one for one in candidates if MARK not in one and cmake.files.is_file(one)), None)
         is_standard = not path and STANDARD_MODULES.fullmatch(name)
-        if path and (is_inside(path, cmake.root) or not cmake.is_ghost) and not self._is_skipped(path):
+        if path and (is_inside(path, cmake.root) or not cmake.in_untaken_branch) and not self._is_skipped(path):
             self._file(path)
         elif is_standard:
             include_standard_module(cmake, name)
@@ -126,7 +126,7 @@ class Folders:
     def add_subdirectory(self, words: list[str]) -> None:
         cmake, folder = self._flow.cmake, self._flow.cmake.path(words[0])
         focus = self.focus
-        cmake.new_era()
+        cmake.uncertainty.new_version()
         if self._is_skipped(folder) or (focus and not (is_inside(focus, folder) or is_inside(folder, focus))):
             return
         if MARK in folder or folder.startswith(BUILD_FOLDER):
@@ -163,6 +163,6 @@ class Folders:
         else:
             flags += cmake.variable(f"CMAKE_CXX_FLAGS_{config}").items
         cmake.set_property(("DIRECTORY", cmake.folder, "<flags>"), flags)
-        if not is_off(cmake.variable("CMAKE_INCLUDE_CURRENT_DIR").text):
+        if not is_false_constant(cmake.variable("CMAKE_INCLUDE_CURRENT_DIR").text):
             folders = [(binary_folder, None), (cmake.folder, None)]
             cmake.set_property(("DIRECTORY", cmake.folder, "<current folders>"), folders)

@@ -3,8 +3,9 @@
 import re
 
 from orttui.condition.guard import Guard, both, judged
-from orttui.condition.truth import compare, is_off
+from orttui.condition.truth import compare
 from orttui.condition.value import MARK, Item, opaque, shown, texts
+from orttui.model.flags import is_false_constant
 from orttui.source.cmake.state import CMakeState
 
 _PIECE = re.compile(r"(\$<|[>:,])")
@@ -44,7 +45,7 @@ def _apply(cmake: CMakeState, name: str, values: list[str]) -> str:
     if name in _VARIABLES or name == "COMPILE_LANGUAGE":
         return str(int(subject.lower() in map(str.lower, values))) if values else subject
     if name in ("BOOL", "NOT"):
-        return str(int(is_off(",".join(values)) == (name == "NOT")))
+        return str(int(is_false_constant(",".join(values)) == (name == "NOT")))
     if len(values) == 2 and re.fullmatch(r"(STR)?EQUAL|VERSION_(LESS|GREATER|EQUAL)(_EQUAL)?", name):
         return str(int(compare(values[0], name, values[1])))
     return opaque(name)

@@ -30,7 +30,7 @@ Round = tuple[list[str], Guard | None]
 """The values of the loop's variables, and the guard that they stand under."""
 
 _MOST_ROUNDS = 20_000
-_MOST_GHOST_ROUNDS = 3_000
+_MOST_UNTAKEN_ROUNDS = 3_000
 _NUMBER = re.compile(r"[-+]?\d{1,18}")
 _DECORATION = re.compile(r'[${}"()]')
 _COUNTING = {
@@ -137,10 +137,10 @@ def _round(flow: Flow, command: Command) -> Exit | None:
 def _cut_short(flow: Flow, command: Command, count: int) -> Guard | None:
     """The guard of the rounds that are left, if they are too many to follow."""
     cmake = flow.cmake
-    if count < _MOST_ROUNDS and not (cmake.is_exhausted and count):
+    if count < _MOST_ROUNDS and not (cmake.budget.is_exhausted and count):
         return None
     cause = f"{command.shown} has too many rounds to follow"
-    if not cmake.is_exhausted:
+    if not cmake.budget.is_exhausted:
         cmake.command = command
         cmake.warn(f"stopped following this loop after {_MOST_ROUNDS:,} rounds, so the rest of it is unknown")
     return Guard(UNKNOWN, cause, command.file, command.line)
@@ -151,7 +151,7 @@ def _undecided(flow: Flow, command: Command, guard: Guard) -> Exit | None:
     cmake = flow.cmake
     leaving = None
     # The second time round, the body sees the values that any later round could see.
-    for _ in range(1 if cmake.is_exhausted else 2):
+    for _ in range(1 if cmake.budget.is_exhausted else 2):
         before = dict(cmake.store.levels[-1])
         leaving = wider(leaving, flow.under(guard, partial(_round, flow, command)))
         for name, value in list(cmake.store.levels[-1].items()):
@@ -284,7 +284,7 @@ class _Queue:
 
 def _while_true(flow: Flow, command: Command) -> Exit | None:
     cmake, queue = flow.cmake, _Queue.of(flow, command)
-    for count in range(_MOST_GHOST_ROUNDS if cmake.is_ghost else _MOST_ROUNDS + 1):
+    for count in range(_MOST_UNTAKEN_ROUNDS if cmake.in_untaken_branch else _MOST_ROUNDS + 1):
         cut = _cut_short(flow, command, count)
         leaving = None
         if queue and not cut:
@@ -302,7 +302,7 @@ def _while_true(flow: Flow, command: Command) -> Exit | None:
             if leaving.rest and leaving.rest.state == UNKNOWN:
                 return wider(leaving, _undecided(flow, command, leaving.rest))
             return leaving
-        if cmake.is_ghost and not cmake.may_explore():
+        if cmake.in_untaken_branch and not cmake.may_explore():
             break
     return None
 

@@ -56,11 +56,11 @@ class ListReader:
                 cmake.pass_over()
             return None
         cmake.command = command
-        if not cmake.calls:
-            cmake.site, cmake.site_depth = command, len(cmake.store.levels)
-            if not cmake.open_loops:
+        if not cmake.nesting.calls:
+            cmake.site, cmake.nesting.site_depth = command, len(cmake.store.levels)
+            if not cmake.nesting.open_loops:
                 self._flow.endless.clear()
-                cmake.grant_steps()
+                cmake.budget.renew()
         elif state == ABSENT and not cmake.may_explore():
             return None
         cmake.spend(1)
@@ -82,12 +82,12 @@ class ListReader:
     def _note_effects(self, reach: int) -> None:
         """A call that leaves something behind may be queueing a test that is registered later."""
         cmake = self.cmake
-        below = len(cmake.store.levels) - cmake.site_depth
+        below = len(cmake.store.levels) - cmake.nesting.site_depth
         if reach & WRITES:
             cmake.pass_over()
         elif reach & PROBES:
-            cmake.new_era()
-        elif cmake.calls and (reach & KEEPS or (reach & PARENT and below <= 1) or not below):
+            cmake.uncertainty.new_version()
+        elif cmake.nesting.calls and (reach & KEEPS or (reach & PARENT and below <= 1) or not below):
             cmake.escape()
 
     def _dispatch(self, name: str, words: list[Item]) -> Exit | None:
@@ -96,7 +96,7 @@ class ListReader:
         by_profile = name in cmake.settings.macros
         if definition and (state_of(definition.guard) != ABSENT or not by_profile):
             if self._folders.focus and is_inside(cmake.site.file, self._folders.focus):
-                cmake.named_in_focus.update(texts(words[:1]))
+                cmake.found.named_in_focus.update(texts(words[:1]))
             return self._calls.call(definition, words)
         if name[0] == "_" and name[1:] in cmake.commands:
             name = name[1:]  # the built-in command that a project has wrapped

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
 
 from orttui.condition.arguments import Argument, expand
 from orttui.condition.evaluate import FILE_TESTS, Answer, Evaluator, Word
-from orttui.condition.guard import ABSENT, UNKNOWN, Formula, Guard, atom
+from orttui.condition.guard import ABSENT, UNKNOWN, Guard, atom
 from orttui.condition.value import (
     MARK,
     UNSET,
@@ -25,15 +23,14 @@ from orttui.condition.value import (
     unknowable,
 )
 from orttui.model.text import one_line
+from orttui.source.cmake.found import Found, Premise
 from orttui.source.cmake.host import PROBED, host_variables
+from orttui.source.cmake.progress import MOST_UNTAKEN_STEPS, Nesting, StepBudget, Uncertainty
 from orttui.source.cmake.store import CACHE, PROPERTIES, Store
 from orttui.source.cmake.syntax import Command
 from orttui.source.inputs import TreeFiles, is_inside, normal
 from orttui.source.settings import SourceSettings
 
-_MOST_STEPS = 2_000_000
-_MOST_GHOST_STEPS = 500_000
-_STEPS_BETWEEN_CHECKS = 200
 _LARGEST_VALUE = 8_000_000
 _POLICY_VERSIONS = {"CMP0054": (3, 1), "CMP0077": (3, 13), "CMP0126": (3, 21)}
 
@@ -43,40 +40,9 @@ _MATCH = "<match>"
 _word = lru_cache(maxsize=4096)(Word)
 
 
-class Premise(NamedTuple):
-    """One condition on the way to a command, for any flags."""
-
-    formula: Formula
-    text: str
-
-
-class SourceRegistration(NamedTuple):
-    name: str
-    target: str
-    """The name of the program that it runs, which may be one of the project's targets."""
-    by_case: bool
-    """True when CTest gets a test for each gtest case."""
-    filter: str
-    guard: Guard | None
-    premises: tuple[Premise, ...]
-    site: Command
-    """The call in a list file that led to it."""
-    folder: str
-    sources: tuple[Item, ...]
-    is_open_ended: bool = False
-    """Whether other flags could bring the call here with other values."""
-
-
-@dataclass
-class Target:
-    folder: str
-    kind: str
-    site: Command
-    written: dict[str, str] = field(default_factory=dict)
-    """Each source's spelling, by its absolute path."""
-
-
 class CMakeState(Evaluator):
+    """CMake's variables and properties at the current command, as far as the source tells them."""
+
     def __init__(self, root: str, flags: Mapping[str, str], settings: SourceSettings, files: TreeFiles) -> None:
         self.root, self.flags, self.settings, self.files = root, flags, settings, files
         self.store = Store()
@@ -92,45 +58,24 @@ class CMakeState(Evaluator):
         self.guard: Guard | None = None
         self.premises: tuple[Premise, ...] = ()
         self.command = self.site = Command("", "", root, 0)
-        self.site_depth = 0
-        """How many scopes are open at the site."""
-        self.calls = self.repeats = 0
-        """How many calls, and how many loops and calls, are open in the current file."""
-        self.open_loops = self.varying_loops = 0
-        self.escapes: dict[tuple[str, int], list[tuple[Premise, ...]]] = {}
-        """For each site, the ways on which it keeps something for later, or is not followed."""
         self.folder = root
         self.varies = False
         """Whether the current command has read anything that other flags could change."""
-        self.reads = self._steps = self.ghost_steps = self._next_check = 0
-        self.era = self._eras = 0
-        """Changes wherever other flags could have changed a variable unseen."""
-        self._allowance = self._grant = _MOST_STEPS
-        self.is_exhausted = False
-        """Set when the open loops and calls have taken too long. Each then gets one last, undecided pass."""
+        self.reads = 0
         self._oversized: set[Hashable] = set()
-        self.targets: dict[str, Target] = {}
-        self.registrations: list[SourceRegistration] = []
-        self.generated: dict[str, str] = {}
-        self.macro_names: set[str] = set()
-        self.undecided_macros: set[str] = set()
-        self.files_read: set[str] = set()
-        self.named_in_focus: set[str] = set()
-        """First arguments of the calls in the folder of interest, which may be registered elsewhere."""
-        self.is_partial = False
-        """Whether parts of the project go unread."""
-        self.warnings: dict[str, None] = {}
+        self.nesting, self.budget = Nesting(), StepBudget()
+        self.uncertainty, self.found = Uncertainty(), Found()
 
     @property
-    def is_ghost(self) -> bool:
+    def in_untaken_branch(self) -> bool:
         """Whether this is a branch that CMake would not take."""
         return self.guard is not None and self.guard.state == ABSENT
 
     def _note(self, cause: str) -> None:
-        self.warnings[f"{self.command.file}:{self.command.line}: {one_line(shown(cause), 400)}"] = None
+        self.found.warnings[f"{self.command.file}:{self.command.line}: {one_line(shown(cause), 400)}"] = None
 
     def warn(self, cause: str) -> None:
-        if not self.is_ghost:
+        if not self.in_untaken_branch:
             self._note(cause)
 
     def doubt(self, what: str = "") -> Guard:
@@ -142,26 +87,17 @@ class CMakeState(Evaluator):
     # Limits
 
     def spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > self._next_check:
-            self._next_check = self._steps + _STEPS_BETWEEN_CHECKS
+        if self.budget.spend(steps):
             self.files.monitor.report(f"Reading {self.site.file.removeprefix(self.root + '/')}")
-            if self._steps > self._allowance and not self.is_exhausted:
-                self.is_exhausted = True
+            if self.budget.has_just_run_out():
                 self._note("this takes too long to follow, so the rest of the loops and calls around it is unknown")
-
-    def grant_steps(self) -> None:
-        """For a command outside all loops and calls. It gets fewer for each one that has used them up."""
-        if self.is_exhausted:
-            self._grant = max(self._grant // 4, 10 * _STEPS_BETWEEN_CHECKS)
-        self.is_exhausted, self._allowance = False, self._steps + self._grant
 
     def may_explore(self) -> bool:
         """Whether to take one more step in a macro's branch not taken. Those only add absent tests."""
-        self.ghost_steps += 1
-        if self.ghost_steps < _MOST_GHOST_STEPS:
+        self.budget.untaken_steps += 1
+        if self.budget.untaken_steps < MOST_UNTAKEN_STEPS:
             return True
-        if self.ghost_steps == _MOST_GHOST_STEPS:
+        if self.budget.untaken_steps == MOST_UNTAKEN_STEPS:
             self._note("too many branches to follow from here on: some absent tests may not be listed")
         self.pass_over()
         return False
@@ -169,40 +105,33 @@ class CMakeState(Evaluator):
     def _fits(self, key: Hashable, value: Value) -> bool:
         """Stops a value that doubles in a loop before it fills the memory."""
         size = value.size
-        self._steps += size >> 12
+        self.budget.steps += size >> 12
         if size > _LARGEST_VALUE and key not in self._oversized:
             self._oversized.add(key)
             self.warn("this value has grown too large to follow, so it is unknown from here on")
         return not self._oversized or key not in self._oversized
 
-    # What other flags could change. No registration is called dead on the strength of something unseen.
+    # What other flags could change.
 
     def identity(self, value: Value) -> Hashable:
-        return (value, self.era) if value.varies else None
-
-    def new_era(self) -> None:
-        self.era = self._eras = self._eras + 1
+        return (value, self.uncertainty.version) if value.varies else None
 
     def escape(self) -> None:
-        if self.calls:
-            self.escapes.setdefault((self.site.file, self.site.line), []).append(self.premises)
+        if self.nesting.calls:
+            self.uncertainty.escapes.setdefault((self.site.file, self.site.line), []).append(self.premises)
 
     def pass_over(self) -> None:
         """Something that could have done anything is not followed."""
-        self.new_era()
+        self.uncertainty.new_version()
         self.escape()
 
     @contextmanager
     def looping(self, *, varies: bool) -> Iterator[None]:
         """With `varies`, other flags could give the loop other rounds."""
-        saved = self.repeats, self.open_loops, self.varying_loops
-        self.repeats, self.open_loops, self.varying_loops = saved[0] + 1, saved[1] + 1, saved[2] + varies
-        try:
+        with self.nesting.in_loop(varies=varies):
             yield
-        finally:
-            self.repeats, self.open_loops, self.varying_loops = saved
         if varies:
-            self.new_era()
+            self.uncertainty.new_version()
 
     def require_version(self, version: tuple[int, ...]) -> None:
         self.old_policies = {policy for policy, since in _POLICY_VERSIONS.items() if version < since}
@@ -257,7 +186,7 @@ class CMakeState(Evaluator):
         value = self.macro_values.get(name) or self.variable(name)
         if value.varies:
             self.varies = True
-            if value.defined is False and value.items and self.is_ghost:
+            if value.defined is False and value.items and self.in_untaken_branch:
                 # One branch not taken may use what another has set.
                 return Value(tuple([(text, None) for text, _ in value.items]))
         return value
@@ -267,7 +196,7 @@ class CMakeState(Evaluator):
         words: list[Item] = []
         for argument in arguments:
             words += argument.constant or expand(argument, self._referenced)
-        self._steps += len(words) >> 6
+        self.budget.steps += len(words) >> 6
         return words
 
     def assign(self, name: str, value: Value, level: int = -1) -> None:
@@ -276,7 +205,7 @@ class CMakeState(Evaluator):
         if name in self.settings.assume and MARK in value.text:
             value = of_text(self.flags.get(name, self.settings.assume[name]), True)
         elif name.startswith("CMAKE_CXX_FLAGS") and self.guard and self.guard.state == UNKNOWN:
-            self.undecided_macros.update(
+            self.found.undecided_macros.update(
                 set(_DEFINED.findall(value.text)) - set(_DEFINED.findall(self.variable(name).text))
             )
 
@@ -320,7 +249,7 @@ class CMakeState(Evaluator):
         else:
             found = self.get_property(keyword, name, *([self.folder] if keyword == "TEST" else [])).defined
         # Packages and fetched projects bring targets and commands of their own.
-        is_open = self.is_partial or self.probed_prefixes
+        is_open = self.found.is_partial or self.probed_prefixes
         return None if found is False and keyword != "TEST" and is_open else found
 
     def matched(self, match: re.Match[str] | None, known: bool) -> None:

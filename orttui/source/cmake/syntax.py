@@ -7,15 +7,14 @@ tree-sitter finds the commands. Their arguments are split later and only when ne
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+
+import tree_sitter_cmake
+from tree_sitter import Language, Node, Parser
 
 from orttui.condition.arguments import Argument
 from orttui.condition.plain import arguments_of, variables_in
 from orttui.model.errors import OrttuiError
 from orttui.model.text import one_line
-
-if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
 
 Flat = list[tuple[str, str, int]]
 _OPENERS = frozenset({"if", "foreach", "while", "function", "macro", "block"})
@@ -58,11 +57,8 @@ class Command:
 
 
 @cache
-def _parser() -> "Parser":
-    import tree_sitter
-    import tree_sitter_cmake
-
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cmake.language()))
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_cmake.language()))
 
 
 def flat_commands(text: str, path: str) -> Flat:

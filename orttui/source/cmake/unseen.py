@@ -10,7 +10,7 @@ from orttui.source.cmake.commands.targets import declare
 from orttui.source.cmake.commands.tests import add_registration
 from orttui.source.cmake.commands.variables import positional, sections
 from orttui.source.cmake.flow import Branch, Flow
-from orttui.source.cmake.state import Premise
+from orttui.source.cmake.found import Premise
 from orttui.source.settings import TestMacro
 
 
@@ -52,14 +52,14 @@ def unread_command(flow: Flow, words: list[Item]) -> None:
         )
     if not (plain and re.search(r"(^|_)g?(unit)?tests?(_|$)", command.name)):
         for name in plain:
-            if name.isidentifier() and name not in cmake.targets and cmake.variable(name).defined is False:
+            if name.isidentifier() and name not in cmake.found.targets and cmake.variable(name).defined is False:
                 cmake.set_unknown(name)
         return
     name = plain[1] if plain[0] in ("NAME", "TARGET") and plain[1:] else plain[0]
     sources = [word for word in words if re.search(r"\.(cc|cpp|cxx|cu)$", word[0])]
 
     def register() -> None:
-        if name not in cmake.targets:
+        if name not in cmake.found.targets:
             declare(cmake, name, "EXECUTABLE", sources)
         add_registration(cmake, name, name)
 

@@ -181,6 +181,13 @@ class Limits:
     def place(self, check: Check) -> Placement:
         return check.ledger.place(self.in_force(check.plan))
 
+    def accept(self, check: Check, *, expected: bool, strict: bool) -> bool:
+        """Whether a check passes. With `expected` the limit in force must hold, and with `strict` all that apply."""
+        margins = [margin for margin in self.margins(check) if margin.applies]
+        if expected and margins[-1].standing is Safety.FAILS:
+            return False
+        return check.sound and not (strict and any(margin.standing is not Safety.HOLDS for margin in margins))
+
     def margins(self, check: Check) -> list[Margin]:
         """The limits of every release's tests come first, whether they apply or not. The limit in force is last."""
         plan, (large, offload) = check.plan, self.factors.in_force

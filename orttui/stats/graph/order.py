@@ -2,10 +2,7 @@
 
 from collections.abc import Container, Sequence
 from itertools import count
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from orttui.stats.graph.graph import Node
+from typing import Protocol, TypeVar
 
 _MASK = 2**64 - 1
 _MULTIPLIER = 0xC6A4A7935BD1E995
@@ -13,11 +10,26 @@ _SEED = 0xC70F6907
 _UNRESERVED_BUCKETS = 13
 
 
+class Connected(Protocol):
+    """What ordering needs to know of a node."""
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def outputs(self) -> Sequence[str]: ...
+
+    def reads(self) -> Sequence[str]: ...
+
+
+N = TypeVar("N", bound=Connected)
+
+
 class CycleError(Exception):
     """Its argument is the label of a node on a cycle, or fed by one."""
 
 
-def topological_order(nodes: "Sequence[Node]") -> "list[Node]":
+def topological_order(nodes: Sequence[N]) -> list[N]:
     """A depth-first search backwards from the nodes that feed no other.
 
     `nodes` are by node index. Among leaves, and among a node's producers, the highest goes first.

@@ -7,10 +7,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import Screen
 
+from orttui.catalog.catalog import Catalog
+from orttui.controller.result_tree import Group, ResultTree
 from orttui.model.errors import OrttuiError
 from orttui.model.flags import Flags
 from orttui.model.tests import Expectation, Expected, TestId
 from orttui.model.text import count
+from orttui.project.matrix import Matrix, build_matrix
+from orttui.project.workspace import Workspace
+from orttui.select.facts import TestFacts
 from orttui.ui.actions import MATRIX_ACTIONS, bindings
 from orttui.ui.details import joined, place
 from orttui.ui.dialogs.form import Field, Text, Values, ask
@@ -23,10 +28,6 @@ from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.matrix_tree import MatrixTree
 from orttui.ui.widgets.search_bar import SearchBar
 from orttui.ui.widgets.text_line import Details, TextLine
-from orttui.workspace.facts import TestFacts
-from orttui.workspace.matrix import Matrix, build_matrix
-from orttui.workspace.result_tree import Group, ResultTree
-from orttui.workspace.workspace import Workspace
 
 
 class MatrixScreen(Screen[None]):
@@ -73,7 +74,7 @@ class MatrixScreen(Screen[None]):
     def _show(self, whole: Matrix) -> None:
         grid, matrix = self.grid, whole.shown(self._hidden)
         if whole is not self._whole:
-            self._whole, grid.facts = whole, TestFacts.of_cases(self.workspace, {case.id: case for case in whole.cases})
+            self._whole, grid.facts = whole, TestFacts(self.workspace, Catalog().with_cases(whole.cases))
         grid.column = min(grid.column, len(matrix.variants) - 1)
         grid.titles = [f"{name}•" if built else name for name, built in zip(matrix.variants, matrix.built, strict=True)]
         grid.cells = {case.id: cells for case, cells in zip(matrix.cases, matrix.cells, strict=True)}

@@ -9,8 +9,14 @@ from pathlib import Path
 from textual.app import ComposeResult
 from textual.screen import Screen
 
+from orttui.catalog.catalog import Catalog
+from orttui.controller.result_tree import ResultTree
 from orttui.model.standing import standing_of
 from orttui.model.tests import TestCase
+from orttui.project import baselines
+from orttui.project.workspace import Workspace
+from orttui.select.facts import TestFacts
+from orttui.triage.triage import Triage, TriageRequest, triage
 from orttui.ui.actions import REPORT_ACTIONS, bindings
 from orttui.ui.jobs import start_job
 from orttui.ui.looks import headline_pieces
@@ -18,11 +24,6 @@ from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.results_view import ResultsView
 from orttui.ui.widgets.text_line import TextLine
 from orttui.ui.writing import offer_change, save_report
-from orttui.workspace import baselines
-from orttui.workspace.facts import TestFacts
-from orttui.workspace.result_tree import ResultTree
-from orttui.workspace.triage import Triage, TriageRequest, triage
-from orttui.workspace.workspace import Workspace
 
 
 class ReportScreen(Screen[None]):
@@ -65,8 +66,8 @@ class ReportScreen(Screen[None]):
         first, self._found, report, view = self._found is None, found, found.report, self.view
         view.workspace = found.workspace
         view.set_reactive(ResultsView.by_cause, (first or view.by_cause) and bool(results.cause_groups()))
-        cases = {test: TestCase(*test) for test in results.results}
-        view.show_results(results, TestFacts.of_cases(found.workspace, cases))
+        cases = (TestCase(*test) for test in results.results)
+        view.show_results(results, TestFacts(found.workspace, Catalog().with_cases(cases)))
         view.show_troubles(report.errors, report.problems)
         self._header.show((found.workspace.title, "strong"), "  ", (report.variant, "note"), f"  {self._title}")
         self._status.show(*headline_pieces(standing_of(report.evidence), report.counts_line))

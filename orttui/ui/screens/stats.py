@@ -27,7 +27,7 @@ from orttui.stats.open_model import LayerAssignment
 from orttui.stats.report import wording
 from orttui.stats.session import setting_value
 from orttui.system.file_events import FileWatcher, watch_files
-from orttui.ui.actions import STATS_ALIASES, bindings
+from orttui.ui.actions import bindings
 from orttui.ui.dialogs.form import ask
 from orttui.ui.dialogs.picker import Choices, pick
 from orttui.ui.dialogs.text import TextDialog, confirm
@@ -53,7 +53,6 @@ _ABOUT_THE_MODEL = ("model", "file", "level", "generate", "verify", "review", "a
 class StatsScreen(Screen[None]):
     ACTIONS = STATS_ACTIONS
     BINDINGS = bindings(STATS_ACTIONS)
-    KEY_ALIASES = STATS_ALIASES
     AUTO_FOCUS = "#costs"
 
     class FileChanged(Message):

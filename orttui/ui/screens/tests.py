@@ -4,36 +4,33 @@ import asyncio
 import gc
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.message import Message
 from textual.screen import Screen
 
+from orttui.build.log import BuildOutput
+from orttui.controller import events
+from orttui.controller.controller import Controller
+from orttui.controller.status import TestStatus
 from orttui.model.binary import Binary
+from orttui.model.events import RunStarted
 from orttui.model.standing import RunState
-from orttui.model.tests import FAILING, Judged, Outcome, TestId, Verdict
+from orttui.model.tests import FAILING, Judged, Outcome, OutputRef, TestId, Verdict
 from orttui.model.text import count
-from orttui.system.late import LateModule
+from orttui.project import baselines, variant_view
+from orttui.project.stats_context import stats_context
+from orttui.project.workspace import Workspace
+from orttui.select.facts import TestFacts
+from orttui.select.request import Request
+from orttui.select.selection import Selection, select
+from orttui.ui import lookups, one_test, run_options, writing
 from orttui.ui.actions import RUN_ACTIONS, bindings
 from orttui.ui.jobs import copy, start_job, tell
+from orttui.ui.screens.matrix import MatrixScreen
 from orttui.ui.widgets.build_lines import BuildHeader, StatusLine, describe
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.results_view import ResultsView
-from orttui.workspace import events
-from orttui.workspace.controller import Controller
-from orttui.workspace.facts import TestFacts
-from orttui.workspace.request import Request, Selection, of_tests, select
-from orttui.workspace.status import TestStatus
-from orttui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from orttui.ui import lookups, one_test, run_options, writing
-    from orttui.workspace import baselines, variant_view
-else:
-    lookups, one_test = LateModule("orttui.ui.lookups"), LateModule("orttui.ui.one_test")
-    run_options, writing = LateModule("orttui.ui.run_options"), LateModule("orttui.ui.writing")
-    baselines, variant_view = LateModule("orttui.workspace.baselines"), LateModule("orttui.workspace.variant_view")
 
 _PARTITIONING_TESTS = "SessionStateTest.TestResourceAwarePartitioning*"
 _REDRAW_SECONDS = 0.2
@@ -41,6 +38,8 @@ _SECONDS_TO_CLOSE = 10
 
 
 class TestsScreen(Screen[None]):
+    """The main screen."""
+
     ACTIONS = RUN_ACTIONS
     BINDINGS = bindings(RUN_ACTIONS)
     AUTO_FOCUS = "#tree"
@@ -61,6 +60,7 @@ class TestsScreen(Screen[None]):
         self._change: Request | None = None
         """The change that the marks stand for."""
         self._watch_mode = ""
+        self._build_log: OutputRef | None = None
         self.cancelling = False
 
     def compose(self) -> ComposeResult:
@@ -98,7 +98,7 @@ class TestsScreen(Screen[None]):
             case events.TestsListed(catalog) | events.Loaded(catalog):
                 facts = view.tests.facts
                 if not (facts and facts.catalog is catalog):
-                    facts = TestFacts.of_build(self.workspace, catalog)
+                    facts = TestFacts(self.workspace, catalog)
                 view.tests.notes = {one.name: note for one in catalog.binaries if (note := _why_no_cases(one))}
                 view.show_results(status.tree, facts)
                 if isinstance(event, events.TestsListed):
@@ -110,17 +110,22 @@ class TestsScreen(Screen[None]):
                         self._reopen(event)
             case events.RanElsewhere():
                 view.regroup()
-            case events.BuildStarted(output):
-                view.build = (output, None)
+            case events.Relisted(catalog):
+                view.show_results(status.tree, TestFacts(self.workspace, catalog))
+            case events.BuildStarted(log):
+                self._build_log = log
+            case BuildOutput() | events.BuildWaiting() if self._build_log:  # a build with nothing to do stays unseen
+                view.build = (self._build_log, None)
             case events.BuildEnded(failed, errors):
-                view.build = (view.build[0], errors) if failed and view.build else None
-            case events.RunStarted():
+                view.build = (self._build_log, errors) if failed and self._build_log else None
+            case RunStarted():
                 view.build, view.reasons = None, event.reasons or view.reasons
                 if self._change and event.reasons:  # saves may have widened the change
                     view.tests.set_marks(set(event.tests))
             case events.RunEnded(report):
                 if report.state is RunState.REFUSED:
                     tell(self, str(report.errors[0]), bad=True)
+                view.tests.read_operators()
                 if view.by_cause or view.failures_only or view.tests.order != "name":
                     view.regroup()
                 at_rest = self.focused is view.tests and not view.tests.cursor and not view.judged
@@ -132,7 +137,7 @@ class TestsScreen(Screen[None]):
                 tell(self, message, bad=True)
             case events.WatchChanged(_, warning) if warning:
                 tell(self, warning)
-            case events.ErrandEnded(then):
+            case events.TaskEnded(then):
                 then()
 
     def _reopen(self, loaded: events.Loaded) -> None:
@@ -163,6 +168,7 @@ class TestsScreen(Screen[None]):
         unexplained = judged and judged.judgement.verdict in (Verdict.UNEXPECTED, Verdict.FLAKY)
         applying = {
             "cancel": status.activity and status.loaded,
+            "skip_build": status.is_building,
             "backtrace": outcome is Outcome.CRASH,
             "bisect": outcome in FAILING
             and unexplained
@@ -175,7 +181,7 @@ class TestsScreen(Screen[None]):
             "unmark_all": self.view.tests.marks,
             "rerun_last": status.report,
         }
-        always = ("build", "select_affected", "watch", "mark", "matrix", "stats", "copy_command", "debug", "options")
+        always = ("select_affected", "watch", "mark", "matrix", "stats", "copy_command", "debug", "options")
         self._keys.offer(self.view.footer_keys(*filter(applying.get, applying), *always))
 
     on_descendant_focus = on_row_list_moved
@@ -199,8 +205,8 @@ class TestsScreen(Screen[None]):
                 affected_since=self._change.affected_since, affected_by=self._change.affected_by
             )
         tests = sorted(self.view.tests.marks) or self.view.row_tests()
-        return of_tests(
-            self._searched()._replace(seed=self.status.tree.failing_seed(tests)), self.status.catalog, tests
+        return (
+            self._searched()._replace(seed=self.status.tree.failing_seed(tests)).for_tests(self.status.catalog, tests)
         )
 
     def _standing_request(self) -> Request:
@@ -210,7 +216,7 @@ class TestsScreen(Screen[None]):
         request = request or searched._replace(last=bool(report and not self.view.search.text))
         return request._replace(failures_first=True, seed=report.seed if report and self._last_request else None)
 
-    def _start(self, request: Request, *, build: bool = False, remember: bool = True) -> None:
+    def _start(self, request: Request, *, remember: bool = True) -> None:
         if self.status.progress:
             tell(self, "It will run after this run. Cancel this one with x.")
         if remember:
@@ -221,7 +227,7 @@ class TestsScreen(Screen[None]):
             earlier = self.view.search.input.earlier
             earlier[:] = dict.fromkeys([text, *earlier])
         self.view.by_cause = False
-        self.controller.run(request, build_first=build)
+        self.controller.run(request)
         self._drain()
 
     def action_run_selection(self) -> None:
@@ -252,7 +258,12 @@ class TestsScreen(Screen[None]):
         on_unbuilt = isinstance(row, TestId) and not self.status.catalog.by_name[row.binary].built
         if on_unbuilt:  # a search for the program's name would hide its tests
             self.view.find("")
-        self._start(self._selected() if marks or on_unbuilt else self._standing_request(), build=True)
+        request = self._selected() if marks or on_unbuilt else self._standing_request()
+        self._start(request._replace(options=request.options._replace(build=True)))
+
+    def action_skip_build(self) -> None:
+        if self.status.is_building:
+            self.controller.skip_build()
 
     def _watch(self, mode: str) -> None:
         mode = self._watch_mode = "" if mode == self._watch_mode else mode
@@ -305,12 +316,15 @@ class TestsScreen(Screen[None]):
     def _mark_selected_by(self, request: Request, what: str) -> None:
         def mark(selection: Selection) -> None:
             tests = list(selection.seeds)
-            self._mark(set(tests), request if request.only_affected else None, selection.reasons)
+            self._mark(set(tests), request if request.only_affected else None, selection.affected.reasons)
             message = f"Marked {count(len(tests), 'test')} {what}.{' r runs them.' if tests else ''}"
             tell(
-                self, f"{message} That is all of them: {selection.not_narrowed}" if selection.not_narrowed else message
+                self,
+                f"{message} That is all of them: {selection.affected.everything}"
+                if selection.affected.everything
+                else message,
             )
-            if tests and not selection.not_narrowed:
+            if tests and not selection.affected.everything:
                 self.view.go_to(tests[0])
 
         catalog = self.status.catalog
@@ -371,8 +385,6 @@ class TestsScreen(Screen[None]):
         lookups.switch_build(self.view, lambda workspace: self.app.switch_screen(TestsScreen(workspace)))
 
     def action_matrix(self) -> None:
-        from orttui.ui.screens.matrix import MatrixScreen
-
         self.app.push_screen(MatrixScreen(self.workspace, self.view.search.text))
 
     def action_triage(self) -> None:
@@ -407,7 +419,6 @@ class TestsScreen(Screen[None]):
 
     def action_stats(self, model: Path | None = None) -> None:
         from orttui.ui.screens.stats import StatsScreen  # it loads onnx
-        from orttui.workspace.stats_context import stats_context
 
         self.app.push_screen(StatsScreen(stats_context(self.workspace), self._run_partitioning_tests, model))
 

@@ -6,12 +6,15 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widgets import Static
 
+from orttui.project.stats_context import stats_context
+from orttui.project.workspace import Workspace
 from orttui.ui.actions import WELCOME_ACTIONS, bindings
+from orttui.ui.dialogs.form import Text, ask_one
 from orttui.ui.jobs import start_job, tell
 from orttui.ui.looks import content
+from orttui.ui.screens.matrix import MatrixScreen
 from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.widgets.key_bar import KeyBar
-from orttui.workspace.workspace import Workspace
 
 _ADVICE = """
 Build the project with its tests, then start orttui again:
@@ -42,8 +45,6 @@ class WelcomeScreen(Screen[None]):
         yield KeyBar()
 
     def action_open(self) -> None:
-        from orttui.ui.dialogs.form import Text, ask_one
-
         def opened(workspace: Workspace) -> None:
             self.app.switch_screen(TestsScreen(workspace) if workspace.can_run else WelcomeScreen(workspace))
 
@@ -53,16 +54,13 @@ class WelcomeScreen(Screen[None]):
         ask_one(self, "Open", Text("Path", "", "a build folder, source tree or executable"), open_at)
 
     def action_matrix(self) -> None:
-        from orttui.ui.screens.matrix import MatrixScreen
-
         if self.workspace.project.root:
             self.app.push_screen(MatrixScreen(self.workspace))
         else:
             tell(self, "There is no CMake source tree here.")
 
     def action_stats(self, model: Path | None = None) -> None:
-        from orttui.ui.screens.stats import StatsScreen
-        from orttui.workspace.stats_context import stats_context
+        from orttui.ui.screens.stats import StatsScreen  # it loads onnx
 
         self.app.push_screen(
             StatsScreen(

@@ -1,13 +1,13 @@
 """The lines above and below a build's tests: what the build is, and how it stands."""
 
+from orttui.controller.progress import RunProgress
+from orttui.controller.status import TestStatus
 from orttui.model.text import count, duration
+from orttui.project.workspace import Workspace
+from orttui.select.request import Request
 from orttui.ui.looks import Piece, headline_pieces
 from orttui.ui.widgets.lines import fit
 from orttui.ui.widgets.text_line import TextLine
-from orttui.workspace.progress import RunProgress
-from orttui.workspace.request import Request
-from orttui.workspace.status import TestStatus
-from orttui.workspace.workspace import Workspace
 
 WIDE_COLUMNS = 130
 _BAR_WIDTH = 16
@@ -47,6 +47,7 @@ def describe(request: Request) -> str:
         f"label {' '.join(options.labels)}" if options.labels else "",
         f"shard {request.shard}" if request.shard else "",
         f"{request.expected_failures} expected failures" if request.expected_failures != "run" else "",
+        "" if options.build else "no build",
         "with arguments" if options.arguments else "",
         "with disabled" if options.run_disabled else "",
         "shuffled" if options.shuffle else "",

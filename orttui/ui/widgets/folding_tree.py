@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Callable, Iterator
 
+from orttui.controller.result_tree import Group, State
 from orttui.model.tests import TestId
+from orttui.model.text import count
+from orttui.select.facts import TestFacts
 from orttui.ui.actions import MOVE_ACTIONS, TREE_ACTIONS, bindings
 from orttui.ui.jobs import cancel_jobs, start_job
 from orttui.ui.looks import Piece
 from orttui.ui.widgets.row_list import RowList
 from orttui.ui.widgets.tree_search import TreeSearch
-from orttui.workspace.facts import TestFacts
-from orttui.workspace.result_tree import Group, State
 
 Row = Group | TestId
 # A search that leaves this few tests shows them all.
@@ -96,10 +97,18 @@ class FoldingTree(RowList[Row]):
             kind = "gtest filter: " if search.filter else "words: " if text else ""
             found = (f"{kind}{matching:,} of {total:,} match", "note" if matching else "warn")
         else:
-            found = (f"{total:,} tests", "dim")
+            found = (self._totals_text(total), "dim")
         self._show_found(found)
         if text and not (matching or search.filter or search.awaits_operators):
             start_job(self, "near names", self._near_names, self._suggest)
+
+    def _totals_text(self, total: int) -> str:
+        registered = self.facts.catalog.registered_total if self.facts else total
+        return (
+            count(total, "test")
+            if registered >= total
+            else f"{count(registered, 'test')} + {total - registered:,} not in CTest"
+        )
 
     def read_operators(self) -> None:
         def arrived(_: object) -> None:

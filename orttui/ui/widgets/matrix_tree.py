@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
+from orttui.controller.result_tree import Group
 from orttui.model.tests import Expectation, Expected, TestId
 from orttui.ui.looks import EXPECTED_LOOKS, Piece, expected_word
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
 from orttui.ui.widgets.lines import fit, fit_name
-from orttui.workspace.result_tree import Group
 
 _CELL_WIDTH = 16
 _LEAST_NAME_WIDTH = 30

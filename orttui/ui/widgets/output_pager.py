@@ -11,6 +11,7 @@ from textual.strip import Strip
 from orttui.model.tests import OutputRef
 from orttui.model.text import decode, printable
 from orttui.ui.actions import MOVE_ACTIONS, OUTPUT_ACTIONS, bindings
+from orttui.ui.dialogs.form import Text, ask_one
 from orttui.ui.jobs import start_job, tell
 from orttui.ui.looks import Piece
 from orttui.ui.widgets.lines import Lines
@@ -96,8 +97,6 @@ class OutputPager(Lines):
         self._read()
 
     def action_search(self) -> None:
-        from orttui.ui.dialogs.form import Text, ask_one  # its controls would delay the first frame
-
         def search(needle: str) -> None:
             if needle:
                 self._needle, self._match = needle, self._top - 1

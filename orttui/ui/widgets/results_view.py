@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
@@ -13,10 +12,13 @@ from textual.reactive import var
 from textual.timer import Timer
 from textual.widgets import Input
 
+from orttui.controller.result_tree import Group, ResultTree, State
 from orttui.model.events import RunError
 from orttui.model.machine import Problem
 from orttui.model.tests import Failure, Judged, OutputRef, TestCase, TestId
-from orttui.system.late import LateModule
+from orttui.project.workspace import Workspace
+from orttui.select.facts import TestFacts
+from orttui.ui import outside, source_text
 from orttui.ui.actions import RESULT_ACTIONS, bindings
 from orttui.ui.details import group_details, group_summary, joined, place, registration_note, test_details
 from orttui.ui.dialogs.text import TextDialog
@@ -27,19 +29,13 @@ from orttui.ui.widgets.output_pager import OutputPager
 from orttui.ui.widgets.search_bar import SEARCH_KEYS, SearchBar
 from orttui.ui.widgets.test_tree import ORDERS, TestTree
 from orttui.ui.widgets.text_line import Banner, Details
-from orttui.workspace.facts import TestFacts
-from orttui.workspace.result_tree import Group, ResultTree, State
-from orttui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from orttui.ui import outside, source_text
-else:
-    outside, source_text = LateModule("orttui.ui.outside"), LateModule("orttui.ui.source_text")
 
 _CURSOR_REST_SECONDS = 0.05
 
 
 class ResultsView(Vertical):
+    """The search, the tree and the panes beside it."""
+
     ACTIONS = RESULT_ACTIONS
     BINDINGS = bindings(RESULT_ACTIONS)
 
@@ -84,7 +80,7 @@ class ResultsView(Vertical):
 
     def show_results(self, results: ResultTree, facts: TestFacts) -> None:
         self.tests.results, self.tests.facts = results, facts
-        self.tests.set_marks(set(filter(facts.case_of, self.tests.marks)))
+        self.tests.set_marks(set(filter(facts.catalog.case, self.tests.marks)))
         self.regroup()
 
     def show_troubles(self, errors: list[RunError], problems: list[Problem]) -> None:
@@ -149,7 +145,14 @@ class ResultsView(Vertical):
         if self.build:
             output, errors = self.build
             lines = [[(f"{place(one.file, one.line)}: ", "bad"), (one.text, "")] for one in (errors or [])[:8]]
-            hint = [("x cancels" if errors is None else "e opens an error, esc closes this", "dim")]
+            hint = [
+                (
+                    "x cancels, K runs the programs as they are"
+                    if errors is None
+                    else "e opens an error, esc closes this",
+                    "dim",
+                )
+            ]
             self.details.show("Building" if errors is None else "The build failed", joined([*lines, hint]))
             self.pager.show("Build log", output, follow=errors is None)
         elif test:
@@ -175,7 +178,7 @@ class ResultsView(Vertical):
         operators = (facts and facts.operators) or {}
         pieces = test_details(self.results, test, operators.get(test, ()), self.reasons.get(test, ""))
         self.details.show(test.name, pieces + registration_note(facts.catalog if facts else None, test))
-        case, result = facts.case_of(test) if facts else None, judged.result if judged else None
+        case, result = facts.catalog.case(test) if facts else None, judged.result if judged else None
         if self.backtrace and self.backtrace[0] is judged:
             self.pager.show("Backtrace", self.backtrace[1])
         elif test in self.results.running:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from textual.reactive import var
 
+from orttui.controller.result_tree import Group, ResultTree, State
 from orttui.model.report import status_of
 from orttui.model.tests import EXPECTED_TO_FAIL, UNRUN, Expected, Outcome, TestId, Verdict
 from orttui.model.text import duration
 from orttui.ui.looks import STALE_LOOK, STATE_LOOKS, Piece, expected_word, group_look, result_look, tally
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
 from orttui.ui.widgets.lines import fit, fit_name
-from orttui.workspace.result_tree import Group, ResultTree, State
 
 ORDERS = ("name", "status", "time")
 _EXPECTED_WIDTH = 11
@@ -130,7 +130,12 @@ class TestTree(FoldingTree):
             return STATE_LOOKS[state], "", wanted, [("" if state is State.NONE else f" {state}", STATE_LOOKS[state][1])]
         look, result = result_look(judged), judged.result
         if self.results.is_stale(judged):
-            return look if state is State.RED else STALE_LOOK, "", wanted, [(f" {status_of(judged)} (old)", "dim")]
+            return (
+                look if state is State.RED else STALE_LOOK,
+                "",
+                wanted,
+                [(f" {status_of(judged)}, out of date", "dim")],
+            )
         actual = [(f" {status_of(judged)}", look[1])]
         if result.notices and result.outcome is Outcome.PASS:
             actual.append(("*", "warn"))
@@ -144,7 +149,7 @@ class TestTree(FoldingTree):
             marked, tone = row in self._marked_groups, "" if row.parent else "strong"
         else:
             look, size, expected, actual = self._test_columns(row)
-            binary = self.facts and self.facts.catalog and self.facts.catalog.by_name.get(row.binary)
+            binary = self.facts and self.facts.catalog.by_name.get(row.binary)
             marked, tone = row in self.marks, "dim" if binary and not binary.is_registered(row.name) else ""
         lead = self.lead(row)
         room = width - len(lead) - 3 - _EXPECTED_WIDTH - _ACTUAL_WIDTH

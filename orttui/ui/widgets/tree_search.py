@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable
 
+from orttui.controller.result_tree import Group
 from orttui.model.filter import Filter, literal
 from orttui.model.search import Search
-from orttui.workspace.facts import TestFacts
-from orttui.workspace.result_tree import Group
+from orttui.select.facts import TestFacts
 
 
 class TreeSearch:
+    """Applies one search to a tree, suite by suite."""
+
     def __init__(self, text: str = "", facts: TestFacts | None = None, is_name: Callable[[str], bool] = bool) -> None:
         self.text, self.search = text, Search.parse(text)
         exact = bool(text) and is_name(text)
@@ -17,14 +19,18 @@ class TreeSearch:
         wants_operators = not self.filter and any(kind == "op" and value for kind, value in self.search.terms)
         self.awaits_operators = bool(wants_operators and facts and facts.operators is None)
         self._allowed: dict[str, set[str]] | None = None
+        self._words = self.search
         if self.awaits_operators:
             self._allowed = {}
-        elif facts and not self.filter and (allowed := self.search.allowed(facts.tests_by)) is not None:
-            self._allowed = {}
-            for binary, name in allowed:
-                self._allowed.setdefault(binary, set()).add(name)
+        elif facts and not self.filter:
+            words, allowed = facts.find(self.search)
+            self._words = Search(words)
+            if allowed is not None:
+                self._allowed = {}
+                for binary, name in allowed:
+                    self._allowed.setdefault(binary, set()).add(name)
         self.selects_all = self.filter.selects_all if self.filter else not self.search.words and self._allowed is None
-        self._lines_with = {word: re.compile(f"{re.escape(word)}.*").findall for word in self.search.words}
+        self._lines_with = {word: re.compile(f"{re.escape(word)}.*").findall for word in self._words.words}
 
     def count_in(self, leaf: Group) -> int | None:
         """Far quicker than listing, and most suites stay closed. None if `names_in` has to tell."""
@@ -43,5 +49,5 @@ class TreeSearch:
     def names_in(self, leaf: Group) -> list[str]:
         if self.filter:
             return self.filter.select(leaf.names)
-        names = self.search.with_words(leaf.names)
+        names = self._words.with_words(leaf.names)
         return names if self._allowed is None else list(filter(self._allowed.get(leaf.binary, ()).__contains__, names))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from orttui.condition.guard import PRESENT, state_of
 from orttui.condition.regex import TooCostly, first_match
-from orttui.condition.truth import is_off
 from orttui.condition.value import MARK, Item, flatten, opaque, texts
 from orttui.model.errors import CancelledError, OrttuiError
+from orttui.model.flags import is_false_constant
 from orttui.source.cmake.commands.variables import positional
 from orttui.source.cmake.host import BUILD_FOLDER
 from orttui.source.cmake.state import CMakeState
@@ -29,7 +29,7 @@ def _below(cmake: CMakeState, folder: str) -> Iterator[str]:
     yield folder
     cmake.spend(50)
     for name, is_folder in cmake.files.entries(folder).items():
-        if is_folder and not cmake.is_exhausted and not Path(folder, name).is_symlink():
+        if is_folder and not cmake.budget.is_exhausted and not Path(folder, name).is_symlink():
             yield from _below(cmake, f"{folder}/{name}")
 
 
@@ -63,7 +63,7 @@ def _glob(cmake: CMakeState, words: list[Item]) -> None:
         if text == "RELATIVE":
             base = pending.pop()[0]
         elif text == "LIST_DIRECTORIES":
-            folders_too = not is_off(pending.pop()[0])
+            folders_too = not is_false_constant(pending.pop()[0])
         elif text not in ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS"):
             pattern = cmake.path(text)
             if MARK in pattern + base or is_inside(pattern, BUILD_FOLDER):
@@ -71,7 +71,7 @@ def _glob(cmake: CMakeState, words: list[Item]) -> None:
                 continue
             paths = glob(cmake, pattern, recursive=recursive, folders_too=folders_too)
             found += [(posixpath.relpath(path, base) if base else path, guard) for path in paths]
-            if cmake.is_exhausted and recursive:
+            if cmake.budget.is_exhausted and recursive:
                 found.append((opaque(text), guard))
     cmake.set_items(output, sorted(found, key=lambda item: item[0]))
 
@@ -144,7 +144,7 @@ def _configure_file(cmake: CMakeState, words: list[Item]) -> None:
     """Keeps the header that would be written, since tests may be guarded by its macros."""
     source, output, *options = texts(words)
     is_header = re.search(r"\.(h|hh|hpp|hxx|inc)$", output)
-    template = _own_text(cmake, source) if is_header and not cmake.is_ghost else None
+    template = _own_text(cmake, source) if is_header and not cmake.in_untaken_branch else None
     if template is None:
         return
 
@@ -156,16 +156,16 @@ def _configure_file(cmake: CMakeState, words: list[Item]) -> None:
 
     def define(match: re.Match[str]) -> str:
         text = cmake.variable(match[2]).text
-        cmake.macro_names.add(match[2])
+        cmake.found.macro_names.add(match[2])
         if match[1]:
-            return f"#define {match[2]} {UNDECIDED_MACRO if MARK in text else int(not is_off(text))}"
-        line = "" if is_off(text) else f"#define {match[2]}{match[3]}"
+            return f"#define {match[2]} {UNDECIDED_MACRO if MARK in text else int(not is_false_constant(text))}"
+        line = "" if is_false_constant(text) else f"#define {match[2]}{match[3]}"
         return f"#if {UNDECIDED_MACRO}\n{line}\n#endif" if MARK in text else line
 
     text = _TEMPLATE_DEFINE.sub(define, _TEMPLATE_VARIABLE.sub(variable, template))
     if state_of(cmake.guard) != PRESENT:
         text = f"#if {UNDECIDED_MACRO}\n{text}\n#endif"
-    cmake.generated[normal(output, cmake.variable("CMAKE_CURRENT_BINARY_DIR").text or BUILD_FOLDER)] = text
+    cmake.found.generated[normal(output, cmake.variable("CMAKE_CURRENT_BINARY_DIR").text or BUILD_FOLDER)] = text
 
 
 HANDLERS = {"file": _file, "aux_source_directory": _aux_source_directory, "configure_file": _configure_file}

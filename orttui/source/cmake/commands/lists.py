@@ -104,11 +104,11 @@ def _element(cmake: CMakeState, slots: Slots, index: str) -> Value:
     index = bare(index)
     if isinstance(index, Position):
         slot = index.slot()
-        is_ghost_round = not index.is_from_end and not index.slots.states[index.anchor]
-        if slot is not None and (MARK in index or is_ghost_round or not slots.is_sure):
+        is_untaken_round = not index.is_from_end and not index.slots.states[index.anchor]
+        if slot is not None and (MARK in index or is_untaken_round or not slots.is_sure):
             if twin := index.slots.twin(slots, slot):
                 return of_text(twin[0], True)
-            if is_ghost_round:
+            if is_untaken_round:
                 return unknowable("element")
     if MARK not in index and slots.is_sure:
         return of_text(slots.live[int(index)][0] if slots.live else "NOTFOUND", cmake.varies)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from orttui.condition.guard import judged
 from orttui.condition.plain import arguments_of
-from orttui.condition.truth import is_off
 from orttui.condition.value import UNSET, Item, of_text, texts, unknowable
+from orttui.model.flags import is_false_constant
 from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE
 from orttui.source.cmake.syntax import assigned_names
@@ -66,7 +66,7 @@ def _check_type_size(cmake: CMakeState, words: list[Item]) -> None:
 
 def _find_package(cmake: CMakeState, words: list[Item]) -> None:
     name, *rest = texts(words)
-    if not is_off(cmake.variable(f"CMAKE_DISABLE_FIND_PACKAGE_{name}").text):
+    if not is_false_constant(cmake.variable(f"CMAKE_DISABLE_FIND_PACKAGE_{name}").text):
         cmake.assign(f"{name}_FOUND", of_text("FALSE", True))
         return
     _probe_prefix(cmake, name)
@@ -75,7 +75,7 @@ def _find_package(cmake: CMakeState, words: list[Item]) -> None:
     _probe_module(cmake, name)
     # Configuring goes on only if a required package is there.
     is_found = "REQUIRED" in rest or (
-        "CMAKE_CACHEFILE_DIR" in cmake.flags and not is_off(cmake.flags.get(f"{name}_DIR", ""))
+        "CMAKE_CACHEFILE_DIR" in cmake.flags and not is_false_constant(cmake.flags.get(f"{name}_DIR", ""))
     )
     if is_found:
         cmake.assign(f"{name}_FOUND", of_text("TRUE", True))

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from orttui.condition.value import Item, flatten, spread, texts
 from orttui.source.cmake.commands.variables import positional
+from orttui.source.cmake.found import Target
 from orttui.source.cmake.generator import resolved
-from orttui.source.cmake.state import CMakeState, Target
+from orttui.source.cmake.state import CMakeState
 
 Handler = Callable[[CMakeState, list[Item]], None]
 _KINDS = frozenset({"STATIC", "SHARED", "MODULE", "OBJECT", "INTERFACE", "UNKNOWN", "ALIAS"})
@@ -19,20 +20,20 @@ def prepared(cmake: CMakeState, name: str, words: list[Item], target: str = "") 
     """A property's items as they are stored: generator expressions resolved, and paths absolute."""
     items = resolved(cmake, tuple(spread(flatten(words))) if name.endswith("SOURCES") else flatten(words))
     if name.endswith("COMPILE_DEFINITIONS"):
-        cmake.macro_names.update(found for text, _ in words for found in _MACRO_NAME.findall(text))
+        cmake.found.macro_names.update(found for text, _ in words for found in _MACRO_NAME.findall(text))
         return [(re.sub(r"^[-/]D", "", text), guard) for text, guard in items]
     if name.endswith(("SOURCES", "INCLUDE_DIRECTORIES")):
         paths = [(text if text.startswith("$<") else cmake.path(text), guard) for text, guard in items]
-        if name.endswith("SOURCES") and target in cmake.targets:
-            cmake.targets[target].written |= {path[0]: item[0] for path, item in zip(paths, items, strict=True)}
+        if name.endswith("SOURCES") and target in cmake.found.targets:
+            cmake.found.targets[target].written |= {path[0]: item[0] for path, item in zip(paths, items, strict=True)}
         return paths
     return items
 
 
 def declare(cmake: CMakeState, name: str, kind: str, sources: list[Item]) -> None:
-    if name not in cmake.targets or not cmake.is_ghost:
-        written = cmake.targets[name].written if name in cmake.targets else {}
-        cmake.targets[name] = Target(cmake.folder, kind, cmake.site, written)
+    if name not in cmake.found.targets or not cmake.in_untaken_branch:
+        written = cmake.found.targets[name].written if name in cmake.found.targets else {}
+        cmake.found.targets[name] = Target(cmake.folder, kind, cmake.site, written)
     cmake.set_property(("TARGET", name), [(name, None)])
     if kind == "ALIAS":
         cmake.set_property(("TARGET", name, "INTERFACE_LINK_LIBRARIES"), sources)

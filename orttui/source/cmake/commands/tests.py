@@ -7,7 +7,8 @@ from orttui.condition.guard import UNKNOWN, Guard, both
 from orttui.condition.value import MARK, Item, of_text, opaque, shown, texts
 from orttui.source.cmake.commands.properties import CASES_OF
 from orttui.source.cmake.commands.variables import sections
-from orttui.source.cmake.state import CMakeState, SourceRegistration
+from orttui.source.cmake.found import SourceRegistration
+from orttui.source.cmake.state import CMakeState
 
 _TARGET_FILE = re.compile(r"\$<TARGET_FILE:([^>]+)>")
 _DISCOVERY_KEYWORDS = set(
@@ -28,8 +29,8 @@ def add_registration(cmake: CMakeState, name: str, program: str, *, by_case: boo
         cmake.set_property(("TEST", name, cmake.folder), [(name, None)])
     sources = cmake.get_property("TARGET", program, "SOURCES").items
     where = cmake.premises, cmake.site, cmake.folder
-    cmake.registrations.append(
-        SourceRegistration(name, program, by_case, text, guard, *where, sources, cmake.varying_loops > 0)
+    cmake.found.registrations.append(
+        SourceRegistration(name, program, by_case, text, guard, *where, sources, cmake.nesting.varying_loops > 0)
     )
 
 

@@ -4,7 +4,6 @@ import re
 
 from orttui.condition.guard import ABSENT, PRESENT, UNKNOWN, Guard, both, state_of
 from orttui.condition.plain import arguments_of
-from orttui.condition.truth import is_on
 from orttui.condition.value import (
     MARK,
     UNSET,
@@ -18,6 +17,7 @@ from orttui.condition.value import (
     split_list,
     texts,
 )
+from orttui.model.flags import is_true_constant
 from orttui.source.cmake.state import CMakeState
 from orttui.source.cmake.store import CACHE, TOP_SCOPE
 
@@ -63,7 +63,7 @@ def _cache(cmake: CMakeState, name: str, value: Value, *, force: bool, policy: s
         doubt = cmake.doubt()
         cmake.assign(name, either([(doubt, old.if_defined), (doubt, Value(value.items))]), CACHE)
     else:
-        cmake.new_era()  # without that entry, this would have set it
+        cmake.uncertainty.new_version()  # without that entry, this would have set it
     if policy in cmake.old_policies and (force or old.defined is False or name in cmake.flags):
         cmake.assign(name, UNSET)
 
@@ -92,7 +92,7 @@ def _unset(cmake: CMakeState, words: list[Item]) -> None:
 def _declare_option(cmake: CMakeState, name: str, default: str) -> None:
     is_shadowed = cmake.store.levels[-1].get(name, UNSET).defined
     if not is_shadowed or "CMP0077" in cmake.old_policies:
-        value = of_text(computed(lambda text: "ON" if is_on(text) else "OFF", [default], opaque(name)))
+        value = of_text(computed(lambda text: "ON" if is_true_constant(text) else "OFF", [default], opaque(name)))
         _cache(cmake, name, value, force=False, policy="CMP0077")
 
 
@@ -104,12 +104,12 @@ def _option(cmake: CMakeState, words: list[Item]) -> None:
 def _dependent_option(cmake: CMakeState, words: list[Item]) -> None:
     name, _, default, conditions, otherwise = texts(words)
     truths = [cmake.condition(arguments_of(text)).truth for text in split_list(conditions)]
-    cmake.new_era()
+    cmake.uncertainty.new_version()
     if False in truths:
         cmake.assign(name, of_text(otherwise, True))
     elif None in truths:
         given = cmake.variable(name)
-        wanted = given if given.defined is not False else of_text("ON" if is_on(default) else "OFF")
+        wanted = given if given.defined is not False else of_text("ON" if is_true_constant(default) else "OFF")
         doubt = cmake.doubt()
         cmake.assign(name, either([(doubt, wanted), (doubt, of_text(otherwise))]))
     else:
@@ -166,7 +166,7 @@ def _version(cmake: CMakeState, words: list[Item]) -> None:
     if kind == "VERSION":
         newest = rest[0].rpartition("...")[2]
         cmake.require_version(tuple(map(int, re.findall(r"\d+", newest)[:2])) or (99,))
-    elif kind == "SET" and not cmake.is_ghost:
+    elif kind == "SET" and not cmake.in_untaken_branch:
         (cmake.old_policies.add if rest[1] == "OLD" else cmake.old_policies.discard)(rest[0])
     elif kind == "GET":
         cmake.set_unknown(rest[1])

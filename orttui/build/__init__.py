@@ -1,0 +1,1 @@
+"""Knows what a CMake build makes, and runs its build tool."""

@@ -1,0 +1,106 @@
+"""The build that comes before a run."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from orttui.build.log import BuildLog
+from orttui.build.targets import DEFAULT_TARGET, BuildTargets
+from orttui.build.tool import only_build_in, run_build_tool, why_not_buildable
+from orttui.controller import events
+from orttui.detect.build import Build
+from orttui.model.errors import CancelledError
+from orttui.model.machine import Problem
+from orttui.model.tests import OutputRef
+from orttui.project.workspace import Workspace
+from orttui.select.selection import Selection
+
+
+class BuildFailedError(Exception):
+    """The build tool failed. Its output has been reported."""
+
+
+class RunBuild:
+    """Brings the programs of one request up to date, each target at most once."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        log_file: Path,
+        emit: Callable[[events.Event], object],
+        stop: threading.Event,
+        *,
+        wanted: bool,
+    ) -> None:
+        """Setting `stop` ends the build, and leaves the programs as they are."""
+        self._workspace, self._log_file, self._emit, self._stop = workspace, log_file, emit, stop
+        self._targets_built: set[str] = set()
+        self._objects_removed: set[Path] = set()
+        self._did_work = False
+        self.started_ns = time.time_ns()
+        self.programs: set[str] = set()
+        """The binaries that it has been asked to build."""
+        self.problems: list[Problem] = []
+        self.skipped = not wanted
+        if wanted and (reason := why_not_buildable(workspace.build)):
+            self.skipped = True
+            if workspace.build:
+                message = f"{workspace.build.folder} cannot be built: {reason}. Its programs run as they are."
+                self.problems.append(Problem("not-buildable", message))
+
+    def bring_up_to_date(self, selection: Selection) -> bool:
+        """Returns whether the build tool had anything to do."""
+        build, self._did_work = self._workspace.build, False
+        if self.skipped or build is None:
+            return False
+        self.programs |= selection.programs
+        try:
+            if targets := self._targets(build, selection) - self._targets_built:
+                self._build(build, selection, targets)
+            # The build tool knows of no reason to compile these again, so it is given one.
+            objects = {old.object_file for old in selection.uncompiled()} - self._objects_removed
+            if objects := {file for file in objects if file.is_relative_to(build.folder.resolve())}:
+                self._build(build, selection, self._targets(build, selection), remove=objects)
+        except CancelledError:
+            self.skipped = self._did_work = True
+        return self._did_work
+
+    def _targets(self, build: Build, selection: Selection) -> set[str]:
+        if not selection.catalog.binaries:
+            return {DEFAULT_TARGET}  # it may make the first test programs
+        binaries = [selection.catalog.by_name[name] for name in selection.programs]
+        targets = BuildTargets(build, self._workspace.project.root, self._workspace.profile.not_loaded)
+        return targets.needed_by(binaries) if binaries else set()
+
+    def _build(self, build: Build, selection: Selection, targets: set[str], remove: Collection[Path] = ()) -> None:
+        log, failed = BuildLog(), False
+        with self._log_file.open("wb", buffering=0) as file:
+
+            def on_output(data: bytes) -> None:
+                with contextlib.suppress(OSError):  # a full disk costs the log, not the build
+                    file.write(data)
+                if output := log.add(data):
+                    self._did_work = True
+                    self._emit(output)
+
+            def on_wait(other_build: str) -> None:
+                self._did_work = True
+                self._emit(events.BuildWaiting(other_build))
+
+            self._emit(events.BuildStarted(OutputRef(str(self._log_file), 0, -1)))
+            try:
+                with only_build_in(build.folder, on_wait, self._stop):
+                    for path in remove:
+                        path.unlink(missing_ok=True)
+                    succeeded = run_build_tool(build, targets, on_output, self._stop)
+                # If CMake has just dropped or renamed a target, the next selection asks for the right ones.
+                failed = not succeeded and targets <= self._targets(build, selection)
+            finally:
+                self._emit(events.BuildEnded(failed, log.errors))
+        if failed:
+            raise BuildFailedError
+        self._objects_removed.update(remove)
+        if succeeded:
+            self._targets_built |= targets

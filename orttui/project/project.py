@@ -1,0 +1,96 @@
+"""A project on disk: its profile, its settings and its expectations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from orttui.detect.locate import Location
+from orttui.detect.profile import GENERIC, PROJECT_FOLDER, SHIPPED, Profile, load_profiles
+from orttui.detect.settings import Settings, load_settings
+from orttui.expect.baseline import Baseline
+from orttui.expect.rules import Rules, load_rules
+from orttui.model.errors import OrttuiError, near_matches
+from orttui.model.text import one_line
+from orttui.source.tree import SourceTree, guess_profile_name
+from orttui.system.files import read_text
+from orttui.system.folders import config_folder
+
+
+@dataclass
+class Project:
+    """A source tree, or whatever of it is here, with the files that configure orttui for it."""
+
+    root: Path | None
+    home: Path
+    """The folder that holds `.orttui`: the source root, where there is one."""
+    profile: Profile
+    settings: Settings
+    lists_file: Path | None = None
+
+    def relative(self, file: Path) -> Path:
+        """Programs know their sources by the path at compile time, so only the part below the root is sure."""
+        full = file.resolve()
+        return full.relative_to(self.home) if full.exists() and full.is_relative_to(self.home) else file
+
+    @property
+    def version(self) -> str:
+        """As ORT's source tree states it; else empty."""
+        file = self.home / "VERSION_NUMBER"
+        return one_line(read_text(file), 40) if file.is_file() else ""
+
+    def rules(self) -> Rules:
+        own = (config_folder() / "rules.toml", self.home / PROJECT_FOLDER / "rules.toml")
+        paths = [
+            SHIPPED / GENERIC / "rules.toml",
+            *self.profile.files("rules.toml"),
+            *filter(Path.exists, own),
+        ]
+        return load_rules(dict.fromkeys(paths), lambda other: [self.baseline(other), self.reference(other)])
+
+    def baseline(self, variant: str, path: Path | None = None) -> Baseline:
+        return Baseline(path or self.home / PROJECT_FOLDER / "baselines" / f"{variant}.toml", variant, self.version)
+
+    def reference(self, variant: str) -> Baseline:
+        name = f"{variant}.baseline.toml"
+        return self.baseline(variant, (self.profile.files(name) or [SHIPPED / name])[-1])
+
+    @cached_property
+    def source(self) -> SourceTree | None:
+        path = self.lists_file or self.root
+        return SourceTree(path, self.profile) if path else None
+
+
+def _recognise(location: Location, profiles: Mapping[str, Profile]) -> str | None:
+    flags = location.build.flags if location.build else {}
+    for profile in reversed(list(profiles.values())):
+        if flags.get("CMAKE_PROJECT_NAME", "").lower() in map(str.lower, profile.projects):
+            return profile.name
+        if location.root and any((location.root / marker).exists() for marker in profile.markers):
+            return profile.name
+        if location.executable and not flags and location.executable.name.startswith(profile.projects):
+            return profile.name
+    if location.root and not location.build:
+        lists = location.lists_file or location.root / "CMakeLists.txt"
+        return guess_profile_name(lists, profiles) if lists.is_file() else None
+    return None
+
+
+def open_project(location: Location, profile_name: str = "", variant: str = "") -> Project:
+    """Where nothing else tells the profile, the name of a variant may."""
+    home = (
+        location.root
+        or (location.build and location.build.folder)
+        or (location.executable and location.executable.parent)
+        or Path.cwd()
+    )
+    settings, profiles = load_settings(home), load_profiles(home)
+    name = profile_name or settings.profile or _recognise(location, profiles)
+    if not name and variant and not location.build:
+        name = next((profile.name for profile in profiles.values() if profile.has_variant(variant)), None)
+        if not name:
+            known = [one.name for profile in profiles.values() for one in (*profile.variants, *profile.features)]
+            raise OrttuiError(f"No profile has a variant {variant!r}.{near_matches(variant, known)}")
+    if name and name not in profiles:
+        raise OrttuiError(f"There is no profile {name!r}.{near_matches(name, profiles)}")
+    return Project(location.root, home, profiles[name or GENERIC], settings, location.lists_file)

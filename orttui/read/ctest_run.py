@@ -1,0 +1,277 @@
+"""One run of CTest: what it says of each test, beside what that test printed."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from orttui.model.events import RunError
+from orttui.model.tests import FAILING, Outcome, Result, TestId
+from orttui.model.text import count, one_line
+from orttui.read.gtest_log import GtestLog
+from orttui.read.imported import Imported, Reading
+from orttui.read.plain_reader import PlainReader
+from orttui.read.records import How, ProcessEnd
+from orttui.read.signs import Sign, SignKind, exit_status, signal_of
+from orttui.read.steps import account_for_steps
+
+_SIGNAL_WORDS = {
+    "segfault": "SIGSEGV",
+    "aborted": "SIGABRT",
+    "killed": "SIGKILL",
+    "terminated": "SIGTERM",
+    "illegal": "SIGILL",
+    "numerical": "SIGFPE",
+    "interrupt": "SIGINT",
+    "bus error": "SIGBUS",
+}
+_CRASH = re.compile(
+    rf"(?i)(?:Exception: *|Subprocess |Child )?(?:({'|'.join(_SIGNAL_WORDS)})|((?-i:SIG[A-Z]+)))\b"
+    r"|Exit code 0x|OTHER_FAULT|(?:.* )?Exception\b"
+)
+_OUTCOMES = {
+    "Passed": Outcome.PASS,
+    "Failed to start": Outcome.ERROR,
+    "Failed": Outcome.FAIL,
+    "Timeout": Outcome.TIMEOUT,
+    "Skipped": Outcome.SKIP,
+    "Not Run (Disabled)": Outcome.DISABLED,
+    "Not Run": Outcome.NOT_RUN,
+    "BAD_COMMAND": Outcome.NOT_RUN,
+}
+_WINDOWS_CODES = {
+    0xC0000135: "a DLL was not found",
+    0xC0000139: "a DLL lacks an entry point",
+    0xC000007B: "a DLL is for another architecture",
+    0xC0000005: "an access violation",
+    0xC00000FD: "a stack overflow",
+    0xC0000409: "an abort or a failed security check",
+}
+_PROGRAM = re.compile(r'\s*(?:"([^"]+)"|(\S+)).*--gtest_filter=')
+_MOST_EARLY_BYTES = 1 << 16
+
+
+class CTestStatus(NamedTuple):
+    """What CTest says of one test."""
+
+    outcome: Outcome
+    words: str
+    signal: str = ""
+
+    @property
+    def note(self) -> str:
+        return f"CTest reports: {self.words}"
+
+    @property
+    def end(self) -> ProcessEnd:
+        if self.outcome is Outcome.TIMEOUT:
+            return ProcessEnd(How.TIMED_OUT, self.note)
+        if self.outcome is Outcome.CRASH:
+            return ProcessEnd(How.CRASHED, self.note, signal=self.signal)
+        if self.outcome not in FAILING:
+            return ProcessEnd(note=self.note)
+        # A pattern that looks for gtest's own FAILED says no more than the exit status does.
+        by_pattern = "Error regular expression" in self.words and "FAILED" not in self.words
+        return ProcessEnd(How.EXITED, self.note, by_pattern=by_pattern)
+
+
+def read_status(text: str) -> CTestStatus | None:
+    """From a result line, the closing list or JUnit. None for words that CTest is not known to use."""
+    words = one_line(text.replace("***", " "), 300).rstrip(": ")
+    for start, outcome in _OUTCOMES.items():
+        if words.startswith(start):
+            return CTestStatus(outcome, words)
+    if not (crash := _CRASH.match(words)):
+        return None
+    words = words.removesuffix(" Exception")
+    if (status := exit_status(words)) in _WINDOWS_CODES:
+        words += f" ({_WINDOWS_CODES[status]})"
+    return CTestStatus(Outcome.CRASH, words, crash[2] or _SIGNAL_WORDS.get((crash[1] or "").lower(), signal_of(status)))
+
+
+class CTestTry:
+    """One start of one CTest test. If it is a gtest program, its cases stand for it."""
+
+    def __init__(self, name: str, reading: Reading, failed: set[str] | None = None) -> None:
+        self.name = self.binary = name
+        self.status: CTestStatus | None = None
+        self.ms = 0
+        self.is_started = False
+        self.is_cut = False
+        """CTest kept only a part of its output."""
+        self.first_line: bytes | None = None
+        self._reading = reading
+        self._failed = set() if failed is None else failed
+        self._signs: list[Sign] = []
+        self._log: GtestLog | None = None
+        self._plain = PlainReader()
+        self._early_output = b""
+
+    def set_command(self, command: str) -> None:
+        """A name with a dot is a registered case; its program is a better name for the binary."""
+        if (program := _PROGRAM.match(command[:4000])) and "." in self.name:
+            self.binary = PurePosixPath((program[1] or program[2]).replace("\\", "/")).name.removesuffix(".exe")
+
+    def set_status(self, status: CTestStatus) -> None:
+        self.status = status
+        # With no summary, later lines count as its output.
+        self._signs += self._reading.in_order([Sign(SignKind.CTEST_FAILED)])
+
+    def feed(self, lines: bytes) -> None:
+        if not lines:
+            return
+        if self._log is None:
+            self._log = GtestLog(self.binary, self._reading, self._failed)
+            self.first_line = lines.partition(b"\n")[0]
+        self._log.feed(lines)
+        if not self._log.has_markers:
+            self._plain.feed(lines, self.name)
+            self._early_output += lines[: _MOST_EARLY_BYTES - len(self._early_output)]
+
+    @property
+    def ends_with_gtest_summary(self) -> bool:
+        return self._log is not None and self._log.has_markers and not self._log.is_running
+
+    def _process_end(self) -> ProcessEnd | None:
+        if self.is_cut:
+            return ProcessEnd(How.OUTPUT_CUT, "CTest cut the output here")
+        return self.status.end if self.status and self.status.outcome in FAILING else None
+
+    def _as_one_row(self, status: CTestStatus) -> Imported:
+        outcome, end, output = status.outcome, status.end, None
+        if outcome is Outcome.PASS and self.ends_with_gtest_summary:
+            outcome, end = Outcome.SKIP, ProcessEnd(note="the program ran no test")
+        if self._early_output.strip():
+            writer = self._reading.store.writer()
+            early_output = self._early_output.decode(errors="replace")
+            output = writer.keep(self._plain.capture.excerpt if outcome in FAILING else early_output)
+            writer.close()
+        # A log does not show whether a test has WILL_FAIL.
+        account = self._plain.account(TestId(self.binary, self.name), outcome, end, self.ms, output, may_provoke=True)
+        self._reading.keep_result(account.results[0])
+        return Imported(list(account.results), list(account.errors))
+
+    def finish(self) -> Imported:
+        log, status = self._log, self.status
+        found = log.finish(self._process_end()) if log else Imported()
+        found.problems.clear()  # a program that ran no test is a skipped row
+        signs = self._signs + (log.signs if log else [])
+        if status is None:
+            if self.is_started:
+                found.errors.append(RunError(self.name, "the log ends early: CTest started it but gives no result"))
+            found.extend(account_for_steps(signs, self.binary))
+        elif not found.results:
+            row = self._as_one_row(status)
+            found.results = row.results
+            if not (log and log.has_markers):
+                found.errors = row.errors
+        elif status.outcome is not Outcome.PASS:
+            found.errors += account_for_steps(signs, self.binary).errors
+        if self.is_cut:
+            message = "CTest cut its output. Give the console log, or raise --test-output-size-failed"
+            found.errors = [RunError(self.name, message)]
+        return found
+
+
+@dataclass
+class _Tries:
+    """All that one test gave, over the tries of --repeat."""
+
+    name: str
+    found: list[Imported] = field(default_factory=list)
+    statuses: list[CTestStatus | None] = field(default_factory=list)
+    is_repeated: bool = True
+
+    def settle(self, into: Imported) -> None:
+        *earlier, last = self.found
+        final = self.statuses[-1]
+        if not (earlier and final and final.outcome is Outcome.PASS and self.name and self.is_repeated):
+            for one in self.found:
+                into.extend(one)
+            return
+        # A pass after a failure is a flaky test, as it is with `run --retries`.
+        passed = {result.id.name for result in last.results if result.outcome is Outcome.PASS}
+        attempts = tuple((status.outcome, None) for status in self.statuses if status)
+        for one, status in zip(earlier, self.statuses, strict=False):
+            failing = [result for result in one.results if result.outcome in FAILING]
+            if not status or status.outcome not in FAILING:
+                into.extend(one)
+                continue
+            if not failing:
+                note = one.errors[0].message if one.errors else status.note
+                failing = [Result(TestId(self.name, self.name), status.outcome, note=note)]
+            for result in failing:
+                flaky = result._replace(outcome=Outcome.PASS, flaked=result.outcome, attempts=attempts)
+                is_whole_program = self.name == result.id.name or self.name in passed
+                into.results.append(flaky if result.id.name in passed or is_whole_program else result)
+        into.extend(last)
+
+
+class CTestRun:
+    """The tests of one run of CTest, by their numbers."""
+
+    def __init__(self, binary: str, reading: Reading, failed: set[str]) -> None:
+        self._binary = binary
+        self._reading = reading
+        self._failed = failed
+        self._tests: dict[int, _Tries] = {}
+        self._listed: set[int] = set()
+        self.open: dict[int, CTestTry] = {}
+        self.total = 0
+        self.failures = 0
+        self.is_over = False
+
+    def __contains__(self, number: int) -> bool:
+        return number in self._tests
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._tests
+
+    def name_of(self, number: int) -> str:
+        return self._tests[number].name if number in self._tests else ""
+
+    def begin(self, number: int, name: str) -> CTestTry:
+        """The name is empty if the log lacks the line that gave it."""
+        self.close(number)
+        self._reading.keep(500)
+        self._tests.setdefault(number, _Tries(name)).name = name
+        self.open[number] = CTestTry(name or self._binary, self._reading, self._failed)
+        return self.open[number]
+
+    def close(self, number: int) -> None:
+        if one := self.open.pop(number, None):
+            self._tests[number].found.append(one.finish())
+            self._tests[number].statuses.append(one.status)
+
+    def forget_tries(self, number: int) -> None:
+        """What the test gave so far was in another run, so a pass now is no retry of it."""
+        if tries := self._tests.get(number):
+            tries.is_repeated = False
+
+    def add_listed(self, number: int, name: str, status: CTestStatus) -> None:
+        """From the closing list of failures, which may be all that was pasted."""
+        self.close(number)
+        last = self._tests[number].statuses[-1] if number in self._tests else None
+        if last is None or last.outcome is Outcome.PASS:
+            self.begin(number, name).set_status(status)
+            self._listed.add(number)
+
+    def finish(self) -> Imported:
+        found = Imported()
+        for number in list(self.open):
+            self.close(number)
+        for tries in self._tests.values():
+            tries.settle(found)
+        finals = [tries.statuses[-1] for tries in self._tests.values()]
+        shown = sum(map(bool, finals)) - len(self._listed)
+        failing = sum(one.outcome in FAILING or one.outcome is Outcome.NOT_RUN for one in finals if one)
+        if shown < self.total:
+            gap = "CTest stopped early, or the log is cut" if self.is_over else "the log ends early"
+            found.errors.append(RunError(self._binary, f"{gap}: it has {shown:,} of CTest's {self.total:,} results"))
+        elif self._listed:
+            found.errors.append(RunError(self._binary, "the log has only the closing list of CTest's failures"))
+        elif failing < self.failures:
+            message = f"CTest counts {count(self.failures, 'failure')}, but the log shows {failing:,}"
+            found.errors.append(RunError(self._binary, message))
+        return found

@@ -1,1 +1,0 @@
-"""Readers of reports and logs made elsewhere."""

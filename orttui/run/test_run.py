@@ -1,0 +1,205 @@
+"""One run from its selection to its report: it runs, judges and records."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from orttui.build.targets import BuildTargets
+from orttui.catalog.catalog import Catalog
+from orttui.catalog.stamps import libraries_beside, note_libraries_written, stamps_of
+from orttui.expect.judge import Judge
+from orttui.model.events import ProcessTests, RawEvent, RoundStarted, RunError, RunEvent, RunStarted
+from orttui.model.machine import Problem
+from orttui.model.options import RunOptions
+from orttui.model.report import Report
+from orttui.model.standing import RunState
+from orttui.model.tests import Judged, Result, TestId
+from orttui.model.text import some_names
+from orttui.project.git import commit_of
+from orttui.project.workspace import Workspace
+from orttui.read.output_store import MEBIBYTE, OutputStore
+from orttui.run.order_dependence import FailuresAfterOthers
+from orttui.run.policy import Policy
+from orttui.run.repeat import run_rounds
+from orttui.run.runner import RunContext
+from orttui.run.warnings import newly_skipped, over_timeout, vanished
+from orttui.select.selection import Selection
+
+_SAVE_EVERY_SECONDS = 0.5
+
+
+def run_context(
+    workspace: Workspace, catalog: Catalog, judge: Judge, options: RunOptions, cancel: threading.Event
+) -> RunContext:
+    """It keeps no output and remembers no times."""
+    options = workspace.run_options(options)
+    memory_faults = [rule for rule in judge.rules.faults if rule.retry_alone]
+    policy = Policy(
+        options.retries,
+        options.launcher,
+        is_unexpected=lambda result: judge.judge(result).red,
+        is_out_of_gpu_memory=lambda result: any(rule.shows_in(result) for rule in memory_faults),
+    )
+    return RunContext(
+        catalog,
+        options,
+        workspace.workers(options),
+        OutputStore(None),
+        cancel,
+        policy,
+        seed_variables=workspace.profile.seed_variables,
+        thread_limits=workspace.thread_limits(options),
+        gpus=workspace.usable_gpus(options),
+        notices=judge.notices,
+        splittable=workspace.profile.splittable,
+    )
+
+
+class TestRun:
+    """Runs a selection, and saves its results to the history as they come."""
+
+    def __init__(
+        self, workspace: Workspace, selection: Selection, cancel: threading.Event, emit: Callable[[RunEvent], object]
+    ) -> None:
+        """`emit` is called from worker threads, one call at a time."""
+        self._workspace, self._selection, self._cancel, self._emit = workspace, selection, cancel, emit
+        self._options = options = workspace.run_options(selection.request.options)
+        self._history, self._judge = workspace.history, workspace.judge(options=options)
+        self._binaries = [selection.catalog.by_name[name] for name in sorted(selection.binaries)]
+        self._troubled = self._history.latest(only_trouble=True)
+        self._report = Report(
+            workspace.profile.name,
+            workspace.variant,
+            seed=selection.seed,
+            shard=selection.request.shard,
+            part=selection.part,
+            fail_flaky=options.fail_flaky,
+            allow_xpass=options.allow_xpass,
+        )
+        self._results: dict[TestId, Judged] = {}
+        self._unsaved: list[Result | ProcessTests | RunError] = []
+        self._vanished: list[Problem] = []
+        self._lock = threading.Lock()
+
+    def run(self, *, built: bool, problems: list[Problem]) -> Report:
+        """`built` and `problems` say how the build before it went."""
+        workspace, selection, options = self._workspace, self._selection, self._options
+        history, report, request, catalog = self._history, self._report, selection.request, selection.catalog
+        context = run_context(workspace, catalog, self._judge, options, self._cancel)
+        report.skipped_build = not built
+        report.problems = problems + workspace.problems(catalog, list(context.gpus), selection.binaries)
+        report.problems += selection.problems
+        tests, earlier = list(selection.seeds), history.earlier(selection.seeds)
+        remembered_ms = {test: known.took_ms for test, known in earlier.items() if known.took_ms is not None}
+        if request.filter or request.find:
+            history.remember_filter(request.filter or request.find)
+        stored_options = options._asdict() | {"find": request.find}
+        run, folder = history.begin_run(report, request.filter, tests, selection.scope, stored_options)
+        store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
+        after_others = FailuresAfterOthers(history, self._troubled, self._judge, options)
+        context = replace(
+            context,
+            store=store,
+            remembered_ms=self._usual_ms(remembered_ms) | remembered_ms,
+            run=run,
+            policy=replace(context.policy, hidden_failure=after_others.hidden_by),
+        )
+        report.run, report.state, started = run, RunState.KILLED, time.monotonic()
+        reasons, limits = selection.affected.reasons, context.thread_limits
+        self._emit(
+            RunStarted(tests, selection.seed, context.workers, remembered_ms, [*report.problems], reasons, limits)
+        )
+        done = threading.Event()
+        saver = threading.Thread(target=self._save_until, args=(run, done), name="saver")
+        saver.start()
+        try:
+            self._run_tests(context)
+            report.state = RunState.CANCELLED if self._cancel.is_set() else RunState.FINISHED
+        finally:
+            done.set()
+            saver.join()
+            self._save(run)
+            report.seconds = time.monotonic() - started
+            report.tests = [self._results[test] for test in tests if test in self._results]
+            report.problems += self._vanished + newly_skipped(report.results, earlier)
+            report.problems += over_timeout(report.results, catalog, options) + self._judge.problems()
+            history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
+        history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
+        report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
+        return report
+
+    def _usual_ms(self, remembered_ms: Mapping[TestId, int]) -> dict[TestId, int]:
+        untimed = [test for test in self._selection.seeds if test not in remembered_ms]
+        usual = self._workspace.profile.usual_ms() if len(untimed) > 1 else {}
+        return {test: usual[test.name] for test in untimed if test.name in usual}
+
+    def _run_tests(self, context: RunContext) -> None:
+        for error in self._errors_before_running():
+            self._take(error)
+        libraries = libraries_beside(self._binaries)
+        for wave in self._waves():
+            run_rounds(context, wave, self._take, lambda number: self._emit(RoundStarted(number)))
+        note_libraries_written(self._binaries, libraries, self._is_made_by_the_build)
+        stamps = stamps_of(self._binaries)
+        for binary in self._binaries:
+            if binary.built and not binary.may_come_from_fixture and stamps[binary.name] != binary.stamps:
+                message = "its program or a library was replaced during the run, so its results are out of date"
+                self._take(RunError(binary.name, message))
+
+    def _is_made_by_the_build(self, path: str) -> bool:
+        workspace = self._workspace
+        return bool(workspace.build and BuildTargets(workspace.build, workspace.project.root, ()).makes(path))
+
+    def _errors_before_running(self) -> list[RunError]:
+        selection = self._selection
+        errors = [error for error in selection.catalog.errors if not error.binary or error.binary in selection.binaries]
+        sources: dict[str, list[str]] = {}
+        for old in selection.uncompiled():
+            sources.setdefault(str(self._workspace.project.relative(old.changed)), []).append(old.source)
+        for changed, names in sources.items():
+            message = f"{changed} has changed, but {some_names(dict.fromkeys(names))} has not been compiled since"
+            errors.append(RunError("", message))
+        return errors
+
+    def _waves(self) -> list[Mapping[TestId, int]]:
+        """The tests that are red, and then the others, if the request wants that order and nothing forbids it."""
+        seeds, options, troubled = self._selection.seeds, self._options, self._troubled
+        has_fixtures = any(binary.launch.requires for binary in self._selection.catalog.binaries)
+        if not self._selection.request.failures_first or has_fixtures or options.repeat > 1 or options.until_failure:
+            return [seeds]
+        first = {test: seeds[test] for test in seeds if test in troubled and self._judge.judge(troubled[test]).red}
+        return [wave for wave in (first, {test: seeds[test] for test in seeds if test not in first}) if wave]
+
+    def _take(self, event: RawEvent) -> None:
+        with self._lock:
+            if isinstance(event, Result):
+                judged = self._results[event.id] = Judged(event, self._judge.judge(event))
+                self._unsaved.append(event)
+                self._emit(judged)
+            elif isinstance(event, ProcessTests):
+                self._unsaved.append(event)
+            elif not isinstance(event, RunError):
+                self._emit(event)
+            elif event not in self._report.errors:
+                self._report.errors.append(event)
+                self._unsaved.append(event)
+                self._emit(event)
+
+    def _save_until(self, run: int, done: threading.Event) -> None:
+        # These two take time that the tests need not wait for.
+        self._report.commit = commit_of(root) if (root := self._workspace.project.root) else ""
+        self._vanished += vanished(self._workspace, self._selection.catalog, self._options)
+        self._history.update_run(run, self._report)
+        while not done.wait(_SAVE_EVERY_SECONDS):
+            self._save(run)
+
+    def _save(self, run: int) -> None:
+        with self._lock:
+            unsaved, self._unsaved = self._unsaved, []
+        if any(isinstance(event, RunError) for event in unsaved):
+            self._history.update_run(run, self._report)
+        if unsaved:
+            results = {event.id: event for event in unsaved if isinstance(event, Result)}
+            self._history.add_results(run, list(results.values()))
+            self._history.add_processes(run, [event for event in unsaved if isinstance(event, ProcessTests)])

@@ -1,0 +1,1 @@
+"""Judges logs and reports that were made elsewhere."""

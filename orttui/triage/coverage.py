@@ -1,0 +1,84 @@
+"""What the build given to triage adds to the logs: which program a test is in, and which tests they lack."""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from orttui.catalog.catalog import Catalog
+from orttui.model.binary import Binary
+from orttui.model.errors import CancelledError
+from orttui.model.machine import Problem
+from orttui.model.names import is_disabled
+from orttui.model.tests import Outcome, Result
+from orttui.model.text import count, some_names
+from orttui.project.workspace import Workspace
+
+
+class Uncovered(NamedTuple):
+    problems: list[Problem]
+    part: str
+
+
+class BuildTests:
+    """With no workspace it knows nothing. The programs are listed when first needed."""
+
+    def __init__(self, workspace: Workspace | None, cancel: threading.Event) -> None:
+        self._workspace = workspace
+        self._cancel = cancel
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        catalog = self._workspace.catalog(self._cancel) if self._workspace else Catalog()
+        if self._cancel.is_set():
+            raise CancelledError
+        return catalog
+
+    @cached_property
+    def _holders(self) -> dict[str, list[Binary]]:
+        holders: dict[str, list[Binary]] = {}
+        for binary in self._catalog.binaries:
+            for name in binary.names:
+                holders.setdefault(name, []).append(binary)
+        return holders
+
+    def declared_line(self, name: str) -> int | None:
+        lines = {binary.places[binary.index_of[name]][1] for binary in self._holders.get(name, ())}
+        return (lines.pop() or None) if len(lines) == 1 else None
+
+    def program_of(self, names: list[str]) -> str:
+        """Empty unless exactly one program has all of these tests."""
+        holders = [one for one in self._holders.get(names[0], ()) if all(name in one.index_of for name in names)]
+        return holders[0].name if len(holders) == 1 else ""
+
+    def uncovered(self, results: Iterable[Result], matches: Callable[[str], bool]) -> Uncovered:
+        """A result under a program's own name stands for that program alone; one from a plain log for any."""
+        by_name = self._catalog.by_name
+        ran = {result.id for result in results if result.outcome is not Outcome.NOT_RUN}
+        anywhere = {test.name for test in ran if test.binary not in by_name}
+        named = {test.binary for test in ran}
+        missing, unknown, lacking, total = [], [], 0, 0
+        for binary in self._catalog.binaries:
+            if not binary.registered:
+                continue
+            names = [name for name in binary.names if matches(name) and not is_disabled(name)]
+            names = [name for name in names if not binary.launch_of(name).disabled]
+            is_whole_row = binary.name in anywhere or (binary.name, binary.name) in ran
+            if binary.error or not binary.built:
+                if not (is_whole_row or binary.name in named or binary.launch.disabled):
+                    unknown.append(binary.name)
+                continue
+            left = [name for name in names if not (is_whole_row or name in anywhere or (binary.name, name) in ran)]
+            total, lacking = total + len(names), lacking + len(left)
+            if len(left) == len(names) > 0:
+                missing.append(f"{binary.name} ({'its only test' if len(left) == 1 else f'all {len(left):,}'})")
+            elif left:
+                missing.append(f"{binary.name} ({len(left):,} of {len(names):,}, such as {left[0]})")
+        problems = []
+        if missing:
+            message = f"The logs do not cover {count(lacking, 'test')} of the build's {total:,}: {some_names(missing)}."
+            problems.append(Problem("not-covered", message))
+        if unknown:
+            message = f"The logs may not cover these programs, which cannot be listed here: {some_names(unknown)}."
+            problems.append(Problem("not-covered", message))
+        return Uncovered(problems, f"{total - lacking:,} of {count(total, 'test')}" if lacking else "")

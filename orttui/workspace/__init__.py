@@ -1,1 +1,0 @@
-"""The facade that both front ends call."""
