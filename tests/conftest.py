@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -69,8 +70,8 @@ def fake_gpus(tmp_path, monkeypatch):
     """Puts a stand-in for NVML's Python module first on the path of orttui's process."""
 
     def install(*capabilities):
-        folder = tmp_path / "nvml"
-        folder.mkdir(exist_ok=True)
+        # Python would take its cached bytecode for a new file of the same size and second, so each gets a folder.
+        folder = Path(tempfile.mkdtemp(prefix="nvml-", dir=tmp_path))
         template = (Path(__file__).parent / "support" / "fake_nvml.py").read_text()
         (folder / "pynvml.py").write_text(f"{template}\nCAPABILITIES = {list(capabilities)!r}\n")
         monkeypatch.setenv("PYTHONPATH", str(folder))

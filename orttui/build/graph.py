@@ -111,11 +111,14 @@ class _GraphReader:
 
     def read_file_api(self, start: Path) -> None:
         graph, replies = self.graph, start.parent
-        files = {one["kind"]: one["jsonFile"] for one in json.loads(self._text(start))["objects"]}
+        files = {reply["kind"]: reply["jsonFile"] for reply in json.loads(self._text(start))["objects"]}
         model = json.loads(self._text(replies / files["codemodel"]))
         source = Path(model["paths"]["source"])
         configurations = model["configurations"]
-        chosen = next((one for one in configurations if one["name"] == self._build.config), configurations[0])
+        chosen = next(
+            (configuration for configuration in configurations if configuration["name"] == self._build.config),
+            configurations[0],
+        )
         for entry in chosen["targets"]:
             target = json.loads(self._text(replies / entry["jsonFile"]))
             node = graph.named[target["name"]] = f"<{target['id']}>"
@@ -124,9 +127,11 @@ class _GraphReader:
                 graph.inputs[node], node = [made], made
             graph.lists += [self._paths.path_of(source / path) for path in target["backtraceGraph"]["files"]]
             # Headers count only through includes. A custom command's inputs are not in the reply.
-            sources = [one for one in target.get("sources", []) if "compileGroupIndex" in one]
-            graph.inputs[node] = [self._paths.path_of(source / one["path"]) for one in sources]
-            graph.inputs[node] += [f"<{one['id']}>" for one in target.get("dependencies", [])]
+            sources = [
+                source_entry for source_entry in target.get("sources", []) if "compileGroupIndex" in source_entry
+            ]
+            graph.inputs[node] = [self._paths.path_of(source / source_entry["path"]) for source_entry in sources]
+            graph.inputs[node] += [f"<{dependency['id']}>" for dependency in target.get("dependencies", [])]
             if target["type"] in LOADABLE:
                 graph.loadable[node] = LOADABLE[target["type"]]
                 graph.targets[node] = target["name"]

@@ -32,8 +32,8 @@ _BUILD_TOOLS = (
 _POLL_SECONDS = 0.2
 
 
-def _is_same_folder(one: Path, other: Path) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+def _is_same_folder(first: Path, other: Path) -> bool:
+    return os.path.realpath(first) == os.path.realpath(other)
 
 
 def _folders_of(process: psutil.Process, tool: str) -> list[Path]:

@@ -128,7 +128,9 @@ class _Grouping:
         for binary in self.binaries.values():
             binary.launch = self._with_known_depends(binary.launch)
         whole = {
-            one.launch.command: one for one in self.binaries.values() if one.is_gtest and not (one.filter or one.shard)
+            binary.launch.command: binary
+            for binary in self.binaries.values()
+            if binary.is_gtest and not (binary.filter or binary.shard)
         }
         shared: dict[Launch, Launch] = {}
         by_command: dict[tuple[str, ...], list[Binary]] = {}
@@ -142,7 +144,7 @@ class _Grouping:
             else:
                 # A case registered twice, say with another environment, runs twice.
                 group = by_command.setdefault(launch.command, [])
-                home = next((one for one in group if text not in one.case_launches), None)
+                home = next((binary for binary in group if text not in binary.case_launches), None)
                 if home is None:
                     plain = Launch(launch.command, launch.folder, launch.environment, launch.timeout)
                     home = self._add(Binary(_program_name(launch.command[0]), plain, by_case=True, is_gtest=True))

@@ -84,8 +84,8 @@ class Catalog:
     @property
     def errors(self) -> list[RunError]:
         """A program that CTest does not register is an error only in a run that asks for it."""
-        broken = [one for one in self.binaries if one.error and one.registered]
-        errors = [RunError(one.name, one.error, one.error_output) for one in broken]
+        broken = [binary for binary in self.binaries if binary.error and binary.registered]
+        errors = [RunError(binary.name, binary.error, binary.error_output) for binary in broken]
         return errors + ([RunError("", self.ctest_failure)] if self.ctest_failure else [])
 
     def warnings(self, involved: Container[str] | None = None) -> list[Problem]:

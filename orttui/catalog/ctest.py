@@ -43,6 +43,8 @@ _SEPARATORS = {"string": "", "path_list": os.pathsep, "cmake_list": ";"}
 
 
 class Registration(NamedTuple):
+    """One call of add_test, with its properties."""
+
     name: str
     launch: Launch
 
@@ -105,7 +107,9 @@ def _places_searched(test: dict[str, Any], build: Build, search_path: str) -> li
     path = Path(test["command"][0])
     if not test.get("missing"):
         return [str(path)]
-    working = next((one["value"] for one in test.get("properties", []) if one["name"] == "WORKING_DIRECTORY"), "")
+    working = next(
+        (setting["value"] for setting in test.get("properties", []) if setting["name"] == "WORKING_DIRECTORY"), ""
+    )
     starts = [""] if path.is_absolute() else [working, str(build.folder), *search_path.split(os.pathsep)]
     configs = [build.config] if build.config else ["Release", "Debug", "MinSizeRel", "RelWithDebInfo"]
     places = [Path(start, path.parent, config, path.name) for start in starts for config in ("", *configs)]
@@ -176,7 +180,7 @@ def _rebaser(build: Build) -> Callable[[str], str]:
 def _launch(
     test: dict[str, Any], rebase: Callable[[str], str], folder: str, base: Mapping[str, str], timeout: float | None
 ) -> Launch:
-    properties = {one["name"]: one["value"] for one in test.get("properties", [])}
+    properties = {setting["name"]: setting["value"] for setting in test.get("properties", [])}
     take = properties.pop
 
     def paths(key: str) -> list[str]:
@@ -233,9 +237,12 @@ def dependency_cycle(entries: list[Registration]) -> str:
     # A fixture stands between its tests as two steps, which keeps the graph as small as the list.
     order: TopologicalSorter[str | tuple[str, str]] = TopologicalSorter()
     for name, launch in entries:
-        order.add(name, *launch.depends, *((one, "set up") for one in launch.requires | launch.cleans_up))
-        order.add(name, *((one, "used") for one in launch.cleans_up))
-        for step in (*((one, "set up") for one in launch.sets_up), *((one, "used") for one in launch.requires)):
+        order.add(name, *launch.depends, *((fixture, "set up") for fixture in launch.requires | launch.cleans_up))
+        order.add(name, *((fixture, "used") for fixture in launch.cleans_up))
+        for step in (
+            *((fixture, "set up") for fixture in launch.sets_up),
+            *((fixture, "used") for fixture in launch.requires),
+        ):
             order.add(step, name)
     try:
         order.prepare()

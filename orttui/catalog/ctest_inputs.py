@@ -19,7 +19,7 @@ _PLAIN = frozenset({"add_test", "set_tests_properties", "set_directory_propertie
 
 
 class _UnknownInputError(Exception):
-    pass
+    """CTest's files do something whose result cannot be cached."""
 
 
 def _visit(path: Path, folder: Path, config: str, inputs: dict[str, Stamp], read: set[Path]) -> None:

@@ -14,6 +14,8 @@ _HARMLESS = ("GTEST_DEATH_TEST_STYLE", "GTEST_CATCH_EXCEPTIONS", "GTEST_STACK_TR
 
 
 class Invocation(NamedTuple):
+    """All that it takes to start a process."""
+
     command: list[str]
     folder: str
     changes: dict[str, str | None]

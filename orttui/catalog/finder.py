@@ -53,7 +53,11 @@ def _preset_problems(location: Location, preset: TestPreset | None) -> tuple[Pro
         presets = presets_of(location.root).test_presets_of(location.build.folder)
     except OrttuiError as error:
         return (Problem("preset", str(error), "Its builds and test presets cannot be used."),)
-    if names := [one.name for one in presets if one.environment or one.ctest_filter or one.arguments]:
+    if names := [
+        test_preset.name
+        for test_preset in presets
+        if test_preset.environment or test_preset.ctest_filter or test_preset.arguments
+    ]:
         message = f"This build's test presets ({some_names(names)}) set variables or filters, which are not applied."
         return (Problem("preset", message, f"Use --preset {names[0]}, or `preset` in config.toml."),)
     return ()

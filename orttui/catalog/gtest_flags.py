@@ -24,6 +24,8 @@ def _is_on(value: str | None) -> bool:
 
 
 class GtestFlags(NamedTuple):
+    """The gtest flags and variables of one command."""
+
     values: dict[str, str]
     """By name without `gtest_`. A flag overrides a variable, and a later flag an earlier one."""
     others: tuple[str, ...]

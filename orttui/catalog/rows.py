@@ -134,7 +134,7 @@ def _mark_left_out(binaries: list[Binary]) -> None:
 def with_rows(found: Iterable[Binary], listings: Mapping[str, Listing]) -> list[Binary]:
     """`listings` is by the name of the binary. Those that were found stay as they are."""
     binaries: dict[str, Binary] = {}
-    for binary in (row for one in found for row in _rows_of(one, listings.get(one.name))):
+    for binary in (row for program in found for row in _rows_of(program, listings.get(program.name))):
         if binary.name in binaries:
             name = unique_name(binary.name, binaries)
             binary = replace(binary, name=name, names=binary.names if binary.is_gtest else [name])

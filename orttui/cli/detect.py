@@ -53,17 +53,17 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
                 "gpus": list(map(asdict, gpus)),
                 "binaries": [
                     {
-                        "name": one.name,
-                        "path": one.path,
-                        "built": one.built,
-                        "gtest": one.is_gtest and one.built,
-                        "registered": one.registered,
-                        "labels": sorted(one.launch.labels),
-                        "folder": one.launch.folder,
-                        "arguments": one.launch.command[1:],
-                        "timeout": one.launch.timeout,
+                        "name": binary.name,
+                        "path": binary.path,
+                        "built": binary.built,
+                        "gtest": binary.is_gtest and binary.built,
+                        "registered": binary.registered,
+                        "labels": sorted(binary.launch.labels),
+                        "folder": binary.launch.folder,
+                        "arguments": binary.launch.command[1:],
+                        "timeout": binary.launch.timeout,
                     }
-                    for one in catalog.binaries
+                    for binary in catalog.binaries
                 ],
                 "problems": [problem._asdict() for problem in problems],
                 "builds": builds,
@@ -78,7 +78,7 @@ def detect(path: Path | None, config: str | None, profile: str, as_json: bool) -
         "flags": [" ".join(workspace.key_flags) or "(no key flag is on)"],
         "GPUs": [f"{gpu.summary}, {gpu.versions}" for gpu in gpus] or ["none"],
         "binaries": list(map(_described, catalog.binaries)),
-        "builds": [f"{one['path']} ({one['variant']}, {one['config']})" for one in builds if len(builds) > 1],
+        "builds": [f"{build['path']} ({build['variant']}, {build['config']})" for build in builds if len(builds) > 1],
     }
     for title, values in rows.items():
         for index, value in enumerate(values):

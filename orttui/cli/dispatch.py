@@ -32,6 +32,8 @@ _MODULES = {
 
 
 class _Commands(click.Group):
+    """Loads a command only when it is used, and opens the screen when none is named."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -39,7 +41,7 @@ class _Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         members = vars(importlib.import_module(f"orttui.cli.{_MODULES[cmd_name]}")).values()
-        return next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing and not (args and args[0] in (*_MODULES, "--help", "-h", "--version")):

@@ -54,7 +54,7 @@ def history(
         chosen = runs[0].id if run is None and runs else run or 0
         return deliver(earlier_runs.report_of_run(workspace, chosen), as_json, junit, markdown)
     if as_json:
-        print_json({"runs": [one._asdict() for one in runs]})
+        print_json({"runs": [summary._asdict() for summary in runs]})
     else:
         say("\n".join(map(str, runs)) or f"{workspace.place} has no runs yet.")
     return GREEN
@@ -99,7 +99,10 @@ def compare(
             remark(f"warning: the {side} input has an error: {error}")
     if as_json:
         changes_by_kind = {
-            kind: [one.id._asdict() | {"before": _brief(one.before), "after": _brief(one.after)} for one in changes]
+            kind: [
+                change.id._asdict() | {"before": _brief(change.before), "after": _brief(change.after)}
+                for change in changes
+            ]
             for kind, changes in (comparison._asdict() | {"changed": found.changed}).items()
         }
         print_json(changes_by_kind | {"new_errors": [error._asdict() for error in found.new_errors]})
@@ -123,7 +126,11 @@ def slowest(path: Path | None, config: str | None, profile: str, most: int, as_j
     """Show the slowest tests, by their latest results."""
     results = earlier_runs.slowest(Workspace.open(path, config, profile), most)
     if as_json:
-        print_json({"tests": [one.id._asdict() | {"outcome": one.outcome, "ms": one.ms} for one in results]})
+        print_json(
+            {"tests": [result.id._asdict() | {"outcome": result.outcome, "ms": result.ms} for result in results]}
+        )
     else:
-        lines = (f"{duration(one.ms / 1000):>11}  {one_line(one.id.name)} ({one.id.binary})" for one in results)
+        lines = (
+            f"{duration(result.ms / 1000):>11}  {one_line(result.id.name)} ({result.id.binary})" for result in results
+        )
         say("\n".join(lines) or "No test has been run in this build yet.")

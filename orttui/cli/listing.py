@@ -24,9 +24,9 @@ from orttui.select.selection import Selection, check_binaries, select, select_af
 
 
 def _row(view: VariantView, case: TestCase, with_source: bool) -> dict[str, Any]:
-    one = view.expectation(case.id)
-    row = case._asdict() | {"expected": one.expected, "reason": one.reason}
-    row |= {"reason_file": one.file, "reason_line": one.line, "likely": one.likely}
+    expectation = view.expectation(case.id)
+    row = case._asdict() | {"expected": expectation.expected, "reason": expectation.reason}
+    row |= {"reason_file": expectation.file, "reason_line": expectation.line, "likely": expectation.likely}
     binary = view.catalog.by_name.get(case.binary) if view.catalog else None
     row |= {"registered": not binary or binary.is_registered(case.name), "note": binary.note if binary else ""}
     if with_source and (declared := view.declaration(case.id)):

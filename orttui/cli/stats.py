@@ -86,7 +86,9 @@ def generate(ctx: click.Context, /, model: Path, output: Path | None, then_check
 @stats.command()
 @click.argument("model", type=options.FILE)
 @click.argument("stats", type=options.FILE, required=False)
-@click.option("--expect", type=click.Choice([one.value for one in Expect]), help="Exit 1 unless the limit does this.")
+@click.option(
+    "--expect", type=click.Choice([choice.value for choice in Expect]), help="Exit 1 unless the limit does this."
+)
 @click.option("--strict", is_flag=True, help="Exit 1 unless every threshold that applies holds.")
 @click.option("--by", type=click.Choice(["layer", "op"]), help="Add the cost of each layer, or of each operator.")
 @click.option("--layers", type=click.IntRange(0), help="Take the limit that puts the first N layers on the GPU.")

@@ -21,12 +21,16 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", ";": "\\;", "\n": ""}
 
 
 class Reference(NamedTuple):
+    """A `${...}` inside an argument."""
+
     space: str
     """Empty, ENV or CACHE."""
     parts: "list[str | Reference]"
 
 
 class Argument(NamedTuple):
+    """One argument of a CMake command, before its variables are expanded."""
+
     quoted: bool
     parts: list[str | Reference]
     constant: list[Item] | None
@@ -126,7 +130,7 @@ def expand(argument: Argument, read: Reader) -> list[Item]:
     else:
         value = _value(parts[0], read)
     # A value that is one word whichever choice it takes stays one word.
-    if quoted or (value.has_choices and all(one and ";" not in one for one in choices_of(value.text))):
+    if quoted or (value.has_choices and all(choice and ";" not in choice for choice in choices_of(value.text))):
         joined = Joined(value.text)
         joined.value = value
         return [(joined, None)]

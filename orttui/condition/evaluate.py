@@ -26,11 +26,15 @@ _NOT = frozenset({"NOT"})
 
 
 class Word(NamedTuple):
+    """One word of a condition, after its variables are expanded."""
+
     text: str
     quoted: bool
 
 
 class Answer(NamedTuple):
+    """The truth of a condition under these flags, and its formula for any flags."""
+
     truth: bool | None
     formula: Formula
 
@@ -80,16 +84,16 @@ def _compared(ones: tuple[str, ...], keyword: str, others: tuple[str, ...]) -> b
         return compare(ones[0], keyword, others[0])
     truths: list[bool | None] = []
     values = _telling if keyword in _NUMERIC else lambda text, _: choices_of(text)
-    for one, other in product(ones, others):
-        pairs = product(values(one, other), values(other, one))
-        truths += [compare(left, keyword, right) for left, right in pairs] or [_unequal(one, keyword, other)]
+    for first, other in product(ones, others):
+        pairs = product(values(first, other), values(other, first))
+        truths += [compare(left, keyword, right) for left, right in pairs] or [_unequal(first, keyword, other)]
     return _agreed(truths)
 
 
-def _unequal(one: str, keyword: str, other: str) -> bool | None:
+def _unequal(first: str, keyword: str, other: str) -> bool | None:
     """Opaque text with some sure letters is not empty."""
-    is_empty_test = keyword == "STREQUAL" and "" in (one, other)
-    return False if is_empty_test and re.sub(OPAQUE, "", one + other).strip(";") else None
+    is_empty_test = keyword == "STREQUAL" and "" in (first, other)
+    return False if is_empty_test and re.sub(OPAQUE, "", first + other).strip(";") else None
 
 
 class Evaluator:
@@ -145,18 +149,18 @@ class Evaluator:
         return self._truth(tokens[0])
 
     def _sweep(self, tokens: list[Token], keywords: frozenset[str]) -> bool:
-        before, at = len(tokens), 0
-        while at + 1 < len(tokens):
-            first, second = tokens[at], tokens[at + 1]
+        before, index = len(tokens), 0
+        while index + 1 < len(tokens):
+            first, second = tokens[index], tokens[index + 1]
             if keywords is UNARY or keywords is _NOT:
                 if _keyword(first) in keywords:
-                    tokens[at : at + 2] = [self._unary(_keyword(first), second)]
+                    tokens[index : index + 2] = [self._unary(_keyword(first), second)]
             elif keywords is BINARY and _keyword(first) == "MATCHES":
-                tokens[at : at + 2] = [Answer(False, False)]
-            elif at + 2 < len(tokens) and _keyword(second) in keywords:
+                tokens[index : index + 2] = [Answer(False, False)]
+            elif index + 2 < len(tokens) and _keyword(second) in keywords:
                 apply = self._binary if keywords is BINARY else self._logical
-                tokens[at : at + 3] = [apply(first, _keyword(second), tokens[at + 2])]
-            at += 1
+                tokens[index : index + 3] = [apply(first, _keyword(second), tokens[index + 2])]
+            index += 1
         return len(tokens) < before
 
     def _truth(self, token: Token) -> Answer:
@@ -174,15 +178,15 @@ class Evaluator:
             truth = not is_false_constant(text)
         else:
             truth = _agreed(not is_false_constant(choice) for choice in _telling(text, "0"))
-            if truth is None and any(MARK not in one and not is_false_constant(one) for one in texts(value.items)):
+            if truth is None and any(MARK not in text and not is_false_constant(text) for text in texts(value.items)):
                 truth = value.defined or None  # a list with one sure item is true, whatever else it holds
         return _answer(None if truth and value.defined is None else truth, self.identity(value))
 
     def _logical(self, left: Token, keyword: str, right: Token) -> Answer:
-        one, other = self._truth(left), self._truth(right)
-        deciding, truths = keyword == "OR", (one.truth, other.truth)
+        first, other = self._truth(left), self._truth(right)
+        deciding, truths = keyword == "OR", (first.truth, other.truth)
         truth = deciding if deciding in truths else None if None in truths else not deciding
-        return Answer(truth, (disjunction if deciding else conjunction)(one.formula, other.formula))
+        return Answer(truth, (disjunction if deciding else conjunction)(first.formula, other.formula))
 
     def _unary(self, keyword: str, operand: Token) -> Answer:
         if keyword == "NOT":
@@ -209,7 +213,7 @@ class Evaluator:
             return (text,), None
         if MARK in text:
             each = [self._operand(Word(choice, False), may_be_flag)[0] for choice in choices_of(text)]
-            return tuple(one for some in each for one in some) or (text,), None
+            return tuple(first for some in each for first in some) or (text,), None
         value = self.variable(text)
         if value.defined is False:
             return (text,), self.identity(value) if may_be_flag and text.isidentifier() else None
@@ -227,7 +231,7 @@ class Evaluator:
         elif keyword == "IN_LIST" and MARK not in others[0]:
             value = self.variable(others[0])
             other_key = self.identity(value)
-            truth = _agreed(self._holds_item(value, text) for one in ones for text in choices_of(one) or [MARK])
+            truth = _agreed(self._holds_item(value, text) for first in ones for text in choices_of(first) or [MARK])
         elif keyword in COMPARISONS:
             others, other_key = self._operand(right, may_be_flag=keyword[:3] != "STR")
             truth = _compared(ones, keyword, others)

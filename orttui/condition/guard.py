@@ -14,6 +14,8 @@ _MOST_STEPS = 2_000
 
 
 class Guard(NamedTuple):
+    """The condition that decides whether something happens, with its place."""
+
     state: int
     reason: str
     file: str

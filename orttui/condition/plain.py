@@ -14,6 +14,8 @@ _BEFORE_TEXT = (UNARY - {"DEFINED"}) | {"MATCHES"}
 
 
 class _Plain(Evaluator):
+    """Evaluates a condition against a plain table of variables."""
+
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables
 

@@ -15,7 +15,7 @@ _MANY = 1 << 30
 def _count(text: str) -> tuple[int, int]:
     """The fewest and the most elements that an item's text can be."""
     choices = choices_of(text)
-    if choices and all(one and ";" not in one for one in choices):
+    if choices and all(choice and ";" not in choice for choice in choices):
         return 1, 1
     return int(not (text.startswith(MARK) and text.endswith(END_MARK))), _MANY
 
@@ -57,8 +57,12 @@ class Slots:
         places = [slot for slot, state in enumerate(self.states) if state]
         fewest, most = self.fewest, self.most
         if highest < 0:
-            return [at for at in places if most[at] - most[-1] <= highest and fewest[at + 1] - fewest[-1] > lowest]
-        return [at for at in places if lowest < 0 or (fewest[at] <= highest and most[at + 1] > lowest)]
+            return [
+                index
+                for index in places
+                if most[index] - most[-1] <= highest and fewest[index + 1] - fewest[-1] > lowest
+            ]
+        return [index for index in places if lowest < 0 or (fewest[index] <= highest and most[index + 1] > lowest)]
 
 
 @lru_cache(maxsize=16)
@@ -91,9 +95,9 @@ class Position(str):
             return None
         passed = range(slot, self.anchor) if self.offset < 0 else range(self.anchor + 1, slot + 1)
         if not self.is_from_end and states[self.anchor] != PRESENT:
-            passed_too = [at for at in passed if items[at][1] != items[self.anchor][1]]
-            return slot if all(states[at] == PRESENT for at in passed_too) else None
-        return slot if all(states[at] == PRESENT for at in passed) else None
+            passed_too = [index for index in passed if items[index][1] != items[self.anchor][1]]
+            return slot if all(states[index] == PRESENT for index in passed_too) else None
+        return slot if all(states[index] == PRESENT for index in passed) else None
 
 
 def position(slots: Slots, anchor: int, offset: int) -> Position:

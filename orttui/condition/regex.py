@@ -51,7 +51,7 @@ def _divides_one_way(group: list[str]) -> bool:
     repeated = [_letters(atom) for atom, repeats in atoms if repeats]
     anywhere = set().union(*repeated)
     has_divider = any(anywhere.isdisjoint(_letters(atom)) for atom, repeats in atoms if not repeats)
-    is_ambiguous = any(one & other for one, other in combinations(repeated, 2))
+    is_ambiguous = any(first & other for first, other in combinations(repeated, 2))
     return not repeated or (has_divider and not is_ambiguous)
 
 
@@ -59,11 +59,11 @@ def _divides_one_way(group: list[str]) -> bool:
 def _is_costly(pattern: str) -> bool:
     pieces = [match[0] for match in _PIECE.finditer(pattern)]
     opened = []
-    for at, (piece, after) in enumerate(pairwise(pieces)):
+    for index, (piece, after) in enumerate(pairwise(pieces)):
         if piece == "(":
-            opened.append(at + 1)
+            opened.append(index + 1)
         elif piece == ")" and opened:
-            group = pieces[opened.pop() : at]
+            group = pieces[opened.pop() : index]
             if after in ("*", "+") and not _divides_one_way(group):
                 return True
     return pattern.count(".*") > 5

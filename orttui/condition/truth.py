@@ -56,7 +56,7 @@ def _version_order(left: str, right: str) -> int:
 
 def compare(left: str, keyword: str, right: str) -> bool:
     if keyword == "PATH_EQUAL":
-        return all(one == other for one, other in zip_longest(re.split("/+", left), re.split("/+", right)))
+        return all(part == other for part, other in zip_longest(re.split("/+", left), re.split("/+", right)))
     if keyword.startswith("STR"):
         return _ORDERS[keyword[3:]](left, right)
     if keyword.startswith("VERSION_"):

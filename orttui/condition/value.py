@@ -243,7 +243,7 @@ def either(outcomes: list[tuple[Guard, Value]], old: Items = ()) -> Value:
     if len(result.items) <= max(_MOST_CHOICES, len(outcomes)) and MARK in result.text:
         each = [choices_of(value.text) for _, value in outcomes]
         if all(each) and sum(map(len, each)) <= max(2 * _MOST_CHOICES, len(outcomes)):
-            result.reading_as(undecided(result.text, [text for one in each for text in one], outcomes[0][0]))
+            result.reading_as(undecided(result.text, [text for choice in each for text in choice], outcomes[0][0]))
     return result
 
 

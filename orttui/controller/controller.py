@@ -21,7 +21,7 @@ from orttui.controller import events
 from orttui.controller.building import BuildFailedError, RunBuild
 from orttui.controller.earlier import EarlierResults, earlier_errors, empty_tree
 from orttui.controller.pending_builds import PendingBuilds
-from orttui.controller.watching import Relinks, source_times, watch_sources
+from orttui.controller.watching import Relinks, save_time, source_times, watch_sources
 from orttui.model.binary import program_id
 from orttui.model.errors import CancelledError
 from orttui.model.events import RoundStarted, RunError, TestRequeued, TestStarted
@@ -115,8 +115,9 @@ class Controller:
             pending.task = task
 
     def saved(self, path: Path) -> None:
+        saved_ns = save_time(path)
         with self._changed:
-            self._new_saves[path] = time.time_ns()
+            self._new_saves[path] = saved_ns
             if self._builds_on_save(self._watching):
                 with self._asking("Building") as pending:
                     pending.saved.add(path)

@@ -21,11 +21,17 @@ _ABOUT_A_RUN = (NEWLY_SKIPPED, VANISHED)
 
 def empty_tree(catalog: Catalog) -> ResultTree:
     binaries = sorted(catalog.binaries, key=lambda binary: (not binary.registered, natural(binary.name)))
-    return ResultTree({one.name: one.names for one in binaries}, {one.name: one.program_id for one in binaries})
+    return ResultTree(
+        {binary.name: binary.names for binary in binaries}, {binary.name: binary.program_id for binary in binaries}
+    )
 
 
 def earlier_errors(workspace: Workspace, catalog: Catalog) -> list[RunError]:
-    return [one.error for one in workspace.history.open_errors() if any(map(catalog.case, one.suspects))]
+    return [
+        open_error.error
+        for open_error in workspace.history.open_errors()
+        if any(map(catalog.case, open_error.suspects))
+    ]
 
 
 def _expectation_stamps(workspace: Workspace) -> list[Stamp]:
@@ -45,10 +51,10 @@ def _judged(
         if latest.get(result.id) is result:
             del latest[result.id]
     if report:  # what was wrong with the machine then is looked at afresh
-        report.problems = [one for one in report.problems if one.kind in _ABOUT_A_RUN]
+        report.problems = [problem for problem in report.problems if problem.kind in _ABOUT_A_RUN]
     listed = {binary.name: binary.index_of for binary in catalog.binaries}
-    judged = [*(Judged(one, judge.judge(one)) for one in latest.values()), *of_the_run]
-    return [one for one in judged if one.result.id.name in listed.get(one.result.id.binary, ())], report
+    judged = [*(Judged(result, judge.judge(result)) for result in latest.values()), *of_the_run]
+    return [entry for entry in judged if entry.result.id.name in listed.get(entry.result.id.binary, ())], report
 
 
 def _rows(catalog: Catalog) -> list[object]:

@@ -66,10 +66,14 @@ class RanElsewhere(NamedTuple):
 
 
 class LoadFailed(NamedTuple):
+    """The tests or their earlier results could not be read."""
+
     message: str
 
 
 class GpusRead(NamedTuple):
+    """The GPUs, with their free memory now."""
+
     gpus: list[Gpu]
 
 
@@ -80,6 +84,8 @@ class ProgramsChanged(NamedTuple):
 
 
 class WatchChanged(NamedTuple):
+    """Watching has been turned on or off."""
+
     mode: str
     """programs, sources, or empty."""
     warning: str = ""
@@ -99,15 +105,21 @@ class BuildStarted(NamedTuple):
 
 
 class BuildWaiting(NamedTuple):
+    """Another build is running in the folder."""
+
     other_build: str
 
 
 class BuildEnded(NamedTuple):
+    """The build tool has ended. A cancelled build has not failed."""
+
     failed: bool
     errors: list[Failure]
 
 
 class RunEnded(NamedTuple):
+    """A request has been dealt with, whether or not any test ran."""
+
     report: Report
     """It has no run number if it never started."""
     earlier_errors: list[RunError] | None = None
@@ -116,6 +128,8 @@ class RunEnded(NamedTuple):
 
 
 class TaskEnded(NamedTuple):
+    """A task such as a bisection has its answer."""
+
     then: Callable[[], object]
     """For the front end to call."""
 

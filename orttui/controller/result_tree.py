@@ -225,8 +225,12 @@ class ResultTree:
             group.stale = stale[group]
 
     def expect(self, judge: Judge, names: Mapping[str, list[str]]) -> None:
-        self._expected = {test: one for binary in names for test, one in judge.unusual(binary, names[binary]).items()}
-        failures = self._totals(test for test, one in self._expected.items() if one.expected in EXPECTED_TO_FAIL)
+        self._expected = {
+            test: expectation for binary in names for test, expectation in judge.unusual(binary, names[binary]).items()
+        }
+        failures = self._totals(
+            test for test, expectation in self._expected.items() if expectation.expected in EXPECTED_TO_FAIL
+        )
         for group in (*self.groups, *self._suites.values()):
             group.expected_failures = failures[group]
 
@@ -240,8 +244,8 @@ class ResultTree:
         groups = []
         for cause in by_cause(filter(None, map(self.result, self.results))):
             top = Group(f"{cause.label}: {cause.reason}", size=len(cause.tests), note=cause.hint)
-            in_order = sorted(cause.tests, key=lambda one: one.result.id)
-            for binary, members in groupby(in_order, lambda one: one.result.id.binary):
+            in_order = sorted(cause.tests, key=lambda judged: judged.result.id)
+            for binary, members in groupby(in_order, lambda judged: judged.result.id.binary):
                 tests = list(members)
                 names = [result.id.name for result, _ in tests]
                 leaf = Group(binary, binary, top, names=names, size=len(names), counts=Counter(map(state_of, tests)))

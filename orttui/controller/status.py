@@ -100,7 +100,7 @@ class TestStatus:
         if self.report is None or standing is None:
             return self.report
         own = standing_of(self._evidence).caveats
-        doubts = [RunError("", one.text) for one in standing.caveats if one not in own]
+        doubts = [RunError("", caveat.text) for caveat in standing.caveats if caveat not in own]
         return replace(self.report, errors=self.report.errors + doubts)
 
     @property

@@ -35,13 +35,25 @@ class Relinks:
     def have_settled(self, catalog: Catalog, stamps: Stamps) -> bool:
         still, self._seen = stamps == self._seen, stamps
         programs = {Path(catalog.by_name[name].path) for name in self.changed(stamps)} if still else set()
-        libraries = [Path(one) for folder in {path.parent for path in programs} for one in libraries_in(str(folder))]
+        libraries = [
+            Path(library) for folder in {path.parent for path in programs} for library in libraries_in(str(folder))
+        ]
         whole = all(map(is_executable, programs)) and not any(map(is_being_written, [*programs, *libraries]))
         return bool(programs) and whole
 
 
 def _is_source(name: str) -> bool:
     return name.endswith((*SOURCES, *HEADERS, ".cmake", "CMakeLists.txt")) and not name.startswith((".", "#"))
+
+
+def save_time(path: Path) -> int:
+    """Of a file that has just changed. The news may come late, and the file may have gone or kept an old time."""
+    now = time.time_ns()
+    try:
+        status = path.stat()
+    except OSError:
+        return now
+    return min(max(status.st_mtime_ns, status.st_ctime_ns), now)
 
 
 def source_times(root: Path) -> dict[Path, int]:
@@ -57,7 +69,7 @@ def source_times(root: Path) -> dict[Path, int]:
     return {file: saved for file in files if (saved := modified_ns(file)) <= now}
 
 
-def watch_sources(root: Path, on_save: Callable[[Path], object], *, may_poll: bool) -> FileWatcher:
+def watch_sources(root: Path, on_save: Callable[[Path], object], *, may_poll: bool = True) -> FileWatcher:
     """`on_save` is called from another thread. Writing the same again, as a test may on each run, is no save."""
     contents: dict[Path, int | None] = {}
 

@@ -26,11 +26,13 @@ NO_BUILD_HELP = (
 
 
 class NothingFoundError(OrttuiError):
-    pass
+    """There is no build, source tree or test program at or around a path."""
 
 
 @dataclass
 class Location:
+    """The build, the source tree or the program that a path leads to."""
+
     build: Build | None = None
     builds: list[Build] = field(default_factory=list)
     """Every build nearby, the chosen one among them."""

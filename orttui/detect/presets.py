@@ -32,6 +32,8 @@ _NOT_FOLLOWED = ("stopOnFailure", "enableFailover", "resourceSpecFile", "testLoa
 
 
 class TestPreset(NamedTuple):
+    """A CMake test preset, with all that it inherits."""
+
     name: str
     file: Path
     configure_preset: str
@@ -77,6 +79,8 @@ def _at(fields: Fields, path: str) -> Any:
 
 @dataclass
 class _Macros:
+    """Expands the macros of one preset."""
+
     source: Path
     file: Path
     preset: Fields = field(default_factory=dict)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -44,13 +44,11 @@ class Architectures(NamedTuple):
 
 
 class BuildScriptEnvironment(NamedTuple):
+    """What a project's build script gives the tests of builds with these flags."""
+
     flags: Flags
     variables: Mapping[str, str]
     library_folders: tuple[str, ...]
-
-
-class _TimesFile(Table):
-    ms: dict[str, Annotated[int, msgspec.Meta(ge=0)]] = {}
 
 
 @dataclass
@@ -89,13 +87,6 @@ class Profile:
         """The profile's files of this name, the lowest precedence first."""
         return [folder / name for folder in self.folders if (folder / name).is_file()]
 
-    def usual_ms(self) -> dict[str, int]:
-        """How long the slow tests take, by name, for as long as they have not been timed here."""
-        times: dict[str, int] = {}
-        for file in map(TomlFile, self.files("times.toml")):
-            times |= file.read(_TimesFile).ms
-        return times
-
     def _base(self, flags: Flags) -> Variant:
         return next((variant for variant in self.variants if flags_match(variant.flags, flags)), _NO_VARIANT)
 
@@ -108,7 +99,7 @@ class Profile:
 
     @property
     def _words(self) -> dict[str, Variant]:
-        return {one.name: one for one in (*self.features, *self.variants)}
+        return {variant.name: variant for variant in (*self.features, *self.variants)}
 
     def has_variant(self, name: str) -> bool:
         """Whether the name is made of this profile's variants and features."""
@@ -117,7 +108,7 @@ class Profile:
     @property
     def naming_flags(self) -> set[str]:
         """The flags that a build's name depends on."""
-        return {name for one in (*self.variants, *self.features) for name in one.flags}
+        return {name for variant in (*self.variants, *self.features) for name in variant.flags}
 
     def flags_of(self, name: str) -> dict[str, str]:
         """The flags of a variant that is not built here."""
@@ -143,11 +134,11 @@ class Profile:
         """What the project's build script adds to the environment of tests. A variable that is inherited stays."""
         variables: dict[str, str] = {}
         folders: list[str] = []
-        for one in self.environments:
-            if flags_match(one.flags, flags):
-                values = {name: expand_flags(text, flags) for name, text in one.variables.items()}
+        for environment in self.environments:
+            if flags_match(environment.flags, flags):
+                values = {name: expand_flags(text, flags) for name, text in environment.variables.items()}
                 variables |= {name: text for name, text in values.items() if text is not None and name not in inherited}
-                named = (expand_flags(text, flags) for text in one.library_folders)
+                named = (expand_flags(text, flags) for text in environment.library_folders)
                 folders += [str(binary_folder / folder) for folder in named if folder]
         if folders:
             variables[LIBRARY_PATH_VARIABLE] = with_library_folders(inherited.get(LIBRARY_PATH_VARIABLE, ""), folders)

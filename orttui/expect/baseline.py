@@ -172,7 +172,7 @@ class Baseline:
         for table, line in file.tables("test", _EntryTable):
             entry = _entry(file, table, line)
             namesakes = self._by_name.setdefault(entry.name, [])
-            if twin := next((one for one in namesakes if one.binary == entry.binary), None):
+            if twin := next((namesake for namesake in namesakes if namesake.binary == entry.binary), None):
                 raise file.error(line, f"{entry.name} is already listed on line {twin.line}")
             namesakes.append(entry)
             self.entries.append(entry)

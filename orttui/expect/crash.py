@@ -26,6 +26,8 @@ _UNCAUGHT = "terminate called "
 
 
 class Crash(NamedTuple):
+    """How a test's process died."""
+
     signal: str
     """As a run saw it, or as a shell named it in a log."""
     words: str

@@ -65,12 +65,12 @@ class Judge:
         if loose := sum(bool(entry.signatures) for entry in self.baseline.entries):
             message = f"{self.baseline.path} has {count(loose, 'test')} in format version 1, which excuses nothing."
             problems.append(Problem("loose-baseline", message, _RENEW))
-        for one in (self.baseline, self.reference, *self.related):
-            if one.project_version and one.version_here not in ("", one.project_version):
-                kind = "baseline" if one is self.baseline else "reference baseline"
+        for baseline in (self.baseline, self.reference, *self.related):
+            if baseline.project_version and baseline.version_here not in ("", baseline.project_version):
+                kind = "baseline" if baseline is self.baseline else "reference baseline"
                 message = (
-                    f"The {kind} for {one.variant} was recorded on version {one.project_version}, "
-                    f"but this source tree is {one.version_here}."
+                    f"The {kind} for {baseline.variant} was recorded on version {baseline.project_version}, "
+                    f"but this source tree is {baseline.version_here}."
                 )
                 hint = "Its tests may fail in other ways here. Keep your own with `orttui expect record --all`."
                 problems.append(Problem("other-version", message, hint))
@@ -125,7 +125,7 @@ class Judge:
         candidates = [name for name in names if name in recorded or "DISABLED_" in name]
         candidates += [name for rule in self._predicting if rule.tests for name in rule.tests.select(names)]
         found = {test: self.expectation(test) for test in (TestId(binary, name) for name in candidates)}
-        return {test: one for test, one in found.items() if one.expected is not Expected.PASS}
+        return {test: expectation for test, expectation in found.items() if expectation.expected is not Expected.PASS}
 
     def fault_behind(self, result: Result) -> Rule | None:
         return fault_in(self.rules.faults, result)

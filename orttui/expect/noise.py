@@ -66,5 +66,5 @@ def steady_message(text: str) -> str:
 def steady_value(value: str) -> str:
     """A compared value keeps all but pointers and places in the source."""
     parts = _QUOTED.split(value)
-    parts[::2] = [re.sub(r"\s+", " ", _POINTER.sub("<address>", _without_stored_pointers(one))) for one in parts[::2]]
+    parts[::2] = [re.sub(r"\s+", " ", _POINTER.sub("<address>", _without_stored_pointers(part))) for part in parts[::2]]
     return masked(without_throw_sites("".join(parts)), _IN_STRINGS)

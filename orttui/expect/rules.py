@@ -147,7 +147,7 @@ class Rule(NamedTuple):
 def fault_in(faults: Iterable[Rule], result: Result) -> Rule | None:
     """The first whose signature shows. Its reason gains the signature's group `name`, such as a missing file."""
     parts = (*map(_reported_text, result.failures), result.excerpt, result.note)
-    text = "\n\n".join(one for one in dict.fromkeys(parts) if one)
+    text = "\n\n".join(part for part in dict.fromkeys(parts) if part)
     for rule in faults:
         for signature in rule.signatures:
             if found := signature.search(text):
@@ -157,6 +157,8 @@ def fault_in(faults: Iterable[Rule], result: Result) -> Rule | None:
 
 
 class Excuse(NamedTuple):
+    """How far the rules explain a test's failures."""
+
     rule: Rule | None
     """The rule for the crash, or for the first failure that has one."""
     unexplained: Failure | None = None

@@ -17,6 +17,8 @@ _ORT_SEED_TRACE = "ORT test random seed"
 
 
 class Signature(NamedTuple):
+    """A failure without what changes from run to run, such as paths and addresses."""
+
     check: str = ""
     values: str = ""
     """Empty for a tolerance check, whose values follow from random inputs."""
@@ -93,20 +95,20 @@ def signatures_of(result: Result) -> tuple[Signature, ...]:
 
 
 def _what_is_new(now: Signature, known: Iterable[Signature]) -> str:
-    for one in known:
-        if (one.check, one.values, one.message) != (now.check, now.values, now.message):
+    for recorded in known:
+        if (recorded.check, recorded.values, recorded.message) != (now.check, now.values, now.message):
             continue
-        if one.provider != now.provider:
-            return f"recorded on {one.provider or 'no named provider'}, now on {now.provider or 'none'}: {now}"
-        if one.traces != now.traces:
+        if recorded.provider != now.provider:
+            return f"recorded on {recorded.provider or 'no named provider'}, now on {now.provider or 'none'}: {now}"
+        if recorded.traces != now.traces:
             return f"new failure, under the trace {one_line('; '.join(now.traces), 200) or '(none)'}: {now}"
-        return f"recorded with a miss of {one.miss:g}, now {now.miss:g}: {now}"
+        return f"recorded with a miss of {recorded.miss:g}, now {now.miss:g}: {now}"
     return f"new failure: {now}"
 
 
 def first_difference(known: tuple[Signature, ...], result: Result) -> str:
     """Empty if each of its failures is known, and is no more frequent and not much larger."""
-    by_identity = {one.identity: one for one in known}
+    by_identity = {recorded.identity: recorded for recorded in known}
     for now in signatures_of(result):
         recorded = by_identity.get(now.identity)
         if recorded is None:

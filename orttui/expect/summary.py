@@ -33,6 +33,8 @@ _INDEX = re.compile(r"i: ?(\d+)")
 
 
 class Place(NamedTuple):
+    """A line of source that has to do with a failure."""
+
     role: str
     file: str
     line: int
@@ -101,15 +103,15 @@ def _compared(found: Assertion) -> tuple[str, str, str]:
         return words, _number(expected.value), _number(actual.value)
     if found.form is Form.EQUALITY:
         expected, actual = _expected_and_actual(*found.operands)
-        now, wanted = (_shown(one.value) for one in (actual, expected))
+        now, wanted = (_shown(value.value) for value in (actual, expected))
         brief = max(len(now), len(wanted)) <= _VALUE_IN_CAUSE_WIDTH and not now.startswith("bytes ")
         words = f"is {now}, not {wanted}" if brief else f"differs from {expected.expression}"
         return f"{actual.expression} {words}", wanted, now
     if found.form is Form.RELATION:
-        left, right = (_shown(one.value) for one in found.operands)
+        left, right = (_shown(operand.value) for operand in found.operands)
         return f"{found.check} is false", f"{found.wanted} {right}", left
     if found.form is Form.PREDICATE:
-        return f"{found.check} is false", "", ", ".join(_shown(one.value) for one in found.operands)
+        return f"{found.check} is false", "", ", ".join(_shown(operand.value) for operand in found.operands)
     value = found.operands[0].value
     if found.form is Form.BOOLEAN:
         return f"{found.check} is {_plain(value)}", "", ""

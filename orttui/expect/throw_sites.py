@@ -17,6 +17,8 @@ _MOST_TYPE_WORDS = 6
 
 
 class ThrowSite(NamedTuple):
+    """A place in the source that an exception's message names."""
+
     file: str
     line: int
     start: int

@@ -48,7 +48,7 @@ class Affected:
 
 
 class _CannotNarrowError(Exception):
-    pass
+    """A change may reach any test. The message says why."""
 
 
 class _Project:
@@ -211,7 +211,9 @@ class _Search:
         if symbols.is_global or not project.checkout.stamp(path):
             return False
         is_test = path in project.test_code
-        holders = [one for one in links.all_included_by([path]) if one in project.by_file] if is_test else []
+        holders = (
+            [included for included in links.all_included_by([path]) if included in project.by_file] if is_test else []
+        )
         if symbols.has_tests and not holders and len(chain) == 1:
             return False  # it is new, or of another build
         for holder in holders:
@@ -280,7 +282,7 @@ class _Search:
         for path in changed:
             if (is_cmake(path) and not matches(path, self._settings.ignore)) or project.targets.configures(path):
                 raise _cannot_narrow((path,), "configures the build, so it can change any test")
-            passes_calls = any(matches(path, one.paths) and not one.tests for one in settings.serves)
+            passes_calls = any(matches(path, served.paths) and not served.tests for served in settings.serves)
             if self._is_core(path) or passes_calls:
                 raise _cannot_narrow((path,), "is code that any test may run")
         for chain in self._pending:
@@ -313,7 +315,7 @@ def _changed_paths(checkout: Checkout, files: Sequence[Path]) -> list[str]:
         path = checkout.path_of(file)
         if (checkout.root / path).is_dir():
             start = checkout.path_of(checkout.root / path / "_")[:-1]
-            paths += [one for one in checkout.files if one.startswith(start)] or [path]
+            paths += [file_path for file_path in checkout.files if file_path.startswith(start)] or [path]
         else:
             paths += [path, checkout.path_of((checkout.root / path).resolve())]
     return list(dict.fromkeys(paths))

@@ -75,27 +75,31 @@ def pieces_of(text: str, settings: ImpactSettings) -> Iterator[Piece]:
     testers = [pattern for pattern in map(_construction, settings.testers) if pattern.matches_in(text)]
     runs = [pattern for pattern in settings.runs if pattern.matches_in(text)]
     texts = [pattern for pattern in settings.operator_texts if pattern.matches_in(text)]
-    implied = [one for one in settings.implied if one.pattern.matches_in(text)]
-    for one in definitions_in(text):
-        if one.name in settings.testers or one.owner in settings.testers:
+    implied = [implication for implication in settings.implied if implication.pattern.matches_in(text)]
+    for definition in definitions_in(text):
+        if definition.name in settings.testers or definition.owner in settings.testers:
             continue
-        code = rest = one.text
+        code = rest = definition.text
         mentioned = _QUOTED_NAME.findall(code)
         for pattern in settings.not_operators if mentioned else ():
             rest = pattern.without_matches(rest)
         quoted = _QUOTED_NAME.findall(rest) if mentioned else []
         quoted += [name for pattern in texts for name in pattern.names_in(code)]
-        if one.form is Construct.MACRO:
+        if definition.form is Construct.MACRO:
             is_implicit = bool(_QUOTES_ARGUMENT.search(code))
         else:
-            is_implicit = one.name.lstrip("~") == one.owner or one.name.split("(")[0] in _IMPLICIT
-            is_implicit |= one.form is Construct.VARIABLE or not one.name.isidentifier() or bool(_OVERRIDES.match(code))
+            is_implicit = definition.name.lstrip("~") == definition.owner or definition.name.split("(")[0] in _IMPLICIT
+            is_implicit |= (
+                definition.form is Construct.VARIABLE
+                or not definition.name.isidentifier()
+                or bool(_OVERRIDES.match(code))
+            )
         yield Piece(
-            one.form,
-            " ".join(tests_in(code)) if one.form is Construct.TEST else one.name,
-            one.owner,
-            one.first,
-            one.last,
+            definition.form,
+            " ".join(tests_in(code)) if definition.form is Construct.TEST else definition.name,
+            definition.owner,
+            definition.first,
+            definition.last,
             _joined(WORD.findall(code)),
             is_implicit,
             _joined(_operators_given(testers, code)),
@@ -109,6 +113,8 @@ def pieces_of(text: str, settings: ImpactSettings) -> Iterator[Piece]:
 
 
 class CodeFile(NamedTuple):
+    """The includes and the definitions of one file."""
+
     includes: list[str]
     pieces: list[Piece]
 
@@ -154,7 +160,9 @@ class CallGraph:
         for includer in found:
             for include in self._files[includer].includes:
                 fresh = [
-                    one for one in self._checkout.included(include, includer) if one in self._files and one not in seen
+                    included
+                    for included in self._checkout.included(include, includer)
+                    if included in self._files and included not in seen
                 ]
                 seen.update(fresh)
                 found += fresh
@@ -164,8 +172,8 @@ class CallGraph:
         if path not in self._visible:
             self._checkout.check_cancel()
             visible: dict[str, list[int]] = {}
-            for one in self.included_by(path):
-                for name, numbers in self._named[one].items():
+            for included in self.included_by(path):
+                for name, numbers in self._named[included].items():
                     visible[name] = visible[name] + numbers if name in visible else numbers
             self._visible[path] = visible
         return self._visible[path]
@@ -188,16 +196,16 @@ class CallGraph:
     def macros_used_by(self, number: int) -> list[int]:
         """Directly or through each other."""
         found = [number]
-        for one in found:
-            visible = self._seen_from(self.paths[one])
-            named = {other for word in visible.keys() & self.pieces[one].words.split() for other in visible[word]}
+        for path in found:
+            visible = self._seen_from(self.paths[path])
+            named = {other for word in visible.keys() & self.pieces[path].words.split() for other in visible[word]}
             found += [other for other in named if self.pieces[other].form == Construct.MACRO and other not in found]
         return found[1:]
 
     def _words_behind(self, macro: int) -> set[str]:
         if macro not in self._expanded:
             macros = [macro, *self.macros_used_by(macro)]
-            self._expanded[macro] = {word for one in macros for word in self.pieces[one].words.split()}
+            self._expanded[macro] = {word for macro in macros for word in self.pieces[macro].words.split()}
         return self._expanded[macro]
 
     def used_by(self, number: int) -> list[int]:
@@ -208,15 +216,19 @@ class CallGraph:
             words = piece.words.split()
             named = [other for word in visible.keys() & words for other in visible[word]]
             # A header's macro can name what only its user defines.
-            for macro in [one for one in named if pieces[one].form == Construct.MACRO and self.paths[one] != path]:
+            for macro in [
+                index for index in named if pieces[index].form == Construct.MACRO and self.paths[index] != path
+            ]:
                 named += [other for word in self._words_behind(macro).intersection(own) for other in own[word]]
-            used = [one for one in named if (owner := pieces[one].owner) in classes or owner not in visible]
+            used = [index for index in named if (owner := pieces[index].owner) in classes or owner not in visible]
             if piece.form == Construct.CLASS:
                 used += self._members.get((path, piece.name), [])
             elif piece.form == Construct.PROTOTYPE:
                 used += self._definitions_of(piece, path)
             elif piece.form in (Construct.TEST, Construct.CALL, Construct.MACRO):
-                used += [one for suite in self._instantiations.keys() & words for one in self._instantiations[suite]]
+                used += [
+                    index for suite in self._instantiations.keys() & words for index in self._instantiations[suite]
+                ]
             self._used[number] = used
         return self._used[number]
 
@@ -239,5 +251,5 @@ class CallGraph:
         """The nearest: in its own file, else in sources that include it, else in any."""
         found = self._bodies.get((prototype.owner, prototype.name), [])
         own = self._named[path][prototype.name][0]
-        near = [one for one in found if own in self._seen_from(self.paths[one]).get(prototype.name, ())]
+        near = [index for index in found if own in self._seen_from(self.paths[index]).get(prototype.name, ())]
         return near or found

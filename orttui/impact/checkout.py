@@ -186,5 +186,5 @@ class FileFacts(Generic[T]):
     def save(self) -> None:
         while self._changed:
             number = self._changed.pop()
-            kept = {path: one for path, one in self._parts[number].items() if self._checkout.stamp(path)}
+            kept = {path: fact for path, fact in self._parts[number].items() if self._checkout.stamp(path)}
             cache.store(self._kind, (str(self._checkout.root), number), self._freshness, kept)

@@ -14,6 +14,8 @@ from orttui.model.tests import TestCase
 
 
 class Kernels:
+    """Leads from a file's kernels to their operators, and from those to tests."""
+
     def __init__(self, checkout: Checkout, settings: ImpactSettings, cases: Sequence[TestCase]) -> None:
         self._checkout, self._settings, self._cases = checkout, settings, cases
 

@@ -21,6 +21,8 @@ _LARGEST_OUTLINE = 2 << 20
 
 
 class Symbols(NamedTuple):
+    """What one file defines, declares and uses."""
+
     defines: list[str]
     """The functions and variables that others can link to, and the classes whose members it defines."""
     declares: list[str]
@@ -41,27 +43,43 @@ def _symbols_in(text: str, is_header: bool, settings: ImpactSettings) -> Symbols
     # A larger file is generated data.
     code = without_comments(text[:_LARGEST_OUTLINE])
     found = definitions_in(code)
-    classes = {one.name for one in found if one.form is Construct.CLASS}
-    bodies = [one for one in found if one.form in (Construct.FUNCTION, Construct.VARIABLE) and one.owner not in classes]
+    classes = {definition.name for definition in found if definition.form is Construct.CLASS}
+    bodies = [
+        definition
+        for definition in found
+        if definition.form in (Construct.FUNCTION, Construct.VARIABLE) and definition.owner not in classes
+    ]
     # What qualifies a name may be a class or a namespace.
-    defines = {f"{one.owner or one.namespace}::{one.name}" for one in bodies if one.is_shared}
-    defines.update(one.owner for one in bodies if one.owner)
-    prototypes = [one for one in found if one.form is Construct.PROTOTYPE and one.owner not in classes]
-    declares = {f"{one.owner or one.namespace}::{one.name}" for one in prototypes}
-    calls = [one.text for one in found if one.form in (Construct.CALL, Construct.MACRO, Construct.INSTANTIATION)]
+    defines = {
+        f"{definition.owner or definition.namespace}::{definition.name}"
+        for definition in bodies
+        if definition.is_shared
+    }
+    defines.update(definition.owner for definition in bodies if definition.owner)
+    prototypes = [
+        definition for definition in found if definition.form is Construct.PROTOTYPE and definition.owner not in classes
+    ]
+    declares = {f"{definition.owner or definition.namespace}::{definition.name}" for definition in prototypes}
+    calls = [
+        definition.text
+        for definition in found
+        if definition.form in (Construct.CALL, Construct.MACRO, Construct.INSTANTIATION)
+    ]
     uses: dict[str, set[str]] = {}
-    for one in found:
-        words = WORD.findall(_NO_LINK.sub(" ", one.text))
+    for definition in found:
+        words = WORD.findall(_NO_LINK.sub(" ", definition.text))
         # What a macro call declares is named in its arguments.
         names = (
-            [one.owner or one.name] if one.owner or one.form is not Construct.CALL else BARE_ARGUMENT.findall(one.text)
+            [definition.owner or definition.name]
+            if definition.owner or definition.form is not Construct.CALL
+            else BARE_ARGUMENT.findall(definition.text)
         )
         for name in (names or [""]) if is_header else [""]:
             uses.setdefault(name, set()).update(words)
     return Symbols(
         sorted(defines),
         sorted(declares | classes),
-        any(one.form is Construct.TEST for one in found),
+        any(definition.form is Construct.TEST for definition in found),
         bool(_WHOLE_PROGRAM.search(code) and _WHOLE_PROGRAM.search(_QUOTED.sub("", code))),
         sorted({word for call in calls for word in WORD.findall(call)}),
         sorted({name for pattern in settings.registers for name in pattern.names_in(code)}),
@@ -79,6 +97,8 @@ def _stem(path: str) -> str:
 
 
 class Links:
+    """The includes and the calls between a checkout's files."""
+
     def __init__(self, checkout: Checkout, settings: ImpactSettings, more_code: Iterable[str]) -> None:
         self._checkout = checkout
         self._code = [*checkout.code, *more_code]
@@ -91,7 +111,7 @@ class Links:
             lambda path: _symbols_in(checkout.text(path), not path.endswith(SOURCES), settings),
         )
         self._follow = settings.follow
-        self._ends = tuple(glob for one in settings.serves for glob in one.paths)
+        self._ends = tuple(glob for served in settings.serves for glob in served.paths)
         self._uses: dict[str, list[tuple[str, frozenset[str]]]] = {}
         self._included: dict[str, list[str]] = {}
 
@@ -112,7 +132,7 @@ class Links:
     def included_by(self, path: str) -> list[str]:
         if path not in self._included:
             self._checkout.check_cancel()
-            found = (one for include in self._includes.of(path) for one in self._meant_by(include, path))
+            found = (meant for include in self._includes.of(path) for meant in self._meant_by(include, path))
             self._included[path] = list(dict.fromkeys(found))
         return self._included[path]
 
@@ -121,7 +141,7 @@ class Links:
         found = list(dict.fromkeys(paths))
         seen = set(found)
         for path in found:
-            fresh = [one for one in self.included_by(path) if one not in seen]
+            fresh = [included for included in self.included_by(path) if included not in seen]
             seen.update(fresh)
             found += fresh
         return found
@@ -150,12 +170,12 @@ class Links:
         """The files that declare what this one defines, among what it includes, in its folder, and `elsewhere`."""
         defined = {name for name in self.symbols(path).defines if only is None or name.rpartition(":")[2] in only}
         included = self.all_included_by([path]) if defined else []
-        found = [one for one in included if not defined.isdisjoint(self.symbols(one).declares)]
+        found = [header for header in included if not defined.isdisjoint(self.symbols(header).declares)]
         # A class must be seen to define its members, but a function need not be.
         if functions := {name for name in defined if "::" in name}:
             others = (*self._by_folder.get(posixpath.dirname(path), ()), *elsewhere)
-            found += [one for one in others if not functions.isdisjoint(self.symbols(one).declares)]
-        return [one for one in dict.fromkeys(found) if one != path]
+            found += [other for other in others if not functions.isdisjoint(self.symbols(other).declares)]
+        return [header for header in dict.fromkeys(found) if header != path]
 
     def _uses_in(self, path: str) -> list[tuple[str, frozenset[str]]]:
         if path not in self._uses:
@@ -175,28 +195,28 @@ class Links:
         found: dict[str, Chain] = {}
         size = 0
         while size != (size := len(names) + len(chains)):
-            for one in (pending := list(chains)):
+            for current in (pending := list(chains)):
                 self._checkout.check_cancel()
-                users = [name for name, words in self._uses_in(one) if not names.isdisjoint(words)]
-                onward = [] if matches(one, self._ends) else self.includers.get(one, [])
+                users = [name for name, words in self._uses_in(current) if not names.isdisjoint(words)]
+                onward = [] if matches(current, self._ends) else self.includers.get(current, [])
                 if users:
-                    found.setdefault(one, chains[one])
+                    found.setdefault(current, chains[current])
                 if onward and (fresh := [name for name in users if name and name not in names]):
                     names.update(fresh)
-                    onward = [*onward, *self.declaring(one, only=fresh)]
+                    onward = [*onward, *self.declaring(current, only=fresh)]
                 for other in onward:
                     if other not in chains:
-                        chains[other] = (*chains[one], other)
+                        chains[other] = (*chains[current], other)
                         pending.append(other)
         return found
 
     def direct_includers(self, header: str) -> dict[str, Chain]:
         """The sources that include it, by themselves or in their own header."""
         found: dict[str, Chain] = {}
-        for one in self.includers.get(header, ()):
-            found[one] = (header, one)
-            owners = [source for source in self.includers.get(one, ()) if _stem(source) == _stem(one)]
-            found |= {source: (header, one, source) for source in owners}
+        for includer in self.includers.get(header, ()):
+            found[includer] = (header, includer)
+            owners = [source for source in self.includers.get(includer, ()) if _stem(source) == _stem(includer)]
+            found |= {source: (header, includer, source) for source in owners}
         return {path: chain for path, chain in found.items() if path.endswith(SOURCES)}
 
     def headers_near(self, source: str) -> list[str]:

@@ -31,6 +31,8 @@ def _word(name: str) -> re.Pattern[str]:
 
 
 class Mentions:
+    """Finds the code and the CMake files that name a file."""
+
     def __init__(self, checkout: Checkout, flags: Iterable[str]) -> None:
         self._checkout, self._flags = checkout, flags
         self._strings = FileFacts(checkout, "strings", None, str, self._strings_in)

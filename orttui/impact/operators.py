@@ -24,6 +24,8 @@ _IN_FLATBUFFER = re.compile(rb"\0\0\0(?<=([\x02-\x40])...)([A-Z]\w+)\0")
 
 
 class Usage(NamedTuple):
+    """The operators that one test runs."""
+
     runs: tuple[str, ...]
     may_run: tuple[str, ...]
     """More that it could run: those that it only mentions or implies. `*` stands for any."""
@@ -33,6 +35,8 @@ UNKNOWN = Usage((), (ANY_OPERATOR,))
 
 
 class _Role(IntEnum):
+    """How a test comes to name an operator, the surest way first."""
+
     TESTED = 0
     BUILT = 1
     QUOTED = 2
@@ -77,6 +81,8 @@ def _names_in_model(checkout: Checkout, path: str) -> list[str]:
 
 
 class _Analysis:
+    """Works out the operators of every test in some files."""
+
     def __init__(self, checkout: Checkout, settings: ImpactSettings, paths: list[str]) -> None:
         self._checkout = checkout
         self._models = FileFacts(checkout, "models", None, list[str], lambda path: _names_in_model(checkout, path))
@@ -141,7 +147,7 @@ class _Analysis:
         self._checkout.check_cancel()
         helpers = self._telling.intersection(self._graph.used_by(test))
         clues = self._clues.get(test, set()).union(*map(self._clues_from, helpers))
-        tested, built, quoted, possible = ({name for role, name in clues if role is one} for one in _Role)
+        tested, built, quoted, possible = ({name for role, name in clues if role is wanted} for wanted in _Role)
         # A test is about the operator that it gives to a tester, and not a loop's body or a reference model.
         named = (tested | quoted if ANY_OPERATOR in tested else tested) - {ANY_OPERATOR}
         runs = named or (built | quoted if ANY_OPERATOR in built else built) - {ANY_OPERATOR}
@@ -205,19 +211,21 @@ class Operators:
         self._found: dict[tuple[str, int, str], Usage] = {}
         self._by_name: dict[tuple[str, str], list[_Declared]] = {}
         for path, found in self._declared.items():
-            for one in found:
-                for name in one.names:
-                    self._by_name.setdefault((path, name), []).append(one)
+            for declaration in found:
+                for name in declaration.names:
+                    self._by_name.setdefault((path, name), []).append(declaration)
 
     def _usages_in(self, path: str, line: int, name: str) -> list[Usage]:
         """By name where the source spells it out, since lines move after a program is built."""
         test, declared = name.partition(".")[2], self._declared.get(path, [])
         # A macro may make the suite's name, or the whole test from its arguments.
         fitting = self._by_name.get((path, name)) or [
-            one for one in declared if test in one.words or any(full.endswith(f".{test}") for full in one.names)
+            declaration
+            for declaration in declared
+            if test in declaration.words or any(full.endswith(f".{test}") for full in declaration.names)
         ]
-        here = [one for one in fitting or declared if one.first <= line <= one.last]
-        usages = [self._usages[one.usage] for one in here or fitting]
+        here = [declaration for declaration in fitting or declared if declaration.first <= line <= declaration.last]
+        usages = [self._usages[declaration.usage] for declaration in here or fitting]
         return usages if fitting else [*usages, Usage((), tuple(self._possible.get(path, ())))]
 
     def usage(self, case: TestCase) -> Usage:

@@ -8,6 +8,8 @@ from orttui.source.cpp.scan import COMMENT, INSTANTIATIONS, STRING, TEST_MACROS
 
 
 class Construct(StrEnum):
+    """The kinds of thing that stand at the top level of a C++ file."""
+
     TEST = "test"
     INSTANTIATION = "instantiation"
     CALL = "call"
@@ -20,6 +22,8 @@ class Construct(StrEnum):
 
 
 class Definition(NamedTuple):
+    """One thing at the top level of a C++ file, with its text."""
+
     form: Construct
     name: str
     owner: str
@@ -62,13 +66,13 @@ _DEEPEST = 50
 
 def without_comments(text: str) -> str:
     """Lines keep their numbers, and a raw string becomes a plain one."""
-    pieces, kept, at = [], 0, 0
-    while match := _NOISE.match(text, at):
-        at = match.end()
+    pieces, kept, index = [], 0, 0
+    while match := _NOISE.match(text, index):
+        index = match.end()
         if noise := match[1] or match[2]:
             plain = " " if match[1] else '"' + re.sub(r'["\\\n]', " ", noise) + '"'
-            pieces += [text[kept : at - len(noise)], plain, "\n" * noise.count("\n")]
-            kept = at
+            pieces += [text[kept : index - len(noise)], plain, "\n" * noise.count("\n")]
+            kept = index
     return "".join([*pieces, text[kept:]])
 
 
@@ -85,6 +89,8 @@ def _plain_head(head: str) -> str:
 
 
 class _OutlineReader:
+    """Splits a C++ file into its definitions."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._at = self._counted = 0

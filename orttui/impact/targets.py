@@ -94,8 +94,8 @@ class Targets:
     def _users(self) -> dict[str, list[str]]:
         users: dict[str, list[str]] = {}
         for node, inputs in self._graph.inputs.items():
-            for one in inputs:
-                users.setdefault(one, []).append(node)
+            for source in inputs:
+                users.setdefault(source, []).append(node)
         return users
 
     def _node_of(self, binary: str) -> str | None:
@@ -150,9 +150,13 @@ class Targets:
     def leaves_out_folder(self, path: str) -> bool:
         """Whether it compiles nothing of the file's folder, which was there. A single file may just be new."""
         folder = posixpath.dirname(path)
-        beside = [one for one in self._checkout.code if one.endswith(SOURCES) and posixpath.dirname(one) == folder]
+        beside = [
+            neighbour
+            for neighbour in self._checkout.code
+            if neighbour.endswith(SOURCES) and posixpath.dirname(neighbour) == folder
+        ]
         generated = self._generated.made_at if self._generated else 0
-        is_old = any(0 < self._checkout.modified(one) < generated for one in beside if one != path)
+        is_old = any(0 < self._checkout.modified(neighbour) < generated for neighbour in beside if neighbour != path)
         return is_old and all(map(self.leaves_out, [path, *beside]))
 
     def objects_older_than(self, source: str, changed: str) -> list[Uncompiled]:

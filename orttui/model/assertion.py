@@ -12,6 +12,8 @@ TOLERANCE_FAILURE = "The difference between"
 
 
 class Form(Enum):
+    """The kinds of check that gtest words differently."""
+
     EQUALITY = auto()
     RELATION = auto()
     TOLERANCE = auto()
@@ -24,6 +26,8 @@ class Form(Enum):
 
 
 class Operand(NamedTuple):
+    """An expression in a check, with the value that it had."""
+
     expression: str
     value: str
     """A literal is its own value."""
@@ -34,6 +38,8 @@ _COMPARES = re.compile(r"[=!<>]=| [<>] |(?i:equal|isnan|isinf|isfinite|near|clos
 
 
 class Assertion(NamedTuple):
+    """A failure's message, taken apart."""
+
     form: Form
     check: str = ""
     """What was checked, as in the source: `a == b`."""
@@ -52,7 +58,7 @@ class Assertion(NamedTuple):
 
     @property
     def is_about_status(self) -> bool:
-        return self.form is not Form.TOLERANCE and any(_STATUS.search(one.expression) for one in self.operands)
+        return self.form is not Form.TOLERANCE and any(_STATUS.search(operand.expression) for operand in self.operands)
 
     @property
     def is_wrong_value(self) -> bool:

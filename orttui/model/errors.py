@@ -9,6 +9,8 @@ class OrttuiError(Exception):
 
 
 class CancelledError(OrttuiError):
+    """The user has cancelled the work in progress."""
+
     def __init__(self) -> None:
         super().__init__("Cancelled.")
 

@@ -8,6 +8,8 @@ from orttui.model.tests import Judged, OutputRef, Result, TestId
 
 
 class TestStarted(NamedTuple):
+    """A test has begun, and its output is growing at this place."""
+
     id: TestId
     output: OutputRef | None
 
@@ -52,6 +54,8 @@ class RunStarted(NamedTuple):
 
 
 class RoundStarted(NamedTuple):
+    """A repeated run has begun its next round."""
+
     round: int
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 @dataclass(frozen=True, slots=True)
 class Gpu:
+    """One GPU, numbered as CUDA numbers it."""
+
     index: int
     name: str
     vendor: str = "nvidia"

@@ -11,6 +11,8 @@ MAX_SEED = 99_999
 
 
 class Shard(NamedTuple):
+    """One of several equal parts of a run, counted from 1."""
+
     number: int
     total: int
 

@@ -43,6 +43,8 @@ def pass_rate(result: Result) -> str:
 
 
 class Cause(NamedTuple):
+    """The tests that got the same verdict for the same reason."""
+
     label: str
     red: bool
     reason: str
@@ -53,7 +55,7 @@ class Cause(NamedTuple):
 def by_cause(tests: Iterable[Judged]) -> list[Cause]:
     """All but the plain passes, grouped: the red groups first, then the largest."""
     groups: dict[tuple[str, bool, str], Cause] = {}
-    for judged in (one for one in tests if one.judgement.verdict is not Verdict.OK or one.result.notices):
+    for judged in (judged for judged in tests if judged.judgement.verdict is not Verdict.OK or judged.result.notices):
         verdict, red, reason, hint, _, _ = judged.judgement
         keys = [("notice", False, notice) for notice in judged.result.notices if judged.result.outcome is Outcome.PASS]
         if verdict is not Verdict.OK:
@@ -174,18 +176,23 @@ class RunSummary(NamedTuple):
 
 
 class Change(NamedTuple):
+    """One test's results in two runs."""
+
     id: TestId
     before: Result | None
     after: Result | None
 
     def __str__(self) -> str:
         old, new = (
-            f"{one.outcome} {duration(one.ms / 1000)}" if one else "not run" for one in (self.before, self.after)
+            f"{result.outcome} {duration(result.ms / 1000)}" if result else "not run"
+            for result in (self.before, self.after)
         )
         return f"{one_line(self.id.name)}: {old} → {new}"
 
 
 class Comparison(NamedTuple):
+    """The tests that differ between two runs, by how they differ."""
+
     newly_failing: list[Change]
     fixed: list[Change]
     slower: list[Change]

@@ -46,13 +46,13 @@ class Search(NamedTuple):
         for kind, value in self.terms:
             known = {text.lower().rpartition("/")[2]: text.rpartition("/")[2] for text in facts(kind)}
             if not _having(facts(kind), value, whole_first=False):
-                return [f"{kind}:{known[one]}" for one in get_close_matches(value, known)]
+                return [f"{kind}:{known[match]}" for match in get_close_matches(value, known)]
         names = list(names)
         everything = "\n".join(names).lower()
         for word in self.words:
             if word not in everything:
                 known = {text.lower(): text for text in (names if "." in word else _words_in(names))}
-                return [known[one] for one in get_close_matches(word, known, cutoff=0.7)]
+                return [known[match] for match in get_close_matches(word, known, cutoff=0.7)]
         return []
 
 

@@ -9,6 +9,8 @@ GREEN, RED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 class RunState(StrEnum):
+    """How far a run got."""
+
     FINISHED = "finished"
     CANCELLED = "cancelled"
     RUNNING = "running"

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Outcome(StrEnum):
+    """What happened to a test."""
+
     PASS = "pass"
     FAIL = "fail"
     SKIP = "skip"
@@ -33,6 +35,8 @@ class Ending(StrEnum):
 
 
 class Expected(StrEnum):
+    """What a variant is expected to make of a test."""
+
     PASS = "pass"
     FAIL = "fail"
     CRASH = "crash"
@@ -47,6 +51,8 @@ EXPECTED_TO_FAIL = frozenset({Expected.FAIL, Expected.CRASH})
 
 
 class Verdict(StrEnum):
+    """How an outcome compares with what was expected."""
+
     OK = "ok"
     XFAIL = "xfail"
     XPASS = "xpass"
@@ -56,11 +62,15 @@ class Verdict(StrEnum):
 
 
 class TestId(NamedTuple):
+    """Names one test of one binary."""
+
     binary: str
     name: str
 
 
 class TestCase(NamedTuple):
+    """A test, with the place where the source declares it."""
+
     binary: str
     name: str
     file: str = ""
@@ -154,6 +164,8 @@ class Result(NamedTuple):
 
 
 class Expectation(NamedTuple):
+    """An expected status, with the rule or the condition behind it."""
+
     expected: Expected
     reason: str = ""
     file: str = ""
@@ -167,6 +179,8 @@ class Expectation(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """A verdict, with its reason and the rule or the baseline entry behind it."""
+
     verdict: Verdict
     red: bool = False
     """Whether it keeps the run from being green."""
@@ -177,5 +191,7 @@ class Judgement(NamedTuple):
 
 
 class Judged(NamedTuple):
+    """A result together with its verdict."""
+
     result: Result
     judgement: Judgement

@@ -70,17 +70,19 @@ def _prune_listed(judge: Judge, results: Iterable[Result], catalog: Catalog, *, 
 
     def owners(entry: Entry) -> list[Binary]:
         """Empty unless all their tests are known."""
-        found = [one for one in catalog.binaries if one.name == entry.binary or not entry.binary]
+        found = [binary for binary in catalog.binaries if binary.name == entry.binary or not entry.binary]
         sure = entry.binary or (whole_build and not catalog.ctest_failure)
-        return found if sure and all(one.built and one.names and not one.error for one in found) else []
+        return found if sure and all(binary.built and binary.names and not binary.error for binary in found) else []
 
     def is_fixed(entry: Entry) -> bool:
-        having = [one for one in owners(entry) if entry.name in one.index_of or entry.name in one.unlisted]
-        return bool(having) and all(TestId(one.name, entry.name) in passed for one in having)
+        having = [binary for binary in owners(entry) if entry.name in binary.index_of or entry.name in binary.unlisted]
+        return bool(having) and all(TestId(binary.name, entry.name) in passed for binary in having)
 
     def is_gone(entry: Entry) -> bool:
         found = owners(entry)
-        return bool(found) and not any(entry.name in one.index_of or entry.name in one.unlisted for one in found)
+        return bool(found) and not any(
+            entry.name in binary.index_of or entry.name in binary.unlisted for binary in found
+        )
 
     return pruning(judge.baseline, is_fixed, is_gone)
 
@@ -126,7 +128,7 @@ def negative_filter(view: VariantView, binary: str = "", *, with_likely: bool = 
     """A filter that leaves out what is expected to fail, and warnings about it."""
     judge = view.judge
     listed = [case.id for case in view.catalog.cases()] if view.catalog else []
-    if view.catalog and all(one.built and not one.error for one in view.catalog.binaries):
+    if view.catalog and all(binary.built and not binary.error for binary in view.catalog.binaries):
         tests, patterns = listed, []
     else:
         # With no listing, only exact names and the rules' own patterns are sure not to hide other tests.

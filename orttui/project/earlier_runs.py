@@ -13,7 +13,7 @@ from orttui.report.compare import compare
 
 
 def find_run(workspace: Workspace, number: int) -> RunSummary:
-    if run := next((one for one in workspace.history.runs() if one.id == number), None):
+    if run := next((summary for summary in workspace.history.runs() if summary.id == number), None):
         return run
     raise OrttuiError(f"{workspace.place} has no run {number}. See `orttui history`.")
 

@@ -15,6 +15,8 @@ from orttui.project.workspace import Workspace
 
 @dataclass
 class Matrix:
+    """The expected status of each test in each variant."""
+
     variants: list[str]
     built: list[bool]
     cases: list[TestCase]
@@ -29,10 +31,14 @@ class Matrix:
             counts = Counter(row[column].expected for row in self.cells)
             return column > 0 and not self.built[column] and counts[Expected.ABSENT] > 2 * counts[Expected.PASS]
 
-        kept = sorted((at for at, name in enumerate(self.variants) if name not in hidden), key=is_sparse)
-        cells = [tuple(row[at] for at in kept) for row in self.cells]
+        kept = sorted((index for index, name in enumerate(self.variants) if name not in hidden), key=is_sparse)
+        cells = [tuple(row[index] for index in kept) for row in self.cells]
         return Matrix(
-            [self.variants[at] for at in kept], [self.built[at] for at in kept], self.cases, cells, self.warnings
+            [self.variants[index] for index in kept],
+            [self.built[index] for index in kept],
+            self.cases,
+            cells,
+            self.warnings,
         )
 
 
@@ -74,7 +80,7 @@ def build_matrix(
             if case.name not in listed:
                 cases.setdefault(case.id, case)
     source = views[0].source
-    dead = [f"{one.file}:{one.line}: {one.name} can never register: {one.reason}" for one in source.dead]
+    dead = [f"{call.file}:{call.line}: {call.name} can never register: {call.reason}" for call in source.dead]
     return Matrix(
         [view.variant for view in views],
         [view.catalog is not None for view in views],

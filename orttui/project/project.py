@@ -89,7 +89,11 @@ def open_project(location: Location, profile_name: str = "", variant: str = "") 
     if not name and variant and not location.build:
         name = next((profile.name for profile in profiles.values() if profile.has_variant(variant)), None)
         if not name:
-            known = [one.name for profile in profiles.values() for one in (*profile.variants, *profile.features)]
+            known = [
+                known_variant.name
+                for profile in profiles.values()
+                for known_variant in (*profile.variants, *profile.features)
+            ]
             raise OrttuiError(f"No profile has a variant {variant!r}.{near_matches(variant, known)}")
     if name and name not in profiles:
         raise OrttuiError(f"There is no profile {name!r}.{near_matches(name, profiles)}")

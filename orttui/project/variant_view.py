@@ -75,7 +75,7 @@ class VariantView:
     def declaration(self, test: TestId) -> SourceTest | None:
         for name in declared_names(test.name):
             if found := self._declared.get(name):
-                return next((one for one in found if one.binary == test.binary), found[0])
+                return next((candidate for candidate in found if candidate.binary == test.binary), found[0])
         return None
 
     def _from_source(self, test: TestId) -> Expectation:
@@ -178,7 +178,7 @@ def why_missing(workspace: Workspace, catalog: Catalog, text: str) -> str:
         return ""
     view = VariantView(workspace, workspace.variant, workspace.flags, catalog)
     found = (view.expectation(case.id) for case in view.source_only_cases() if wanted.matches(case.name))
-    reason = next((one.explanation for one in found if one.expected is Expected.ABSENT), "")
+    reason = next((candidate.explanation for candidate in found if candidate.expected is Expected.ABSENT), "")
     unlisted = [binary.name for binary in catalog.binaries if binary.error or not binary.built]
     reason = reason or (f"{', '.join(unlisted[:3])} could not be listed" if unlisted else "no program lists them")
     return f"This {workspace.variant} build has no {text}: {reason}"

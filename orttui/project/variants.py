@@ -59,7 +59,9 @@ def unusual_flags(profile: Profile, build: Build | None) -> dict[str, str]:
     """The build's switches that are not as the profile says they usually are, those turned off first."""
     if build is None:
         return {}
-    on, off, quiet = (_matches(one).matches for one in (profile.usually_on, profile.usually_off, profile.quiet_flags))
+    on, off, quiet = (
+        _matches(patterns).matches for patterns in (profile.usually_on, profile.usually_off, profile.quiet_flags)
+    )
     values = {name: build.flags[name] for name in sorted(build.options) if not quiet(name)}
     turned_off = [name for name, value in values.items() if is_false_constant(value) and value and on(name)]
     turned_on = [name for name, value in values.items() if is_true_constant(value) and off(name) and not on(name)]

@@ -193,23 +193,23 @@ class _JobLog:
         return run.begin(number, name)
 
     def _take_output(self, number: int, block: bytes) -> bool:
-        one = self._run.open.get(number) if self._run else None
+        attempt = self._run.open.get(number) if self._run else None
         text = (b"\n" + block + b"\n").replace(b"\n%d: " % number, b"\n")
         for _ in range(2):  # neighbours share a line end
             text = text.replace(b"\n%d:\n" % number, b"\n\n")
         text = text[1:]
-        if one is None or one.status:
+        if attempt is None or attempt.status:
             is_known = self._run is not None and number in self._run
             starts = text.startswith(b"Test command:") or _GTEST_START.search(text)
             if not (starts or (_GTEST_END.search(text) and not is_known)):
                 return False
             self._release_owner()
             run = self._current_run()
-            one = run.begin(number, run.name_of(number))
-        while one.first_line is None and (preamble := _PREAMBLE.match(text)):
-            one.is_started, text = True, text[preamble.end() :]
-            one.set_command(decode(preamble[1] or b""))
-        one.feed(text)
+            attempt = run.begin(number, run.name_of(number))
+        while attempt.first_line is None and (preamble := _PREAMBLE.match(text)):
+            attempt.is_started, text = True, text[preamble.end() :]
+            attempt.set_command(decode(preamble[1] or b""))
+        attempt.feed(text)
         return True
 
     def _take_result(self, line: re.Match[bytes]) -> None:
@@ -220,22 +220,22 @@ class _JobLog:
         if status.outcome is Outcome.NOT_RUN and self._obstacle:
             status = status._replace(words=self._obstacle)
         run = self._current_run()
-        one = run.open.get(number)
+        attempt = run.open.get(number)
         if line["total"] and number in self._counted:  # only one of a test's tries is counted
             run.forget_tries(number)
-        if one is None or one.status:
-            one = run.begin(number, run.name_of(number) or name)
+        if attempt is None or attempt.status:
+            attempt = run.begin(number, run.name_of(number) or name)
         elif not run.name_of(number):
-            one.name = name
+            attempt.name = name
         (self._counted if line["total"] else self._uncounted).add(number)
         run.total = max(run.total, int(line["total"] or 0))
-        one.set_status(status)
-        one.ms, self._obstacle = round(float(seconds[1]) * 1000) if seconds else 0, ""
+        attempt.set_status(status)
+        attempt.ms, self._obstacle = round(float(seconds[1]) * 1000) if seconds else 0, ""
         failed = status.outcome in FAILING or status.outcome is Outcome.NOT_RUN
         self._ctest_failures[number] = self._ctest_failure() if failed else []
         if status.outcome in FAILING:
-            self._owner, self._owner_has_time, self._owner_text = (number, one), bool(seconds), b""
-            self._owner_was_verbose = one.first_line is not None
+            self._owner, self._owner_has_time, self._owner_text = (number, attempt), bool(seconds), b""
+            self._owner_was_verbose = attempt.first_line is not None
         else:
             run.close(number)
 

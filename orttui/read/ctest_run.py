@@ -186,19 +186,19 @@ class _Tries:
         *earlier, last = self.found
         final = self.statuses[-1]
         if not (earlier and final and final.outcome is Outcome.PASS and self.name and self.is_repeated):
-            for one in self.found:
-                into.extend(one)
+            for attempt in self.found:
+                into.extend(attempt)
             return
         # A pass after a failure is a flaky test, as it is with `run --retries`.
         passed = {result.id.name for result in last.results if result.outcome is Outcome.PASS}
         attempts = tuple((status.outcome, None) for status in self.statuses if status)
-        for one, status in zip(earlier, self.statuses, strict=False):
-            failing = [result for result in one.results if result.outcome in FAILING]
+        for attempt, status in zip(earlier, self.statuses, strict=False):
+            failing = [result for result in attempt.results if result.outcome in FAILING]
             if not status or status.outcome not in FAILING:
-                into.extend(one)
+                into.extend(attempt)
                 continue
             if not failing:
-                note = one.errors[0].message if one.errors else status.note
+                note = attempt.errors[0].message if attempt.errors else status.note
                 failing = [Result(TestId(self.name, self.name), status.outcome, note=note)]
             for result in failing:
                 flaky = result._replace(outcome=Outcome.PASS, flaked=result.outcome, attempts=attempts)
@@ -240,9 +240,9 @@ class CTestRun:
         return self.open[number]
 
     def close(self, number: int) -> None:
-        if one := self.open.pop(number, None):
-            self._tests[number].found.append(one.finish())
-            self._tests[number].statuses.append(one.status)
+        if attempt := self.open.pop(number, None):
+            self._tests[number].found.append(attempt.finish())
+            self._tests[number].statuses.append(attempt.status)
 
     def forget_tries(self, number: int) -> None:
         """What the test gave so far was in another run, so a pass now is no retry of it."""
@@ -265,7 +265,7 @@ class CTestRun:
             tries.settle(found)
         finals = [tries.statuses[-1] for tries in self._tests.values()]
         shown = sum(map(bool, finals)) - len(self._listed)
-        failing = sum(one.outcome in FAILING or one.outcome is Outcome.NOT_RUN for one in finals if one)
+        failing = sum(status.outcome in FAILING or status.outcome is Outcome.NOT_RUN for status in finals if status)
         if shown < self.total:
             gap = "CTest stopped early, or the log is cut" if self.is_over else "the log ends early"
             found.errors.append(RunError(self._binary, f"{gap}: it has {shown:,} of CTest's {self.total:,} results"))

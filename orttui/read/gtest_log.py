@@ -210,7 +210,9 @@ class GtestLog:
         self._held, self._held_bytes, self._held_signs = [], 0, []
         signs = find_signs(text)
         outside = [sign for sign in signs if sign.kind not in _OWN_WORDS]
-        step_end = next((at for at, sign in enumerate(outside) if sign.kind is SignKind.STEP_BEGINS), len(outside))
+        step_end = next(
+            (index for index, sign in enumerate(outside) if sign.kind is SignKind.STEP_BEGINS), len(outside)
+        )
         exit_sign = next((sign for sign in outside[:step_end] if sign.kind in _EXITS and sign.status), None)
         if exit_sign and exit_sign.kind is SignKind.DEATH:
             cut = exit_sign.offset

@@ -24,7 +24,9 @@ def _gtest_case(case: dict[str, Any], test: TestId) -> Result:
     if case.get("status") == "RUN" and never_started(case.get("timestamp")):
         return Result(test, Outcome.ERROR, note=SKIPPED_BY_SET_UP, ending=Ending.NEVER_STARTED)
     if case.get("result") == "SKIPPED":
-        return Result(test, Outcome.SKIP, ms, note="\n".join(one["message"] for one in case.get("skipped", ())).strip())
+        return Result(
+            test, Outcome.SKIP, ms, note="\n".join(skip["message"] for skip in case.get("skipped", ())).strip()
+        )
     if case.get("status") == "RUN":
         return Result(test, Outcome.PASS, ms)
     if "status" in case:
@@ -36,7 +38,7 @@ def read_gtest_json(text: str, binary: str) -> Imported:
     document, imported = load_gtest_json(text), Imported()
     for suite in document["testsuites"]:
         named = [case for case in suite["testsuite"] if case["name"]]
-        outside = tuple(one for case in suite["testsuite"] if not case["name"] for one in _failures(case))
+        outside = tuple(failure for case in suite["testsuite"] if not case["name"] for failure in _failures(case))
         results = [_gtest_case(case, TestId(binary, f"{suite['name']}.{case['name']}")) for case in named]
         imported.add_suite(binary, suite["name"], results, outside)
     imported.check_totals(

@@ -55,7 +55,7 @@ class Reading:
 
     def keep_result(self, result: Result) -> None:
         texts = len(result.id.name) + len(result.note) + len(result.excerpt)
-        self.keep(_RESULT_BYTES + texts + sum(_RESULT_BYTES + len(one.text) for one in result.failures))
+        self.keep(_RESULT_BYTES + texts + sum(_RESULT_BYTES + len(failure.text) for failure in result.failures))
 
 
 class LoggedShard(NamedTuple):

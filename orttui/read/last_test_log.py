@@ -62,13 +62,13 @@ class LastTestLog:
         elif self._try:
             self._take_detail(found, self._try)
 
-    def _take_detail(self, found: re.Match[str], one: CTestTry) -> None:
+    def _take_detail(self, found: re.Match[str], attempt: CTestTry) -> None:
         if found["command"]:
-            one.set_command(found["command"])
+            attempt.set_command(found["command"])
         elif found["never_started"]:
             self._never_started = True
         elif found["seconds"]:
-            one.ms = round(float(found["seconds"]) * 1000)
+            attempt.ms = round(float(found["seconds"]) * 1000)
         elif found["output"] or found["reason"]:
             self._next_line = "output" if found["output"] else "reason"
         elif found["failed"]:

@@ -8,6 +8,8 @@ from orttui.model.text import decode
 
 
 class SignKind(Enum):
+    """What a line of a log can say about its job."""
+
     JOB_BEGINS = auto()
     JOB_ENDS = auto()
     STEP_BEGINS = auto()

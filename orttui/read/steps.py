@@ -88,7 +88,10 @@ class _Job:
             case SignKind.SUITE_BEGINS:
                 self._open_suite = sign
             case SignKind.SUITE_PASSED:
-                self._open_suite, self._suspects = None, [one for one in self._suspects if one.kind is SignKind.SUSPECT]
+                self._open_suite, self._suspects = (
+                    None,
+                    [suspect for suspect in self._suspects if suspect.kind is SignKind.SUSPECT],
+                )
             case SignKind.TEST_FAILED | SignKind.TEST_CRASHED | SignKind.CTEST_FAILED:
                 self._pass_over_suspects()
                 self._step.causes.add(sign.kind)

@@ -199,7 +199,7 @@ class History:
         suspects = "SELECT name, seed FROM latest WHERE binary = ? AND run = ? AND outcome != 'disabled'"
         for run, text in self._rows("SELECT id, errors FROM runs WHERE errors != '[]'"):
             by_binary: dict[str, dict[TestId, int | None]] = {}
-            for error in (RunError(*one) for one in json.loads(text)):
+            for error in (RunError(*fields) for fields in json.loads(text)):
                 if error.binary not in by_binary:
                     rows = self._rows(suspects, error.binary, run)
                     by_binary[error.binary] = {TestId(error.binary, name): seed for name, seed in rows}

@@ -72,5 +72,5 @@ def report_json(report: Report) -> dict[str, Any]:
         ],
         "tests": list(map(_test, report.tests)),
         "errors": [error._asdict() for error in report.errors],
-        "problems": [one._asdict() for one in report.problems],
+        "problems": [problem._asdict() for problem in report.problems],
     }

@@ -79,7 +79,9 @@ def junit_xml(report: Report) -> str:
     seconds = report.seconds or sum(result.ms for result in report.results) / 1000
     root = Element("testsuites", name="orttui", time=f"{seconds:.3f}")
     suites: dict[str, Element] = {}
-    facts = run_facts(report) | {"problems": report.problems and json.dumps([one._asdict() for one in report.problems])}
+    facts = run_facts(report) | {
+        "problems": report.problems and json.dumps([problem._asdict() for problem in report.problems])
+    }
 
     def suite(name: str) -> Element:
         if name not in suites:

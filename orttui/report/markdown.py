@@ -93,7 +93,9 @@ def _blocks(report: Report) -> Iterator[str]:
     causes = by_cause(report.tests)
     red = [cause for cause in causes if cause.red]
     failed = [
-        one for one in red if one.label == Verdict.UNEXPECTED and one.tests[0].result.outcome is not Outcome.NOT_RUN
+        cause
+        for cause in red
+        if cause.label == Verdict.UNEXPECTED and cause.tests[0].result.outcome is not Outcome.NOT_RUN
     ]
     for cause in failed:
         yield from _red_cause(cause)

@@ -27,6 +27,8 @@ Fails = Callable[[list[str]], bool]
 
 
 class Diagnosis(StrEnum):
+    """Why a test fails, as far as bisecting can tell."""
+
     ORDER_DEPENDENT = "order-dependent"
     FAILS_ALONE = "fails-alone"
     FLAKY = "flaky"
@@ -34,6 +36,8 @@ class Diagnosis(StrEnum):
 
 
 class Bisection(NamedTuple):
+    """What bisecting found for one test."""
+
     test: TestId
     diagnosis: Diagnosis
     culprits: list[str]
@@ -75,7 +79,9 @@ def find_culprits(earlier: list[str], fails: Fails) -> tuple[Diagnosis, list[str
         return Diagnosis.FLAKY if any(fails(earlier) for _ in range(_TRIES - 1)) else Diagnosis.NOT_REPRODUCED, []
     culprits = _needed(earlier, [], fails)
     # Leaving one out can make another needless, as when one test undoes the work of a second.
-    while spare := next((one for one in culprits[1:] + culprits[:1] if fails([o for o in culprits if o != one])), None):
+    while spare := next(
+        (culprit for culprit in culprits[1:] + culprits[:1] if fails([o for o in culprits if o != culprit])), None
+    ):
         culprits.remove(spare)
     if culprits and all(fails(culprits) for _ in range(_TRIES)):
         return Diagnosis.ORDER_DEPENDENT, culprits
@@ -86,7 +92,7 @@ def _latest_failure(workspace: Workspace, tests: list[TestId], run: int | None) 
     history = workspace.history
     results = history.results_of(find_run(workspace, run).id) if run else history.latest(only_trouble=True)
     failures = (results[test] for test in tests if test in results)
-    failure = next((one for one in failures if (one.flaked or one.outcome) in FAILING), None)
+    failure = next((result for result in failures if (result.flaked or result.outcome) in FAILING), None)
     if run and not failure:
         raise OrttuiError(f"{one_line(tests[0].name)} did not fail in run {run}. See `orttui history --run {run}`.")
     return failure or next(filter(None, (history.last_failure(test) for test in tests)), None)
@@ -95,7 +101,7 @@ def _latest_failure(workspace: Workspace, tests: list[TestId], run: int | None) 
 def tests_named(catalog: Catalog, name: str) -> list[TestId]:
     if tests := [TestId(binary.name, name) for binary in catalog.binaries if name in binary.index_of]:
         return tests
-    known = (one for binary in catalog.binaries for one in binary.names)
+    known = (test_name for binary in catalog.binaries for test_name in binary.names)
     raise OrttuiError(f"This build has no test {name!r}.{near_matches(name, known)}")
 
 
@@ -136,7 +142,7 @@ def bisect(
         catalog, binary = as_then, as_then.by_name[test.binary]
         earlier = [name for name in earlier if name in binary.index_of]
     options = options._replace(retries=0, repeat=1, until_failure=False)
-    seed = next(one for one in (failure and failure.seed, options.seed, fresh_seed()) if isinstance(one, int))
+    seed = next(given for given in (failure and failure.seed, options.seed, fresh_seed()) if isinstance(given, int))
     context = replace(run_context(workspace, catalog, workspace.judge(options=options), options, cancel), workers=1)
     tries, suspects = 0, len(earlier)
 
@@ -150,7 +156,7 @@ def bisect(
         Runner(context, dict.fromkeys(tests, seed), events.append).run()
         if cancel.is_set():
             raise CancelledError
-        result = next((one for one in events if isinstance(one, Result) and one.id == test), None)
+        result = next((event for event in events if isinstance(event, Result) and event.id == test), None)
         if result is None or result.outcome in UNRUN:
             raise OrttuiError(
                 f"{one_line(test.name)} did not run: {(result and result.note) or 'it is disabled or gone'}."

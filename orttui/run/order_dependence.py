@@ -13,12 +13,12 @@ class FailuresAfterOthers:
 
     def __init__(self, history: History, troubled: Mapping[TestId, Result], judge: Judge, options: RunOptions) -> None:
         self._judge = judge
-        self.failures = {test: one for test, one in troubled.items() if one.turn and one.turn.earlier}
+        self.failures = {test: result for test, result in troubled.items() if result.turn and result.turn.earlier}
         earlier = {run.id: restored_options(run.options) for run in (history.runs() if self.failures else ())}
         self._unlike = {
             run
-            for run, one in earlier.items()
-            if (one.conditions, one.launcher) != (options.conditions, options.launcher)
+            for run, then in earlier.items()
+            if (then.conditions, then.launcher) != (options.conditions, options.launcher)
         }
 
     def hidden_by(self, passed: Result) -> Result | None:

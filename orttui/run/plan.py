@@ -82,7 +82,7 @@ def make_units(
     units = []
     filters = [Filter(pattern) for pattern in splittable if pattern]
     for (fixture, _, seed), members in groups.items():
-        named = any(one.matches(fixture) for one in filters)
+        named = any(pattern.matches(fixture) for pattern in filters)
         split = split_suites or named
         weight = max(_LONG_SUITE_TESTS / _tests_in(binary, members), 1) if named else 1
         parts = [[name] for name in members] if split else [members]

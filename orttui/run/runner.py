@@ -129,7 +129,7 @@ class Runner:
         together = binary.launch.judges_process and len(units) > 1 and len(set(seeds.values())) == 1
         if together and binary.is_whole_registration(list(seeds)):
             # CTest judges the output of one process that runs them all.
-            known, unknown = sum(one.known_seconds for one in units), sum(one.unknown_tests for one in units)
+            known, unknown = sum(unit.known_seconds for unit in units), sum(unit.unknown_tests for unit in units)
             return [replace(units[0], names=list(seeds), known_seconds=known, unknown_tests=unknown, own_process=True)]
         return units
 

@@ -23,6 +23,8 @@ def _runs_alone(unit: Unit) -> bool:
 
 
 class _Running(NamedTuple):
+    """The batch that a worker has."""
+
     units: list[Unit]
     started: float
     known_seconds: float
@@ -94,9 +96,15 @@ class Scheduler:
                 return []
             guess = self._guess(now)
             busy_for = [
-                max(0.0, one.started + one.known_seconds + one.unknown_tests * (guess or FIRST_GUESS_SECONDS) - now)
-                for one in self._running.values()
-                for _ in range(min(one.processors, self._workers))
+                max(
+                    0.0,
+                    running.started
+                    + running.known_seconds
+                    + running.unknown_tests * (guess or FIRST_GUESS_SECONDS)
+                    - now,
+                )
+                for running in self._running.values()
+                for _ in range(min(running.processors, self._workers))
             ]
             batch = choose_batch(ready, busy_for, max(self._room() - 1, 0), guess)
             taken = set(batch)

@@ -101,7 +101,7 @@ class TestRun:
         context = replace(
             context,
             store=store,
-            remembered_ms=self._usual_ms(remembered_ms) | remembered_ms,
+            remembered_ms=remembered_ms,
             run=run,
             policy=replace(context.policy, hidden_failure=after_others.hidden_by),
         )
@@ -128,11 +128,6 @@ class TestRun:
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
         return report
-
-    def _usual_ms(self, remembered_ms: Mapping[TestId, int]) -> dict[TestId, int]:
-        untimed = [test for test in self._selection.seeds if test not in remembered_ms]
-        usual = self._workspace.profile.usual_ms() if len(untimed) > 1 else {}
-        return {test: usual[test.name] for test in untimed if test.name in usual}
 
     def _run_tests(self, context: RunContext) -> None:
         for error in self._errors_before_running():

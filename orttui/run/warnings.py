@@ -45,12 +45,12 @@ def over_timeout(results: Iterable[Result], catalog: Catalog, options: RunOption
     spent = Counter[str]()
     for result in results if options.timeout is None and not options.launcher else ():
         spent[result.id.binary] += 0 if result.outcome is Outcome.TIMEOUT else result.ms
-    binaries = (one for one in catalog.binaries if one.is_gtest and not one.by_case)
+    binaries = (binary for binary in catalog.binaries if binary.is_gtest and not binary.by_case)
     return [
         Problem(
             "ctest-property",
-            f"{one.name} took {duration(seconds)} in all: under ctest it would overrun its TIMEOUT of {limit:g} s.",
+            f"{binary.name} took {duration(seconds)} in all: under ctest it would overrun its TIMEOUT of {limit:g} s.",
         )
-        for one in binaries
-        if (limit := one.launch.timeout) and (seconds := spent[one.name] / 1000) > limit
+        for binary in binaries
+        if (limit := binary.launch.timeout) and (seconds := spent[binary.name] / 1000) > limit
     ]

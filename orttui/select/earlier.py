@@ -10,7 +10,7 @@ from orttui.select.request import Request
 def failed_tests(workspace: Workspace, catalog: Catalog, options: RunOptions) -> dict[TestId, int | None]:
     """Tests that are red, ran with an error outside tests, or were not reached in the last run, with their seeds."""
     history, judge = workspace.history, workspace.judge(options=options)
-    failed = {one.id: one.seed for one in history.latest().values() if judge.judge(one).red}
+    failed = {result.id: result.seed for result in history.latest().values() if judge.judge(result).red}
     for error in history.open_errors():
         failed = error.suspects | failed
     for run in history.runs(1):
@@ -23,7 +23,7 @@ def failed_tests(workspace: Workspace, catalog: Catalog, options: RunOptions) ->
     for test in [test for test in failed if test.name == test.binary and test.binary in catalog.by_name]:
         inside = [TestId(test.binary, name) for name in catalog.by_name[test.binary].names]
         earlier, in_last_run = history.earlier(inside), any(test in history.selection_of(r.id) for r in history.runs(1))
-        failed = {one: failed[test] for one in inside if in_last_run or one not in earlier} | failed
+        failed = {inner: failed[test] for inner in inside if in_last_run or inner not in earlier} | failed
     return failed
 
 
@@ -31,7 +31,10 @@ def as_last_run(workspace: Workspace, request: Request) -> tuple[Request, dict[T
     """The request that the last run stood for, and each test's seed in it."""
     history = workspace.history
     for run in history.runs(1):
-        scope, seeds = history.scope_of(run.id), {test: one.seed for test, one in history.results_of(run.id).items()}
+        scope, seeds = (
+            history.scope_of(run.id),
+            {test: result.seed for test, result in history.results_of(run.id).items()},
+        )
         base = request._replace(
             options=request.options._replace(shuffle=request.options.shuffle or bool(run.options.get("shuffle"))),
             filter=run.filter,

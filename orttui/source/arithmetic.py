@@ -57,6 +57,8 @@ def _apply(left: Number, symbol: str, right: Number) -> Number:
 
 
 class _Expression:
+    """Evaluates an integer expression as C does."""
+
     def __init__(self, tokens: list[str], octal: bool) -> None:
         self.tokens, self._octal = ["", *reversed(tokens)], octal
 
@@ -95,11 +97,11 @@ class _Expression:
         if self.tokens[-1] != "?":
             return condition
         self.tokens.pop()
-        one = self.expression()
+        if_true = self.expression()
         self._expect(":")
         other = self.expression()
-        chosen = (one if one == other else None) if condition is None else one if condition[0] else other
-        return chosen and _fit(chosen[0], any(side and side[1] for side in (one, other)))
+        chosen = (if_true if if_true == other else None) if condition is None else if_true if condition[0] else other
+        return chosen and _fit(chosen[0], any(side and side[1] for side in (if_true, other)))
 
 
 def value_of(tokens: list[str], *, octal: bool = True) -> int | None:

@@ -18,6 +18,8 @@ from orttui.source.values import Kind
 
 
 class Case(NamedTuple):
+    """A gtest case that a source declares, with the conditions around it."""
+
     name: str
     kind: Kind
     file: str
@@ -31,6 +33,8 @@ class Case(NamedTuple):
 
 
 class Cases:
+    """Finds the gtest cases in a target's sources."""
+
     def __init__(self, cmake: CMakeState) -> None:
         self._cmake = cmake
         self._headers = Headers(cmake.files, cmake.found.generated)
@@ -72,8 +76,8 @@ class Cases:
             if owner not in compilations:
                 compilations[owner] = Compilation(cmake, owner)
             written = cmake.found.targets[owner].written.get(source, source)
-            for one in self._declarations(source, compilations[owner]):
-                yield Declaration(*one[:5], both(guard, one.guard)), written, state_of(guard)
+            for declaration in self._declarations(source, compilations[owner]):
+                yield Declaration(*declaration[:5], both(guard, declaration.guard)), written, state_of(guard)
 
     def unread_sources(self, target: str) -> list[str]:
         sources = Compilation(self._cmake, target).sources()
@@ -83,13 +87,18 @@ class Cases:
         if target not in self._found:
             declared = list(self._read(target))
             instances: dict[str, list[Declaration]] = {}
-            for one, _, _ in declared:
-                if one.macro not in TEST_MACROS:
-                    instances.setdefault(one.second, []).append(one)
+            for declaration, _, _ in declared:
+                if declaration.macro not in TEST_MACROS:
+                    instances.setdefault(declaration.second, []).append(declaration)
             self._found[target] = [
-                _case(one, source, state, instances.get(one.first, []) if one.macro.endswith("_P") else [])
-                for one, source, state in declared
-                if one.macro in TEST_MACROS
+                _case(
+                    declaration,
+                    source,
+                    state,
+                    instances.get(declaration.first, []) if declaration.macro.endswith("_P") else [],
+                )
+                for declaration, source, state in declared
+                if declaration.macro in TEST_MACROS
             ]
         return self._found[target]
 
@@ -97,7 +106,9 @@ class Cases:
 def _case(declared: Declaration, source: str, state: int, instances: list[Declaration]) -> Case:
     guard = declared.guard
     # A parameterised test exists only where its suite is instantiated.
-    if instances and all(state_of(one.guard) != PRESENT for one in instances):
-        guard = both(guard, max((one.guard for one in instances), key=state_of))
+    if instances and all(state_of(instance.guard) != PRESENT for instance in instances):
+        guard = both(guard, max((instance.guard for instance in instances), key=state_of))
     name, kind = f"{declared.first}.{declared.second}", Kind(TEST_MACROS[declared.macro])
-    return Case(name, kind, declared.file, declared.line, guard, source, state, tuple(one.first for one in instances))
+    return Case(
+        name, kind, declared.file, declared.line, guard, source, state, tuple(instance.first for instance in instances)
+    )

@@ -43,7 +43,11 @@ def _definitions_in(flags: list[Item]) -> list[Item]:
 
 def made_of(cmake: CMakeState, name: str) -> SourceTarget:
     def gathered(*properties: str) -> list[Item]:
-        return [item for one in properties for item in cmake.get_property("TARGET", name, one).items]
+        return [
+            item
+            for name_of_property in properties
+            for item in cmake.get_property("TARGET", name, name_of_property).items
+        ]
 
     sources = gathered("SOURCES", "INTERFACE_SOURCES")
     links = gathered("LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES", "MANUALLY_ADDED_DEPENDENCIES")
@@ -61,6 +65,8 @@ def _names_target(cmake: CMakeState, text: str) -> bool:
 
 
 class Compilation:
+    """The macros and include folders with which a target is compiled."""
+
     def __init__(self, cmake: CMakeState, target: str) -> None:
         self._cmake, self.target = cmake, target
         self._folder = cmake.found.targets[target].folder
@@ -89,7 +95,7 @@ class Compilation:
             items += [(text, both(guard, own)) for text, own in self._of(library, f"INTERFACE_{name}")]
         for text, guard in list(items):
             if text.startswith("$<") and (borrowed := _BORROWED.fullmatch(text)):
-                items += [(one, both(guard, own)) for one, own in self._of(borrowed[1], borrowed[2])]
+                items += [(compilation, both(guard, own)) for compilation, own in self._of(borrowed[1], borrowed[2])]
         return items
 
     def sources(self) -> Iterator[tuple[str, Guard | None, str]]:

@@ -52,6 +52,8 @@ class Monitor:
 
 
 class TreeFiles:
+    """Reads a source tree's files, and notes each so that a cached result can be checked."""
+
     def __init__(self, subject: str) -> None:
         self._subject = subject
         self._stored: dict[str, list[Any]] | None = None

@@ -25,10 +25,12 @@ def _is_selected(case: Case, selection: Filter) -> bool:
 
 
 class _Rows:
+    """Turns registrations and declared cases into the rows of a listing."""
+
     def __init__(self, cmake: CMakeState) -> None:
         self._cmake = cmake
         self._cases = Cases(cmake)
-        self._executables = {name: name for name, one in cmake.found.targets.items() if one.kind == "EXECUTABLE"}
+        self._executables = {name: name for name, target in cmake.found.targets.items() if target.kind == "EXECUTABLE"}
         self._executables = {self._file_name(name): name for name in self._executables} | self._executables
         switches = [guard for _, guard in cmake.get_property("TESTING").items]
         is_enabled = cmake.found.is_partial or any(state_of(guard) == PRESENT for guard in switches)
@@ -149,8 +151,8 @@ def _dead_registrations(
     That includes the ways that register nothing yet, but keep something for later or were not followed.
     """
     by_call: dict[tuple[str, str, int], list[SourceRegistration]] = {}
-    for one in registrations:
-        by_call.setdefault((one.name, one.site.file, one.site.line), []).append(one)
+    for registration in registrations:
+        by_call.setdefault((registration.name, registration.site.file, registration.site.line), []).append(registration)
     dead = {}
     for call, ways in by_call.items():
         if MARK in call[0] or any(state_of(way.guard) == PRESENT or way.is_open_ended for way in ways):
@@ -168,26 +170,35 @@ def listing_of(cmake: CMakeState, focus: str | None) -> tuple[SourceListing, dic
     """The rows, and the target of each binary. With a `focus`, only the tests that the lists in that folder name."""
     registrations = cmake.found.registrations
     if focus:
-        named = {one.name for one in registrations if is_inside(one.site.file, focus)} | cmake.found.named_in_focus
-        registrations = [one for one in registrations if one.name in named]
+        named = {
+            registration.name for registration in registrations if is_inside(registration.site.file, focus)
+        } | cmake.found.named_in_focus
+        registrations = [registration for registration in registrations if registration.name in named]
     dead = _dead_registrations(cmake, registrations)
     groups: dict[tuple[str, bool], list[tuple[int, SourceRegistration]]] = {}
-    for one in registrations:
-        rank = state_of(one.guard)
-        if cause := dead.get((one.name, one.site.file, one.site.line)):
-            rank, one = (
+    for registration in registrations:
+        rank = state_of(registration.guard)
+        if cause := dead.get((registration.name, registration.site.file, registration.site.line)):
+            rank, registration = (
                 ABSENT - 1,
-                one._replace(guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line)),
+                registration._replace(
+                    guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line)
+                ),
             )
-        elif rank == UNKNOWN and cmake.get_property("TEST", one.name, one.folder).defined:
-            one = one._replace(guard=None)  # each of the undecided branches registers it
-        if rank > ABSENT or MARK not in one.name:
-            groups.setdefault((one.name, one.by_case), []).append((rank, one))
+        elif rank == UNKNOWN and cmake.get_property("TEST", registration.name, registration.folder).defined:
+            registration = registration._replace(guard=None)  # each of the undecided branches registers it
+        if rank > ABSENT or MARK not in registration.name:
+            groups.setdefault((registration.name, registration.by_case), []).append((rank, registration))
     rows = _Rows(cmake)
     if not cmake.found.registrations and not focus:
         rows.add_unregistered()
     for group in groups.values():
         rows.add(
-            [one for _, one in sorted(group, key=lambda pair: (-pair[0], pair[1].target not in cmake.found.targets))]
+            [
+                registration
+                for _, registration in sorted(
+                    group, key=lambda pair: (-pair[0], pair[1].target not in cmake.found.targets)
+                )
+            ]
         )
     return SourceListing(list(rows.rows.values()), list(cmake.found.warnings), list(dead.values())), rows.runs

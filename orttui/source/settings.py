@@ -36,12 +36,16 @@ class _LeaveOutTable(Table):
 
 
 class Condition(NamedTuple):
+    """A CMake condition, with the place where the profile states it."""
+
     text: str
     file: str
     line: int
 
 
 class TestMacro(NamedTuple):
+    """A project's own CMake command for tests, as its profile describes it."""
+
     needs: tuple[Condition, ...]
     sources: str
     """The keyword before its source files."""

@@ -67,6 +67,8 @@ def _without_collector() -> Iterator[None]:
 
 
 class SourceTree:
+    """A project's CMake files and sources, read without configuring them."""
+
     def __init__(self, path: Path, profile: Profile) -> None:
         """`path` is a source root, or one CMakeLists.txt, which may be a fragment of a project."""
         self._profile = profile

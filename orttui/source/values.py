@@ -5,12 +5,16 @@ from enum import StrEnum
 
 
 class Presence(StrEnum):
+    """Whether a build with the given flags has a test."""
+
     PRESENT = "present"
     ABSENT = "absent"
     UNKNOWN = "unknown"
 
 
 class Kind(StrEnum):
+    """How a test is declared."""
+
     PLAIN = "plain"
     PARAM = "param"
     TYPED = "typed"
@@ -19,6 +23,8 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class SourceTest:
+    """A test as the source declares it."""
+
     binary: str
     name: str
     """`Suite.Test` as declared, or the CTest name of a registration with no cases to list."""
@@ -53,6 +59,8 @@ class DeadRegistration:
 
 @dataclass(slots=True)
 class SourceListing:
+    """The tests that a source tree has under some flags."""
+
     tests: list[SourceTest] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     dead: list[DeadRegistration] = field(default_factory=list)
@@ -73,6 +81,8 @@ class SourceTarget:
 
 @dataclass(frozen=True, slots=True)
 class SourceTargets:
+    """The targets that a source tree has under some flags."""
+
     targets: dict[str, SourceTarget]
     runs: dict[str, str]
     """The target that each `SourceTest.binary` is, where it is one."""

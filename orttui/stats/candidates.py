@@ -53,8 +53,11 @@ def find_candidates(context: StatsContext) -> Candidates:
         found += [Candidate(path, path.relative_to(testdata.parent).as_posix()) for path in files]
     if not context.demo_folder:
         found += [Candidate(path.absolute(), path.name) for path in _files(Path(), deep=False)]
-    models = sorted((one for one in found if one.path.suffix == ".onnx"), key=lambda one: one.path.name != TEST_MODEL)
-    return Candidates(models, [one for one in found if _is_stats(one.path)])
+    models = sorted(
+        (candidate for candidate in found if candidate.path.suffix == ".onnx"),
+        key=lambda candidate: candidate.path.name != TEST_MODEL,
+    )
+    return Candidates(models, [candidate for candidate in found if _is_stats(candidate.path)])
 
 
 def stats_beside(model: Path, tests: Iterable[PartitionTest] = ()) -> Path | None:

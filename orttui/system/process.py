@@ -126,6 +126,8 @@ def is_running(pid: int) -> bool:
 
 
 class Finished(NamedTuple):
+    """How a process ended, and whether orttui stopped it."""
+
     status: int
     stopped: bool
 

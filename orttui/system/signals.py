@@ -14,7 +14,7 @@ def on_stop_signal(stop: Callable[[], object]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         numbers = []
     # nohup ignores SIGHUP on purpose.
-    numbers = [one for one in numbers if one.name != "SIGHUP" or signal.getsignal(one) != signal.SIG_IGN]
+    numbers = [number for number in numbers if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, lambda *_: stop()) for number in numbers}
     try:
         yield

@@ -22,6 +22,8 @@ Side = Path | int | None
 
 
 class FileComparison(NamedTuple):
+    """What changed between two logs or reports."""
+
     comparison: Comparison
     errors_before: list[RunError]
     errors_after: list[RunError]
@@ -72,7 +74,7 @@ def _fails_in_another_way(old: Result | None, new: Result) -> bool:
     if old.outcome is not new.outcome or (old.signal and new.signal and old.signal != new.signal):
         return True
     return bool(old.failures and new.failures) and any(
-        first_difference(signatures_of(one), other) for one, other in ((old, new), (new, old))
+        first_difference(signatures_of(first), other) for first, other in ((old, new), (new, old))
     )
 
 

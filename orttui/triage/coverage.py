@@ -16,6 +16,8 @@ from orttui.project.workspace import Workspace
 
 
 class Uncovered(NamedTuple):
+    """The tests of a build that the logs lack."""
+
     problems: list[Problem]
     part: str
 
@@ -48,7 +50,9 @@ class BuildTests:
 
     def program_of(self, names: list[str]) -> str:
         """Empty unless exactly one program has all of these tests."""
-        holders = [one for one in self._holders.get(names[0], ()) if all(name in one.index_of for name in names)]
+        holders = [
+            binary for binary in self._holders.get(names[0], ()) if all(name in binary.index_of for name in names)
+        ]
         return holders[0].name if len(holders) == 1 else ""
 
     def uncovered(self, results: Iterable[Result], matches: Callable[[str], bool]) -> Uncovered:

@@ -66,7 +66,7 @@ def _result(case: Element, binary: str) -> Result:
 
 def _was_run_by_ctest(case: Element) -> bool:
     """Such a case is a whole program. Its failure has no text: the output says what failed."""
-    has_text = any((one.text or "").strip() for one in case.findall("failure"))
+    has_text = any((element.text or "").strip() for element in case.findall("failure"))
     is_ctests = case.get("status") in ("run", "fail") and case.get("classname") == case.get("name")
     return is_ctests and not has_text and case.find("error") is None and case.find("skipped") is None
 
@@ -79,16 +79,16 @@ def _ctest_case(case: Element, binary: str, reading: Reading) -> Imported:
         message = "" if failure is None else failure.get("message", "")
         status = read_status(message) or CTestStatus(Outcome.FAIL, one_line(f"Test Failed {message}", 300))
     output, cuts = _CUT_BY_CTEST.subn("\n", _ESCAPED_COLOUR.sub("", case.findtext("system-out") or ""))
-    one = CTestTry(name, reading)
+    attempt = CTestTry(name, reading)
     has_cases = "[ RUN      ] " in output
     if "." in name or not has_cases or (cuts and status.outcome is Outcome.PASS):
-        one.binary = binary
+        attempt.binary = binary
     if not (cuts and status.outcome is Outcome.PASS):
-        one.is_cut = bool(cuts and has_cases)
-        one.feed(output.encode(errors="replace"))
-    one.ms = _ms(case)
-    one.set_status(status)
-    return one.finish()
+        attempt.is_cut = bool(cuts and has_cases)
+        attempt.feed(output.encode(errors="replace"))
+    attempt.ms = _ms(case)
+    attempt.set_status(status)
+    return attempt.finish()
 
 
 def read_xml(root: Element, binary: str, reading: Reading) -> Imported:

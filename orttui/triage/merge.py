@@ -28,16 +28,24 @@ class Occurrence(NamedTuple):
 
 def _worst(occurrences: list[Occurrence]) -> Judged:
     """Each failure is judged alone, so that a known one cannot cover for another."""
-    occurrences.sort(key=lambda one: (_WORST_FIRST.index(one.result.outcome), not one.result.flaked))
-    failing = [one for one in occurrences if one.result.outcome in FAILING or one.result.flaked]
+    occurrences.sort(
+        key=lambda occurrence: (_WORST_FIRST.index(occurrence.result.outcome), not occurrence.result.flaked)
+    )
+    failing = [
+        occurrence for occurrence in occurrences if occurrence.result.outcome in FAILING or occurrence.result.flaked
+    ]
     judged = (Judged(result, judge(result)) for result, judge in failing or occurrences[:1])
     first = next(judged)
-    result, judgement = first if first.judgement.red else next((one for one in judged if one.judgement.red), first)
+    result, judgement = (
+        first if first.judgement.red else next((candidate for candidate in judged if candidate.judgement.red), first)
+    )
     if len(occurrences) == 1:
         return first
-    alike = [one.result.failures for one in failing if one.result.outcome is result.outcome]
-    notices = tuple(dict.fromkeys(notice for one in occurrences for notice in one.result.notices))
-    excerpt = result.excerpt or next((one.result.excerpt for one in failing if one.result.excerpt), "")
+    alike = [occurrence.result.failures for occurrence in failing if occurrence.result.outcome is result.outcome]
+    notices = tuple(dict.fromkeys(notice for occurrence in occurrences for notice in occurrence.result.notices))
+    excerpt = result.excerpt or next(
+        (occurrence.result.excerpt for occurrence in failing if occurrence.result.excerpt), ""
+    )
     failures = tallied(result.failures, *alike)
     return Judged(result._replace(failures=failures, notices=notices, excerpt=excerpt), judgement)
 
@@ -45,8 +53,8 @@ def _worst(occurrences: list[Occurrence]) -> Judged:
 def merged(occurrences: Iterable[Occurrence]) -> Iterable[Judged]:
     """One row for each test: a red failure before a known one, a failure before a pass, a pass before a skip."""
     by_test: dict[TestId, list[Occurrence]] = {}
-    for one in occurrences:
-        by_test.setdefault(one.result.id, []).append(one)
+    for occurrence in occurrences:
+        by_test.setdefault(occurrence.result.id, []).append(occurrence)
     return map(_worst, by_test.values())
 
 
@@ -78,14 +86,14 @@ def _by_program(shards: Sequence[LoggedShard], program_of: Callable[[list[str]],
         return index
 
     first_with: dict[tuple[int, str, str], int] = {}
-    programs = [program_of(one.names) for one in shards]
-    for index, (one, program) in enumerate(zip(shards, programs, strict=True)):
-        marks = [("file", re.sub(r"\d+", "", one.binary)), *(("suite", suite_of(name)) for name in one.names)]
+    programs = [program_of(logged.names) for logged in shards]
+    for index, (logged, program) in enumerate(zip(shards, programs, strict=True)):
+        marks = [("file", re.sub(r"\d+", "", logged.binary)), *(("suite", suite_of(name)) for name in logged.names)]
         for mark in [("program", program)] if program else dict.fromkeys(marks):
-            parents[root(index)] = root(first_with.setdefault((one.shard.total, *mark), index))
+            parents[root(index)] = root(first_with.setdefault((logged.shard.total, *mark), index))
     groups: dict[int, list[LoggedShard]] = {}
-    for index, (one, program) in enumerate(zip(shards, programs, strict=True)):
-        groups.setdefault(root(index), []).append(one._replace(binary=program or one.binary))
+    for index, (logged, program) in enumerate(zip(shards, programs, strict=True)):
+        groups.setdefault(root(index), []).append(logged._replace(binary=program or logged.binary))
     return list(groups.values())
 
 
@@ -95,15 +103,15 @@ def _lacking(group: list[LoggedShard], empty: Counter[Shard]) -> list[int]:
     starts: dict[int, set[str]] = {number: set() for number in range(1, total + 1)}
     suites: dict[int, set[str]] = {number: set() for number in starts}
     spread: set[str] = set()
-    for one in group:
-        starts[one.shard.number].add(min(one.names))
-        sizes = Counter(map(suite_of, one.names))
-        suites[one.shard.number] |= sizes.keys()
+    for logged in group:
+        starts[logged.shard.number].add(min(logged.names))
+        sizes = Counter(map(suite_of, logged.names))
+        suites[logged.shard.number] |= sizes.keys()
         # gtest deals tests out in turn, so a suite with two tests in one shard has one in every shard.
         spread |= {suite for suite, size in sizes.items() if size > 1}
     programs = max(map(len, starts.values()))
     # A shard is empty only if its program has fewer tests than there are shards.
-    single = min((one.shard.number for one in group if len(one.names) == 1), default=total)
+    single = min((logged.shard.number for logged in group if len(logged.names) == 1), default=total)
     return [
         number
         for number in starts
@@ -114,8 +122,8 @@ def _lacking(group: list[LoggedShard], empty: Counter[Shard]) -> list[int]:
 
 def missing_logged_shards(shards: Sequence[LoggedShard], program_of: Callable[[list[str]], str]) -> list[RunError]:
     """Of GTEST_TOTAL_SHARDS, which divides each program. `program_of` names that of some tests, if it can."""
-    empty = Counter(one.shard for one in shards if not one.names)
-    groups = _by_program([one for one in shards if one.names], program_of)
+    empty = Counter(logged.shard for logged in shards if not logged.names)
+    groups = _by_program([logged for logged in shards if logged.names], program_of)
     errors = [
         error for group in groups for error in _missing(group[0].binary, group[0].shard.total, _lacking(group, empty))
     ]

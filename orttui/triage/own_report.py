@@ -41,16 +41,16 @@ def _judged(row: Mapping[str, Any]) -> Judged:
 def _migrate_first_release(report: Report, unexpected: int) -> None:
     """It wrote no options, and in JSON only how many rows were red. Its wording can no longer change."""
     xpasses = [
-        at
-        for at, (_, one) in enumerate(report.tests)
-        if one.verdict is Verdict.XPASS and "in the reference baseline" not in one.reason
+        index
+        for index, (_, judgement) in enumerate(report.tests)
+        if judgement.verdict is Verdict.XPASS and "in the reference baseline" not in judgement.reason
     ]
-    flaky = [at for at, (result, _) in enumerate(report.tests) if result.flaked]
+    flaky = [index for index, (result, _) in enumerate(report.tests) if result.flaked]
     left = max(0, unexpected - report.unexpected)
-    for at in (xpasses + flaky if left >= len(xpasses) else flaky)[:left]:
-        report.tests[at] = Judged(report.tests[at].result, report.tests[at].judgement._replace(red=True))
-    report.allow_xpass = any(not report.tests[at].judgement.red for at in xpasses)
-    report.fail_flaky = any(report.tests[at].judgement.red for at in flaky)
+    for index in (xpasses + flaky if left >= len(xpasses) else flaky)[:left]:
+        report.tests[index] = Judged(report.tests[index].result, report.tests[index].judgement._replace(red=True))
+    report.allow_xpass = any(not report.tests[index].judgement.red for index in xpasses)
+    report.fail_flaky = any(report.tests[index].judgement.red for index in flaky)
 
 
 def _report(document: Mapping[str, Any]) -> Report:
@@ -59,8 +59,11 @@ def _report(document: Mapping[str, Any]) -> Report:
         str(document["project"]),
         str(document["variant"]),
         list(map(_judged, document["tests"])),
-        [RunError(str(one["binary"]), str(one["message"]), str(one["output"])) for one in document["errors"]],
-        [Problem(str(one["kind"]), str(one["message"]), str(one["hint"])) for one in document.get("problems", ())],
+        [RunError(str(error["binary"]), str(error["message"]), str(error["output"])) for error in document["errors"]],
+        [
+            Problem(str(problem["kind"]), str(problem["message"]), str(problem["hint"]))
+            for problem in document.get("problems", ())
+        ],
         run=_optional_int(document.get("run")),
         seed=_optional_int(document.get("seed")),
         shard=Shard.parse(str(document["shard"])) if document.get("shard") else None,
@@ -89,7 +92,7 @@ def read_own_json(document: Mapping[str, Any]) -> Report:
 
 
 def _properties(element: Element) -> dict[str, str]:
-    return {one.get("name", ""): one.get("value", "") for one in element.findall("properties/property")}
+    return {entry.get("name", ""): entry.get("value", "") for entry in element.findall("properties/property")}
 
 
 def is_own_junit(suite: Element) -> bool:

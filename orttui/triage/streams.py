@@ -25,10 +25,12 @@ _SHORTEST_READ, _LONGEST_READ = 16, 1 << 14
 
 
 class DamagedError(Exception):
-    pass
+    """A file is cut short or corrupt."""
 
 
 class Member(NamedTuple):
+    """A file, or one file inside an archive."""
+
     path: tuple[str, ...]
     """Its name in each archive around it, the outermost first. Empty for a file that is no archive."""
     chunks: Iterator[bytes]

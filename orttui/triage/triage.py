@@ -34,6 +34,8 @@ _SWITCH = re.compile(r"(?<![\w-])--(\w+)")
 
 @dataclass(frozen=True)
 class TriageRequest:
+    """The files to judge, and the expectations to judge them by."""
+
     files: Sequence[Path]
     build: Path | None = None
     variant: str = ""
@@ -51,6 +53,8 @@ class TriageRequest:
 
 @dataclass
 class Triage:
+    """A triage's report, with the expectations that produced it."""
+
     workspace: Workspace
     judge: Judge
     report: Report
@@ -190,19 +194,21 @@ def triage(request: TriageRequest, output_folder: Path | None = None, cancel: th
     report = _joined(imported, project, variant)
     report.errors = list(dict.fromkeys(report.errors + missing_logged_shards(imported.shards, build.program_of)))
     occurrences = [Occurrence(result, judge.judge) for result in imported.results]
-    occurrences += [one for own in imported.reports for one in _own_occurrences(own, judge, request)]
+    occurrences += [occurrence for own in imported.reports for occurrence in _own_occurrences(own, judge, request)]
     matches, report.tests = Filter(request.filter).matches, []
-    for judged in merged(one for one in occurrences if matches(one.result.id.name)):
+    for judged in merged(occurrence for occurrence in occurrences if matches(occurrence.result.id.name)):
         if cancel.is_set():
             raise CancelledError
         report.tests.append(judged)
 
-    uncovered = build.uncovered((one.result for one in occurrences), matches)
-    if len(report.tests) < (held := len({one.result.id for one in occurrences})):
+    uncovered = build.uncovered((occurrence.result for occurrence in occurrences), matches)
+    if len(report.tests) < (held := len({occurrence.result.id for occurrence in occurrences})):
         report.part = f"{len(report.tests):,} of {count(held, 'test')}"
     report.part = report.part or uncovered.part
     if imported.results or request.names_expectations:
-        report.problems = [one for one in report.problems if one.kind not in ("no-variant", "other-variant")]
+        report.problems = [
+            problem for problem in report.problems if problem.kind not in ("no-variant", "other-variant")
+        ]
         problems += [*_variant_problems(workspace.profile, imported, variant, stated.variant), *judge.problems()]
     report.allow_xpass = report.allow_xpass or request.allow_xpass
     report.problems = list(dict.fromkeys(problems + report.problems + uncovered.problems))

@@ -24,7 +24,10 @@ def for_task(task: str, *actions: Action) -> tuple[Action, ...]:
 
 
 def bindings(actions: Iterable[Action]) -> list[BindingType]:
-    return [Binding(one.keys, one.id, one.footer or one.help, show=bool(one.footer), id=one.id) for one in actions]
+    return [
+        Binding(action.keys, action.id, action.footer or action.help, show=bool(action.footer), id=action.id)
+        for action in actions
+    ]
 
 
 APP_ACTIONS = for_task(

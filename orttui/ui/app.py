@@ -125,7 +125,11 @@ class OrttuiApp(App[int]):
         return [screen for screen in self.screen_stack if isinstance(screen, TestsScreen)]
 
     def action_interrupt(self) -> None:
-        busy = [one for one in self._test_screens() if one.status.activity and one.status.loaded and not one.cancelling]
+        busy = [
+            screen
+            for screen in self._test_screens()
+            if screen.status.activity and screen.status.loaded and not screen.cancelling
+        ]
         for screen in busy:
             screen.action_cancel()
         if not busy:

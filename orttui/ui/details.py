@@ -126,14 +126,18 @@ def group_summary(tree: TestTree, group: Group) -> list[Piece]:
         lines += _section("Slowest suites", [(duration(leaf.ms / 1000), leaf.label, "") for leaf in slow])
         large = nlargest(_LISTED, leaves, key=tree.shown_size)
         return joined(
-            lines + _section("Largest suites", [(f"{tree.shown_size(one):,}", one.label, "") for one in large])
+            lines + _section("Largest suites", [(f"{tree.shown_size(leaf):,}", leaf.label, "") for leaf in large])
         )
     shown = list(tree.tests_in(group))
     timed = [judged.result for judged in filter(None, map(results.result, shown)) if judged.result.ms]
     slowest = nlargest(3, timed, key=lambda result: result.ms)
-    lines += _section("Slowest", [(duration(one.ms / 1000), tree.label(one.id), "") for one in slowest])
+    lines += _section("Slowest", [(duration(result.ms / 1000), tree.label(result.id), "") for result in slowest])
     predicted = (results.expectation(test) for test in shown if not results.result(test))
-    unusual = (f"{expected_word(one)}: {one.reason}" for one in predicted if one.expected is not Expected.PASS)
+    unusual = (
+        f"{expected_word(expectation)}: {expectation.reason}"
+        for expectation in predicted
+        if expectation.expected is not Expected.PASS
+    )
     lines += _section("Expected", _counted(unusual, "warn"))
     if facts:
         lines += _section(

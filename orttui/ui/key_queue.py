@@ -27,6 +27,8 @@ async def _catch_up(node: DOMNode) -> None:
 
 
 class KeyQueue:
+    """Lets each key in only when the one before it has had its effect."""
+
     def __init__(self, app: App[Any], deliver: Callable[[Event], Awaitable[None]]) -> None:
         self._app, self._deliver = app, deliver
         self._waiting: asyncio.Queue[Event] = asyncio.Queue()

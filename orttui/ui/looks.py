@@ -79,7 +79,7 @@ def group_look(counts: Mapping[State, int], size: int, stale: int) -> Piece:
 
 def tally(counts: Mapping[State, int]) -> list[Piece]:
     states = (State.RED, State.UNREACHED, State.ODD, State.XFAIL, State.PASSED, State.SKIPPED)
-    return [(f" {STATE_LOOKS[one][0]}{counts[one]}", STATE_LOOKS[one][1]) for one in filter(counts.get, states)]
+    return [(f" {STATE_LOOKS[state][0]}{counts[state]}", STATE_LOOKS[state][1]) for state in filter(counts.get, states)]
 
 
 def headline_pieces(standing: Standing, counts: str) -> list[Piece]:

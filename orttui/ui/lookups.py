@@ -75,7 +75,7 @@ def choose_file(view: ResultsView, files: set[str], then: Callable[[Path], objec
 def show_slowest(view: ResultsView) -> None:
     def gather() -> Choices[TestId]:
         results = earlier_runs.slowest(view.workspace, 500)
-        return [((f"{duration(one.ms / 1000):>11}  {one.id.name}", ""), one.id) for one in results]
+        return [((f"{duration(result.ms / 1000):>11}  {result.id.name}", ""), result.id) for result in results]
 
     pick(view, "Slowest tests", gather, view.go_to, "go to it")
 
@@ -96,7 +96,7 @@ def _change_lines(sections: list[tuple[str, list[Change], bool]]) -> list[tuple[
     lines: list[tuple[Piece, TestId | None]] = []
     for title, changed, worth_naming in sections:
         lines.append(((f"{len(changed):,} {title}", "strong"), None))
-        lines += [((f"  {one}", _CHANGE_TONES.get(title, "warn")), one.id) for one in changed if worth_naming]
+        lines += [((f"  {change}", _CHANGE_TONES.get(title, "warn")), change.id) for change in changed if worth_naming]
     return lines
 
 
@@ -118,7 +118,9 @@ def show_comparison(view: ResultsView) -> None:
 
     def gather() -> Choices[Compare]:
         runs = [((f"run  {run}", ""), partial(with_run, run.id)) for run in workspace.history.runs()[1:]]
-        builds = [((f"build  {line}", ""), partial(with_build, one)) for (line, _), one in _other_builds(workspace)]
+        builds = [
+            ((f"build  {line}", ""), partial(with_build, open_it)) for (line, _), open_it in _other_builds(workspace)
+        ]
         return [*runs, *builds]
 
     def typed(text: str) -> Choices[Compare]:
@@ -126,7 +128,7 @@ def show_comparison(view: ResultsView) -> None:
             files = typed_files(text)
         except (OrttuiError, ValueError):
             return []
-        line = (f"file  {' to '.join(one.name for one in files)}", "note")
+        line = (f"file  {' to '.join(file.name for file in files)}", "note")
         return [(line, partial(of_files, files))] if len(files) < 3 else []
 
     def go_to(test: TestId | None) -> None:
@@ -180,5 +182,9 @@ def ask_for_report(view: ResultsView) -> None:
         "flags": Text("Flags", "", "NAME=VALUE, where they differ from the variant's", typed_flags),
     }
     ask(
-        view, "Open a run made elsewhere", fields, read, lambda one: view.app.push_screen(triage_screen(workspace, one))
+        view,
+        "Open a run made elsewhere",
+        fields,
+        read,
+        lambda request: view.app.push_screen(triage_screen(workspace, request)),
     )

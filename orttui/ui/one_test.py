@@ -28,7 +28,9 @@ def _hand_over(
         judged, binary = view.results.results.get(tests[0]), catalog.by_name[tests[0].binary]
         seed = view.results.failing_seed(tests) or (judged.result.seed if judged else options.seed)
         try:
-            then(make(view.workspace, binary, [one.name for one in tests if one.binary == binary.name], seed, options))
+            then(
+                make(view.workspace, binary, [test.name for test in tests if test.binary == binary.name], seed, options)
+            )
         except OrttuiError as error:
             tell(view, str(error), bad=True)
 

@@ -57,19 +57,24 @@ def failure_places(facts: TestFacts, test: TestId, judged: Judged | None) -> lis
     own: list[Place] = []
     if case and case.file:
         end = min(
-            (one.line for one in facts.catalog.cases() if one.file == case.file and one.line > case.line), default=2**31
+            (other.line for other in facts.catalog.cases() if other.file == case.file and other.line > case.line),
+            default=2**31,
         )
-        own = [one for one in places if Path(one[1]) == Path(case.file) and case.line <= one[2] < end]
+        own = [place for place in places if Path(place[1]) == Path(case.file) and case.line <= place[2] < end]
         own = own[:1] or [("test", case.file, case.line)]
-    others = sorted((one for one in places if one not in own), key=lambda one: one[0] != ASSERTION)
-    return own + [one for one in others if one[0] != TRACE]
+    others = sorted((place for place in places if place not in own), key=lambda place: place[0] != ASSERTION)
+    return own + [place for place in others if place[0] != TRACE]
 
 
 def offer_places(owner: Widget, workspace: Workspace, places: list[Place]) -> None:
     """Asks only if more than one of them is on this machine."""
-    here = {one[1:]: one for one in reversed(places) if find_source_file(workspace, one[1])}
+    here = {place[1:]: place for place in reversed(places) if find_source_file(workspace, place[1])}
     if len(here) < 2:
-        open_editor(owner, workspace, [one[1:] for one in places])
+        open_editor(owner, workspace, [place[1:] for place in places])
     else:
-        choices = [((f"{place(*one[1:]):<36} {one[0]}", ""), [one[1:]]) for one in places if here.get(one[1:]) is one]
-        pick(owner, "Open in the editor", lambda: choices, lambda one: open_editor(owner, workspace, one), "edit")
+        choices = [
+            ((f"{place(*entry[1:]):<36} {entry[0]}", ""), [entry[1:]])
+            for entry in places
+            if here.get(entry[1:]) is entry
+        ]
+        pick(owner, "Open in the editor", lambda: choices, lambda place: open_editor(owner, workspace, place), "edit")

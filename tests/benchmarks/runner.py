@@ -16,7 +16,7 @@ from orttui.detect.profile import load_profiles
 from tests.benchmarks.timing import side_by_side, wall_seconds
 from tests.support.command import ORTTUI, orttui
 from tests.support.programs import programs_build
-from tests.support.replay import against_the_limit, recorded_ms, replay, units_of, usual_ms
+from tests.support.replay import against_the_limit, recorded_ms, replay, units_of
 
 SAMPLE = 300
 SHORT_MS = 100
@@ -27,16 +27,6 @@ RECORDED = Path(__file__).resolve().parents[3] / "shared/data/builds/cpu"
 def cold(command, **environment):
     with tempfile.TemporaryDirectory() as home:
         return wall_seconds(command, ORTTUI_HOME=home, **environment)
-
-
-def as_new(command, **environment):
-    """With no head start, which needs the same command in the same environment."""
-    return wall_seconds(command, **environment, ROUND=str(time.time()))
-
-
-def after(earlier, command, **environment):
-    wall_seconds(earlier, **environment)
-    return wall_seconds(command, **environment)
 
 
 def on_terminal(command, **environment):
@@ -80,25 +70,21 @@ def many(given):
 
 def one(given):
     """`orttui run` of one test, beyond the bare program; of ORT's too, with --provider-test"""
-    synthetic = (alone(given.scratch), "OperatorSuite0.HandlesCase0", "OperatorSuite0.HandlesCase1")
+    synthetic = (alone(given.scratch), "OperatorSuite0.HandlesCase0")
     programs = {
         "5,000, 0.15 s to start": (*synthetic, {"SYNTHETIC_TESTS": "5000", "SYNTHETIC_START_US": "150000"}),
         "50, which start at once": (*synthetic, {"SYNTHETIC_TESTS": "50", "SYNTHETIC_START_US": "0"}),
     }
     if given.provider_test:
-        programs["ORT's"] = (given.provider_test, "MathOpTest.Add_int32", "MathOpTest.Add_int64", {})
-    for number, (title, (program, name, other_name, size)) in enumerate(programs.items()):
+        programs["ORT's"] = (given.provider_test, "MathOpTest.Add_int32", {})
+    for number, (title, (program, name, size)) in enumerate(programs.items()):
         home = f"{given.scratch}/{number}"
         shape = size | {"ORTTUI_HOME": home}
         command = [*ORTTUI, "run", program, "--filter", name]
-        other = [*command[:-1], other_name]
-        own = {name: shape | {"ORTTUI_HOME": f"{home}/{name}"} for name in ("terminal", "other", "new")}
         contenders = {
             "the bare program": partial(wall_seconds, [program, f"--gtest_filter={name}"], cwd=program.parent, **shape),
-            "orttui, the command repeated": partial(wall_seconds, command, **shape),
-            "the same on a terminal": partial(on_terminal, command, **own["terminal"]),
-            "orttui, after another test": partial(after, other, command, **own["other"]),
-            "orttui, a new command": partial(as_new, command, **own["new"]),
+            "orttui": partial(wall_seconds, command, **shape),
+            "orttui on a terminal": partial(on_terminal, command, **shape),
         }
         if given.earlier:
             theirs = partial(
@@ -129,13 +115,11 @@ def sample(given, title, program, longest_ms):
     def bare(*parts):
         return wall_seconds(*([program, "--gtest_filter=" + ":".join(part)] for part in parts), cwd=program.parent)
 
-    for home in (given.scratch, f"{given.scratch}/new"):
-        wall_seconds(command, ORTTUI_HOME=home)
+    wall_seconds(command, ORTTUI_HOME=given.scratch)
     contenders = {
         "halves, cut in the middle": lambda: bare(names[: SAMPLE // 2], names[SAMPLE // 2 :]),
         "halves, every other test": lambda: bare(names[::2], names[1::2]),
-        "orttui, the command repeated": lambda: wall_seconds(command, ORTTUI_HOME=given.scratch),
-        "orttui, a new command": lambda: as_new(command, ORTTUI_HOME=f"{given.scratch}/new"),
+        "orttui": lambda: wall_seconds(command, ORTTUI_HOME=given.scratch),
         "orttui, nothing cached": lambda: cold(command),
     }
     if given.earlier:
@@ -145,7 +129,7 @@ def sample(given, title, program, longest_ms):
     medians = side_by_side(title, contenders, given.rounds)
     if given.gtest_parallel:  # once, since it starts a process for each test
         took = peer_seconds(given, program, "--gtest_filter=" + ":".join(names))
-        print(f"  gtest-parallel, one round: {took:.1f} s, {took / medians['orttui, a new command']:.1f}x orttui")
+        print(f"  gtest-parallel, one round: {took:.1f} s, {took / medians['orttui']:.1f}x orttui")
 
 
 def operators(given):
@@ -169,8 +153,7 @@ def replayed(given):
         ("every suite whole, times remembered", times, ()),
         ("the profile, times remembered", times, splittable),
         ("the profile, times a quarter off", stale, splittable),
-        ("the profile, a first run", usual_ms(times, profile), splittable),
-        ("the profile, without its times", {}, splittable),
+        ("the profile, a first run", {}, splittable),
     ):
         played = replay(units_of(times, remembered, patterns), times, given.workers)
         ratio = against_the_limit(played, times, given.workers)

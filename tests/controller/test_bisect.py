@@ -110,7 +110,7 @@ async def test_the_screen_says_passes_alone_and_bisects_until_cancelled(workshop
     async with opened(shop.root) as user:
         await user.press("f")
         assert "passes alone; failed after 12 others" in user.text and "~ Victim" in user.text
-        assert user.status_line.startswith(" ↺ Passed only alone: 1 test") and "i bisect" in user.text
+        assert user.status_line.startswith(" ↺ 1 test passed only alone") and "i bisect" in user.text
         shop.hold("tests")
         await user.hit("i")
         await user.until("Bisecting, try 1")

@@ -1,44 +1,26 @@
 """`orttui run` is green only for what it has shown."""
 
-import shutil
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.command import ORTTUI, orttui, wait_until
-from tests.support.programs import cmake
+from tests.support.command import ORTTUI, wait_until
 
 
 def is_red(junit):
     return bool(ElementTree.parse(junit).findall(".//error"))
 
 
-def test_a_failed_build_is_reported_everywhere_and_remembered(workshop):
+def test_a_failed_build_is_reported_everywhere(workshop):
     shop = workshop(a="A.One")
     files = ("--junit", "r.xml", "--markdown", "r.md")
     shop.run(*files)
     shop.save("a", "#error")
-    done = shop.run("--build", *files)
+    done = shop.run(*files)
     assert (done.status, done.json["exit_status"], done.json["tests"]) == (1, 1, [])
     assert "build failed" in done.errors and "build failed" in (shop.root / "r.md").read_text()
-    assert is_red(shop.root / "r.xml")
-    assert [one["kind"] for one in shop.run().json["problems"]] == ["build-failed"]
-    shop.save("a", "A.One")
-    shop.make()
-    assert shop.run().json["problems"] == []
-
-
-def test_a_program_is_red_from_its_failed_build_until_it_is_linked_again(workshop):
-    shop = workshop(a="A.One", b="B.One")
-    shop.save("a", "#error")
-    assert shop.run("--build", "--binary", "a").status == 1
-    done = shop.run("--junit", "r.xml")
-    assert done.status == 1 and "failed build" in done.errors and is_red(shop.root / "r.xml")
-    assert shop.run("--binary", "b").status == 0
-    shop.save("a", "A.One")
-    shop.make()
-    assert [shop.run().status, shop.run("--failed").status] == [0, 2]
+    assert is_red(shop.root / "r.xml") and "a.cc:1:2: error: oops" in done.err
 
 
 @pytest.mark.parametrize("bad", [["--filter", "Nothing"], ["--binary", "none"], ["--shard", "9/2"], ["--failed"]])
@@ -58,50 +40,13 @@ def test_build_finds_a_new_test_in_another_program_but_builds_no_more_than_a_nam
     assert shop.run("--build", "--filter", "Conv*").column("outcome") == {"Conv.Old": "pass", "Conv.New": "fail"}
 
 
-def test_changed_is_red_until_the_change_is_in_the_program(workshop):
+def test_changed_runs_the_change_and_notes_its_commit(workshop):
     shop = workshop(a="A.One", b="B.One")
     commit = shop.commit()
-    shop.save("a", "A.One print edited")
+    shop.save("a", "A.One fail edited")
     done = shop.run("--changed")
-    assert done.status == 1 and "src/a.cc changed after a was built" in done.errors
-    done = shop.run("--changed", "--build")
-    assert (done.status, list(done.tests)) == (0, ["A.One"])
+    assert (done.status, done.column("outcome")) == (1, {"A.One": "fail"})
     assert shop("history", "--json").json["runs"][0]["commit"] == commit
-
-
-@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
-def test_affected_is_red_until_the_build_has_compiled_a_changed_source(tmp_path, generator):
-    if generator == "Ninja" and not shutil.which("ninja"):
-        pytest.skip("Ninja is not installed")
-    files = {
-        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nenable_testing()\n"
-        "add_library(sum lib/sum.c)\nadd_library(aside lib/aside.c)\nadd_executable(check check.c)\n"
-        "target_link_libraries(check sum)\nadd_dependencies(check aside)\nadd_test(NAME check COMMAND check)",
-        "check.c": "int sum(void); int main(void) { return sum(); }",
-        "lib/sum.c": "int sum(void) { return 0; }",
-        "lib/aside.c": "int aside;",
-        "other/gpu.c": "",
-    }
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-    cmake("-S", tmp_path, "-B", tmp_path / "build", "-G", generator)
-    cmake("--build", tmp_path / "build")
-
-    def run(named):
-        return orttui("run", "--json", "--affected-by", named, cwd=tmp_path)
-
-    # `aside` is built for the program but not linked into it, so the program stays older than its source.
-    for source in ("lib/sum.c", "lib/aside.c"):
-        assert run(source).status == 0
-        (tmp_path / source).touch()
-        for done in (run(source), run("lib")):
-            assert done.status == 1 and f"{source} changed after check was built" in done.errors
-        cmake("--build", tmp_path / "build")
-        assert run(source).status == 0
-    (tmp_path / "other/gpu.c").touch()
-    done = run("other/gpu.c")
-    assert done.status == 0 and "other/gpu.c changed after check was built" in done.err
 
 
 def test_changed_is_red_when_a_changed_files_program_is_not_built(workshop):
@@ -111,7 +56,7 @@ def test_changed_is_red_when_a_changed_files_program_is_not_built(workshop):
     shop.make()
     shop.save("b", "TEST(B, One) {}")
     (shop.build / "bin" / "b").unlink()
-    done = shop.run("--changed")
+    done = shop.run("--changed", "--no-build")
     assert (done.status, done.column("outcome")) == (1, {"A.One": "pass", "b": "not-run"})
 
 

@@ -109,7 +109,8 @@ def test_a_renamed_build_keeps_the_history_and_hears_of_the_baseline_that_the_re
     assert str(old) in problem["message"]
 
     zoo.write("baselines/webgpu.toml", old.read_text().replace('variant = "cpu"', 'variant = "webgpu"'))
-    again = zoo("history", "--run", 1, "--json")
+    zoo("expect", "record", "--yes")
+    again = zoo("history", "--run", 2, "--json")
     assert again.column("verdict") == {"Basic.Fails": "xfail"}
     assert zoo("detect", "--json").json["problems"] == []
 

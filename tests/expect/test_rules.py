@@ -253,7 +253,7 @@ def test_the_arenas_failure_is_the_machines_only_on_a_gpu_and_at_a_sane_size(che
 
 
 def test_the_shipped_patterns_pass_the_checks_on_a_users(checkout):
-    loaded = rules.load_rules(SHIPPED.glob("*/rules.toml"), list, None)
+    loaded = rules.load_rules(SHIPPED.glob("*/rules.toml"), list)
     assert loaded.causes
     assert loaded.faults
 
@@ -285,3 +285,9 @@ def test_a_pass_on_a_retry_says_what_is_known(checkout, result, earlier, expecte
     judgement = checkout.judge(options=RunOptions(fail_flaky=True)).judge(flaked)
     assert judgement[:3] == expected
     assert ("orttui bisect A.T" in judgement.hint) == ("passes alone" in judgement.reason)
+
+
+def test_also_does_not_excuse_a_wrong_value(checkout):
+    checkout.write("rules.toml", '[[rule]]\nreason = "r"\nsignature = "no kernel"\nalso = "follows"\n')
+    assert checkout.verdict(failed(failure("no kernel"), failure("this follows"))) == "xfail"
+    assert checkout.verdict(failed(failure("no kernel"), equality(1, message="this follows"))) == "unexpected"

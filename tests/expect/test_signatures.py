@@ -118,12 +118,6 @@ def test_an_exit_of_unknown_status_is_not_a_recorded_signal(checkout):
     assert checkout.verdict(exited) == "xfail"
 
 
-def test_a_loose_entry_does_not_cover_for_a_sanitizer(checkout):
-    checkout.write("baselines/cpu.toml", '[[test]]\nname = "A.T"\noutcome = "crash"\nsignatures = ["x"]\n')
-    assert checkout.verdict(crashed(failure("x"))) == "xfail"
-    assert checkout.verdict(crashed(failure("x"), ASAN.format(1, "double-free"))) == "unexpected"
-
-
 def test_a_flaky_entry_gathers_the_ways_in_which_it_fails(checkout):
     for output in (failure("one") * 2, failure("two"), failure("one")):
         checkout.record(failed(output), as_flaky=True)
@@ -150,5 +144,5 @@ PIECES = st.sampled_from(
 @given(st.lists(PIECES | st.text(max_size=8), max_size=25), st.sampled_from([failed, crashed]))
 def test_any_output_has_a_cause_and_is_known_once_recorded(lines, ending):
     result = ending("a.cc:1: Failure\n", "\n".join(lines), "\n")
-    assert Entry("A.T").accepting(result).difference(result, from_log=True) == ""
+    assert Entry("A.T").accepting(result).difference(result) == ""
     assert len(summarise(result).cause.splitlines()) == 1

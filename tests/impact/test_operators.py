@@ -133,7 +133,7 @@ def test_any_project_can_name_its_own_patterns(tmp_path, make_tree):
         ("registers = ['KERNEL']", "must have one group"),
         ("runs = ['x*']", "matches empty text"),
         ("folow = []", "Did you mean follow"),
-        ("follow = [1]", "only text"),
+        ("follow = [1]", "a list of text"),
         ("[[serves]]\noperators = 'A'", "paths is missing"),
     ],
 )

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from orttui.controller.result_tree import ResultTree
 from orttui.model.search import Search
 from orttui.model.tests import TestId
+from orttui.select.facts import Found
 from orttui.ui.widgets.tree_search import TreeSearch
 
 SOFTMAX, LOG, RESIZE, NEAREST = TESTS = [
@@ -37,7 +38,8 @@ FACTS = {
     ],
 )
 def test_every_word_and_term_narrows(text, found):
-    assert Search.parse(text).select(TESTS, FACTS.get) == found
+    search = Search.parse(text)
+    assert list(filter(Found(search.words, search.allowed(FACTS.get)).holds, TESTS)) == found
     assert not Search.parse(text).looks_like_a_filter
 
 

@@ -5,7 +5,16 @@ import subprocess
 import pytest
 
 from orttui.triage.triage import TriageRequest, triage
-from tests.support.logs import KNOWN, errors_of, outcomes_of, triaged, verbose_ctest_log, verdicts_of
+from tests.support.logs import (
+    KNOWN,
+    KNOWN_CRASH,
+    PASSING,
+    errors_of,
+    outcomes_of,
+    triaged,
+    verbose_ctest_log,
+    verdicts_of,
+)
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -110,7 +119,7 @@ def test_a_run_that_stopped_or_cut_its_output_says_so(zoo):
     ],
 )
 def test_a_known_failure_explains_only_a_plain_failure_of_its_program(status):
-    assert "which no test explains" in errors_of(triaged(verbose_ctest_log(KNOWN, status)))
+    assert "no test explains" in errors_of(triaged(verbose_ctest_log(KNOWN, status)))
 
 
 def test_a_windows_exit_code_is_a_crash_with_its_meaning():
@@ -119,3 +128,22 @@ def test_a_windows_exit_code_is_a_crash_with_its_meaning():
     (result,) = report.results
     assert (result.outcome, result.signal, result.ms, report.errors) == ("crash", "exception 0xC0000135", 10, [])
     assert "a DLL was not found" in result.note
+
+
+@pytest.mark.parametrize(
+    ("status", "errors"), [("Subprocess aborted***Exception: ", 0), ("Subprocess killed***Exception: ", 1)]
+)
+def test_a_kill_is_not_taken_for_an_expected_crash(shop, status, errors):
+    (shop / ".orttui/rules.toml").write_text('[[rule]]\nreason = "r"\ntests = "Z.Other"\nexpect = "crash"\n')
+    report = triaged(verbose_ctest_log(KNOWN_CRASH.replace("Z.Dies", "Z.Other"), status))
+    assert (report.counts, len(report.errors), report.exit_status) == ({"xfail": 1}, errors, errors)
+
+
+def test_ctest_counting_more_failures_than_the_log_shows_is_an_error():
+    log = verbose_ctest_log(PASSING, "   Passed ").replace("0 tests failed", "1 tests failed")
+    assert "CTest counts 1 failure, but the log shows 0" in errors_of(triaged(log))
+
+
+def test_gtest_counting_more_failures_than_the_log_names_is_an_error():
+    log = KNOWN.replace("1 tests, listed", "2 tests, listed")
+    assert "counted 2 failures, but the log names fewer" in errors_of(triaged(log))

@@ -83,7 +83,8 @@ def test_a_newer_history_is_left_alone(zoo, home):
 def test_a_full_disk_costs_output_but_not_results(zoo):
     zoo("list")
     done = subprocess.run(
-        [*ORTTUI, "run", zoo.build, "-f", "Huge.*:Basic.Passes"],
+        # A write to a full disk fails, but sends no signal.
+        [*ORTTUI, "run", zoo.build, "-f", "Huge.*:Basic.Passes", "--launcher", 'sh -c \'trap "" XFSZ; "$@"\' sh'],
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),

@@ -15,7 +15,7 @@ from orttui.model.machine import Problem
 from orttui.model.options import Shard
 from orttui.model.report import Report
 from orttui.model.standing import RunState
-from orttui.model.tests import FAILING, Failure, Judged, Outcome, Result, TestId
+from orttui.model.tests import Failure, Judged, Outcome, Result, TestId
 from orttui.report.json_report import report_json
 from orttui.report.junit import junit_xml
 from orttui.triage.triage import workspace_for
@@ -24,18 +24,19 @@ from tests.support.logs import PASSING, errors_of, triaged, verdicts_of
 
 pytestmark = pytest.mark.usefixtures("shop")
 
-BASELINE = """version = 1
+BASELINE = """version = 2
 variant = "default"
 [[test]]
 name = "Z.Dies"
 binary = "a"
 outcome = "crash"
 signal = "SIGABRT"
-signatures = ["last output: giving up"]
+last_words = ["giving up"]
 [[test]]
 name = "A.Recorded"
 binary = "a"
-signatures = ["odd"]
+[[test.failure]]
+message = "odd"
 """
 WRITERS = {"r.json": lambda report: json.dumps(report_json(report)), "r.xml": junit_xml}
 TEXTS = st.sampled_from(["no kernel", "odd", "<b>&\"'\n\té]]>", "CUDA error: out of memory"])
@@ -45,13 +46,13 @@ NAMES = st.sampled_from(["Z.Dies", "A.Recorded", "A.A", "A.A.b", "plain", "Some/
 @st.composite
 def results(draw):
     result = Result(TestId(draw(st.sampled_from("ab")), draw(NAMES)), draw(st.sampled_from(Outcome)))
-    result.ms, result.seed = draw(st.integers(0, 10**7)), draw(st.sampled_from([7, 8]))
+    result = result._replace(ms=draw(st.integers(0, 10**7)), seed=draw(st.sampled_from([7, 8])))
     if result.outcome is Outcome.PASS:
-        result.flaked = draw(st.sampled_from([None, None, Outcome.FAIL, Outcome.CRASH]))
-    if result.outcome in FAILING or result.flaked:
-        result.note, result.excerpt = "it ended", "giving up\n"
-        result.failures = tuple(Failure(text, "a.cc", 3) for text in draw(st.lists(TEXTS, max_size=2, unique=True)))
-        result.signal = draw(st.sampled_from(["SIGABRT", "SIGSEGV"]))
+        result = result._replace(flaked=draw(st.sampled_from([None, None, Outcome.FAIL, Outcome.CRASH])))
+    if result.failed_as:
+        failures = tuple(Failure(text, "a.cc", 3) for text in draw(st.lists(TEXTS, max_size=2, unique=True)))
+        signal = draw(st.sampled_from(["SIGABRT", "SIGSEGV"]))
+        result = result._replace(note="it ended", excerpt="giving up\n", failures=failures, signal=signal)
     return result
 
 
@@ -67,6 +68,7 @@ def runs(judge):
         problems=st.lists(st.builds(Problem, st.just("outdated"), TEXTS), max_size=1),
         state=st.just(RunState.FINISHED) | st.sampled_from(RunState),
         shard=st.sampled_from([None, Shard(1, 1)]),
+        skipped_build=st.booleans(),
         seconds=st.just(1.5),
         part=st.sampled_from(["", "2 of 9 tests"]),
         commit=st.sampled_from(["", "0123abcd"]),

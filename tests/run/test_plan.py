@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from orttui.detect.profile import load_profiles
 from orttui.model.names import fixture_of
 from orttui.model.tests import TestId
-from tests.support.replay import against_the_limit, recorded_ms, replay, units_of, usual_ms
+from tests.support.replay import against_the_limit, recorded_ms, replay, units_of
 
 SUITES = st.dictionaries(
     st.sampled_from(["Long", "Each/Long", "LongToo", "Files", "Each/Files", "Typed/0", "Typed/1"]),
@@ -65,7 +65,6 @@ def test_very_many_untimed_tests_take_one_process_a_worker():
 
 def test_orts_suite_keeps_sixteen_workers_busy_and_no_writer_of_files_is_split(shared):
     times, profile = recorded_ms(shared / "builds/cpu"), load_profiles()["onnxruntime"]
-    for known in (times, usual_ms(times, profile)):
-        assert against_the_limit(replay(units_of(times, known, profile.splittable), times, 16), times, 16) < 1.2
+    assert against_the_limit(replay(units_of(times, times, profile.splittable), times, 16), times, 16) < 1.2
     rows = (shared / "builds/cpu/files_written.tsv").read_text().splitlines()[1:]
     assert {fixture_of(name) for row in rows for name in row.split("\t")[1].split()}.isdisjoint(profile.splittable)

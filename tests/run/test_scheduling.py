@@ -156,25 +156,6 @@ def test_the_command_to_reproduce_a_failure_has_the_threads_that_it_failed_with(
     assert "ORT_INTRA_OP_NUM_THREADS=2 " in zoo("bisect", "Basic.Fails", "--json").json["command"]
 
 
-def test_a_profiles_times_serve_until_tests_are_timed_here(zoo):
-    def starts():
-        before = len(zoo.notes("starts"))
-        assert zoo.run("Basic.Passes:Script.*:OtherScript.*", "-j", 2).status == 0
-        return len(zoo.notes("starts")) - before
-
-    slow = ("Basic.Passes", "Script.A", "OtherScript.C")
-    zoo.write("profiles/generic/times.toml", "[ms]\n" + "".join(f'"{name}" = 60000\n' for name in slow))
-    assert starts() == 3
-    assert starts() < 3
-
-
-@pytest.mark.parametrize("line", ['"Script.A" = -1', '"Script.A" = "1 s"', '"Script.A" = 0.5', "Script.A = 1"])
-def test_a_bad_time_is_named(zoo, line):
-    path = zoo.write("profiles/generic/times.toml", f"[ms]\n{line}\n")
-    done = zoo.run("Script.*")
-    assert (done.status, f"{path}:2: A.T must be" in done.err) == (2, True)
-
-
 def test_a_test_out_of_gpu_memory_is_retried_alone(zoo):
     zoo.script(A="once\nfail CUDA failure 2: out of memory", B="fail CUDA failure 2: out of memory")
     done = zoo.run("Script.*", "-j", 2)

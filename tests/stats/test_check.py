@@ -26,7 +26,10 @@ def test_the_upstream_file_is_stale_and_its_test_fragile(run, run_json, beam_sea
     }
     assert (status, {key: found[key] for key in expected}) == (1, expected)
     assert [len(found[key]) for key in ("missing", "orphans", "renames")] == [6, 2, 1]
-    assert found["stale_reason"] == "recorded after nodes were fused, but looked up before"
+    assert (
+        found["stale_reason"]
+        == "the file was made from the optimised graph, but placement uses the unoptimised one, so 6 node names differ"
+    )
     assert "passes by only 3.5%: fragile" in run("check", *beam_search).stdout
 
 

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ from orttui.stats.context import StatsContext
 from orttui.stats.open_model import OpenModel
 from orttui.stats.session import SessionSetup
 from tests.stats.models import HANGS, chain, fake_onnxruntime, opened
+from tests.support.command import orttui
 
 CRASHES = """
 import os
@@ -63,3 +65,10 @@ def test_a_python_in_this_folder_is_not_taken_from_the_path(run, tmp_path, monke
     (tmp_path / "python").chmod(0o755)
     with pytest.raises(OrttuiError, match="telemetry off: 1"):
         run("generate", chain(tmp_path / "m.onnx"), "--python", "./python")
+
+
+def test_a_python_without_onnxruntime_is_named_with_what_to_do(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    model = chain(tmp_path / "m.onnx")
+    done = orttui("stats", "generate", model, "--mode", "measured", "--python", tmp_path / "bare/bin/python")
+    assert (done.status, "onnxruntime is not installed" in done.err, "pipx inject" in done.err) == (2, True, True)

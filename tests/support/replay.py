@@ -26,12 +26,6 @@ def recorded_ms(build, outcomes=("pass", "fail", "skip", "crash")):
     return {TestId(row["binary"], row["test"]): int(row["ms"] or 0) for row in rows if row["status"] in outcomes}
 
 
-def usual_ms(times, profile):
-    """What the profile says of these tests."""
-    usual = profile.usual_ms()
-    return {test: usual[test.name] for test in times if test.name in usual}
-
-
 def units_of(times, remembered, splittable=()):
     units = []
     for program in dict.fromkeys(test.binary for test in times):

@@ -22,37 +22,46 @@ async def test_a_run_asked_for_after_a_build_does_not_drop_the_build(workshop):
         assert "✗ FAILED: 1 unexpected" in user.status_line
 
 
-async def test_a_failed_build_drops_the_waiting_run_and_stays_until_one_succeeds(workshop):
+async def test_a_failed_build_stays_until_one_succeeds_and_a_reopened_screen_is_not_green(workshop):
     shop = workshop(a="A.One", b="B.One")
     async with opened(shop.root) as user:
         await user.press("a")
         shop.save("a", "#error")
-        shop.hold("build")
-        await user.hit("b")
-        await user.until(lambda: len(shop.compiled) == 3)
-        await user.hit("a")
-        shop.release("build")
-        await user.settle()
+        await user.press("a")
         assert "a.cc:1: oops" in user.text and len(shop("history", "--json").json["runs"]) == 1
-        await user.press("escape", "a")
+        await user.press("escape")
+        await user.filter("B.One", "enter")
         assert user.status_line.startswith(" ✗ The build failed")
     async with opened(shop.root) as user:
-        assert user.status_line.startswith(" ✗ The build failed")
+        assert user.status_line.startswith(" ↺ 1 program not built since a save")
         shop.save("a", "A.One")
-        await user.press("b")
+        await user.press("escape", "a")
         assert is_green(user, "2 pass")
 
 
-async def test_a_cancelled_build_is_owed_and_the_next_run_pays_it(workshop):
+async def test_a_save_takes_the_green_away_without_any_watching(workshop):
+    shop = workshop(a="A.One", b="B.One")
+    async with opened(shop.root) as user:
+        await user.press("a")
+        shop.save("common", "last print edited")
+        await user.until("↺ 2 programs not built since a save")
+        assert len(shop.compiled) == 2
+        await user.press("a")
+        assert is_green(user, "2 pass") and len(shop.compiled) == 4
+
+
+@pytest.mark.parametrize(("key", "runs"), [("x", 1), ("K", 2)])
+async def test_a_build_can_be_cancelled_or_skipped_and_the_next_run_builds_again(workshop, key, runs):
     shop = workshop(a="A.One")
     async with opened(shop.root) as user:
         await user.press("a")
         shop.save("a", "A.One fail new")
         shop.hold("build")
-        await user.hit("b")
-        await user.until(lambda: len(shop.compiled) == 2)
-        await user.press("x")
-        assert user.status_line.startswith(" ↺ Not yet rebuilt: 1 program")
+        await user.hit("a")
+        await user.until(lambda: len(shop.compiled) == 2 and "K run as is" in user.text)
+        await user.press(key)
+        assert user.status_line.startswith(" ↺ 1 program not built since a save")
+        assert (user.app.screen.status.report.run, "did not build" in user.status_line) == (runs, key == "K")
         shop.release("build")
         await user.press("a")
         assert "✗ FAILED: 1 unexpected" in user.status_line
@@ -101,7 +110,7 @@ async def test_keys_during_the_first_listing_lose_nothing(workshop):
         await user.hit("w", "slash", *"A.*", "enter", "a", "x", "a")
         shop.release("tests")
         await user.settle()
-        assert "1 red from earlier runs" in user.status_line and "Older than its binary: 1" in user.status_line
+        assert "1 red from earlier runs" in user.status_line and "1 result is out of date" in user.status_line
         assert "no GPU" in user.text or "GiB" in user.text
         shop.save("a", "A.One fail new")
         shop.make()
@@ -202,9 +211,9 @@ async def test_saving_a_report_asks_before_it_replaces_a_file(workshop, monkeypa
         await user.press("escape")
         assert report.read_text() == "mine"
         shop.relink("a")
-        await user.until("Older than its binary")
+        await user.until("out of date")
         await user.press("ctrl+s", "enter", "y")
-        assert "<error" in report.read_text() and "Older than its binary" in report.read_text()
+        assert "<error" in report.read_text() and "out of date" in report.read_text()
 
 
 async def test_a_relink_from_outside_reruns_without_starting_a_build_of_its_own(workshop):
@@ -212,8 +221,7 @@ async def test_a_relink_from_outside_reruns_without_starting_a_build_of_its_own(
     async with opened(shop.root) as user:
         await user.press("a", "w")
         shop.save("a", "#error")
-        await user.press("b")
         shop.relink("a")
         await user.until(lambda: user.app.screen.status.report.run == 2)
         await user.settle()
-        assert len(shop.compiled) == 2 and user.status_line.startswith(" [watching] ✗ The build failed")
+        assert len(shop.compiled) == 1 and "(did not build)" in user.status_line

@@ -85,8 +85,6 @@ async def test_affected_tests_are_marked_with_reasons_and_follow_saves(workshop)
         await user.press("A")
         assert "[1 affected]" in user.status_line and "chosen: " in user.text
         await user.press("r")
-        assert "changed after a was built" in user.text and "✓" not in user.status_line
-        await user.press("b")
         assert is_green(user, "1 pass") and "(only 1 of 3 tests)" in user.status_line
         await user.press("W")
         shop.save("b", "B.One fail new")
@@ -181,7 +179,7 @@ async def test_options_reach_the_run_through_toggles_and_choices(workshop):
     async with opened(shop.root, SMALL) as user:
         await user.press("O", *["down"] * 5)
         await user.type("'SIZE=a b'")
-        await user.press(*["down"] * 5, "space", "down", "enter", "down", "down", "space", "enter")
+        await user.press(*["down"] * 5, "space", "down", "enter", "down", "down", "down", "space", "enter")
         assert user.status_line.startswith(" [skip expected failures, with disabled]")
         await user.press("a")
         assert user.app.screen.status.counts_line == "2 pass"

@@ -1,11 +1,9 @@
 import re
 import subprocess
-import sys
 
 import pytest
 
 from orttui.detect import gpus
-from orttui.model.errors import OrttuiError
 from orttui.ui.stats.actions import STATS_ACTIONS
 from tests.support import fake_nvml
 from tests.support.command import is_alive, wait_until
@@ -222,9 +220,9 @@ async def test_keys_and_theme_come_from_the_config(zoo):
         await user.press("f5")
         assert "1 pass" in user.text and "f5 all" in user.text and user.app.theme == "nord"
     zoo.write("config.toml", '[keys]\nrun_al = "f5"')
-    with pytest.raises(OrttuiError, match=r"config.toml:2: there is no action 'run_al'. Did you mean run_all"):
-        async with opened(zoo.root):
-            pass
+    async with opened(zoo.root) as user:
+        (warning,) = user.app._notifications
+        assert warning.message.endswith("config.toml:2: there is no action 'run_al'. The nearest is run_all.")
 
 
 async def test_a_failed_listing_shows_its_output(zoo, monkeypatch):
@@ -247,7 +245,7 @@ async def test_with_no_build_it_says_what_to_do_and_can_open_one(zoo, tmp_path, 
 
 
 async def test_the_header_follows_the_gpus_free_memory(zoo, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pynvml", fake_nvml)
+    monkeypatch.setattr(gpus, "pynvml", fake_nvml)
     monkeypatch.setattr(fake_nvml, "CAPABILITIES", [(9, 0)])
     monkeypatch.setattr(gpus, "_nvml_started", lambda: True)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

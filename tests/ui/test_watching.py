@@ -30,13 +30,13 @@ def relink(zoo):
     shutil.copy(programs_build() / "zoo", zoo.program)
 
 
-async def test_results_older_than_their_binary_are_marked(zoo):
+async def test_results_of_an_earlier_program_are_out_of_date(zoo):
     zoo.run("Basic.Passes")
     relink(zoo)
     async with opened(zoo.root) as user:
-        assert "pass (old)" in user.text and "Older than its binary" in user.text
+        assert "pass out of date" in user.text and "out of date" in user.text
         await user.press("full_stop")
-        assert "(old)" not in user.text and "Older" not in user.text
+        assert "out of date" not in user.text
 
 
 async def test_a_relink_reruns_failures_first_even_after_the_build_was_deleted(zoo):
@@ -90,13 +90,11 @@ def test_a_half_written_program_is_neither_reported_nor_run(zoo):
     assert looks() == [False, True]
 
 
-def test_a_library_that_tests_write_starts_one_rerun_and_no_loop():
-    relinks, reruns = Relinks(), []
-    for run in range(3):
-        after = {"unit": ((1,), (run + 1,))}
-        relinks.after_run({"unit": ((1,), (run,))}, after)
-        reruns.append(relinks.changed(after))
-    assert reruns == [["unit"], [], []]
+def test_a_library_that_drops_out_as_a_tests_own_starts_no_rerun():
+    relinks, before = Relinks(), {"unit": ((1,), (1,))}
+    for after, changed in (({"unit": ((1,), (2,))}, ["unit"]), ({"unit": ((1,),)}, [])):
+        relinks.after_run(before, after)
+        assert relinks.changed(after) == changed
 
 
 def test_only_new_contents_of_a_source_outside_builds_are_a_save(zoo):
@@ -158,7 +156,7 @@ async def test_a_rebuilt_library_makes_results_old(zoo):
     zoo.run("Basic.Passes")
     async with opened(zoo.root) as user:
         (zoo.build / "libprovider.so").touch()
-        await user.until("pass (old)")
+        await user.until("pass out of date")
 
 
 async def test_a_test_registered_in_a_subfolder_meanwhile_is_run(zoo):

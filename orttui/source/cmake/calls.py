@@ -14,6 +14,8 @@ from orttui.source.inputs import folder_of
 
 
 class DefinedCommand(NamedTuple):
+    """A function or a macro that the project defines."""
+
     command: Command
     parameters: list[str]
     guard: Guard | None
@@ -31,6 +33,8 @@ Definitions = dict[str, DefinedCommand]
 
 
 class Calls:
+    """Defines and calls the project's functions and macros."""
+
     def __init__(self, flow: Flow, definitions: Definitions) -> None:
         self._flow, self._definitions = flow, definitions
 
@@ -62,16 +66,16 @@ class Calls:
                 register_unfollowed(self._flow, texts(words)[:1], cmake.doubt("what this call does"))
             return None
         count = len(definition.parameters)
-        real = [at for at, (_, guard) in enumerate(words) if guard is None or guard.state != ABSENT]
+        real = [index for index, (_, guard) in enumerate(words) if guard is None or guard.state != ABSENT]
         if len(real) < count:
             raise ValueError(f"it takes at least {count} arguments")
         varies = cmake.varies
-        each = [_argument(words[at], varies) for at in real]
+        each = [_argument(words[index], varies) for index in real]
         values = {f"ARGV{number}": value for number, value in enumerate(each)}
         values |= zip(definition.parameters, each, strict=False)
         values["ARGV"] = Value(flatten(words), varies)
         values["ARGN"] = Value(flatten(words[real[count - 1] + 1 if count else 0 :]), varies)
-        is_sure = all(state_of(words[at][1]) == PRESENT for at in real)
+        is_sure = all(state_of(words[index][1]) == PRESENT for index in real)
         values["ARGC"] = of_text(str(len(real)) if is_sure else slots_of(Value(tuple(words))).length(), varies)
         action = partial(self._body, definition, values)
         guard = definition.guard

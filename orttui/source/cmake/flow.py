@@ -20,6 +20,8 @@ _MOST_DETOURS = 10
 
 
 class Exit(NamedTuple):
+    """A return, a break or a continue, with the condition under which it happens."""
+
     kind: str
     rest: Guard | None = None
     """The guard of the commands that it skips; None when they are skipped under any flags."""
@@ -34,13 +36,15 @@ class Branch(NamedTuple):
     premises: tuple[Premise, ...] = ()
 
 
-def wider(one: Exit | None, other: Exit | None) -> Exit | None:
-    if one is None or other is None:
-        return one or other
-    return one._replace(kind=max(one.kind, other.kind, key=_EXITS.index))
+def wider(condition: Exit | None, other: Exit | None) -> Exit | None:
+    if condition is None or other is None:
+        return condition or other
+    return condition._replace(kind=max(condition.kind, other.kind, key=_EXITS.index))
 
 
 class Flow:
+    """Follows branches, also those that the flags leave undecided."""
+
     def __init__(self, cmake: CMakeState, reach: Reach, step: Callable[[Command], Exit | None]) -> None:
         self.cmake, self.reach, self._step = cmake, reach, step
         self.open: list[object] = []

@@ -21,6 +21,8 @@ _INHERITED = ("COMPILE_DEFINITIONS", "COMPILE_OPTIONS", "INCLUDE_DIRECTORIES", "
 
 
 class Folders:
+    """Follows add_subdirectory and include."""
+
     def __init__(self, flow: Flow, entry: str, top: str) -> None:
         """If `entry` is not the project's `top` list, only the folders above and below its own are read."""
         self._flow, self._entry, self._top = flow, entry, top
@@ -106,7 +108,9 @@ class Folders:
         cmake, name = self._flow.cmake, words[0]
         places = [] if is_absolute(name) else cmake.read("CMAKE_MODULE_PATH").items
         candidates = [cmake.path(f"{folder}/{name}.cmake") for folder, _ in places] + [cmake.path(name)]
-        path = next((one for one in candidates if MARK not in one and cmake.files.is_file(one)), None)
+        path = next(
+            (candidate for candidate in candidates if MARK not in candidate and cmake.files.is_file(candidate)), None
+        )
         is_standard = not path and STANDARD_MODULES.fullmatch(name)
         if path and (is_inside(path, cmake.root) or not cmake.in_untaken_branch) and not self._is_skipped(path):
             self._file(path)

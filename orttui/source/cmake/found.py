@@ -16,6 +16,8 @@ class Premise(NamedTuple):
 
 
 class SourceRegistration(NamedTuple):
+    """A test that the CMake files register, with the conditions on the way to it."""
+
     name: str
     target: str
     """The name of the program that it runs, which may be one of the project's targets."""
@@ -34,6 +36,8 @@ class SourceRegistration(NamedTuple):
 
 @dataclass
 class Target:
+    """A program or a library that the CMake files declare."""
+
     folder: str
     kind: str
     site: Command

@@ -59,11 +59,13 @@ def _over_slots(first: int, last: str, stride: int) -> list[Round] | None:
     start = first - shift
     if shift < 0 or start < 0 or not -stride <= last.offset - shift < 0:
         return None
-    groups = [slots.states[at : at + stride] for at in range(start, len(slots.items), stride)]
+    groups = [slots.states[index : index + stride] for index in range(start, len(slots.items), stride)]
     is_even = all(group == group[:1] * stride for group in groups) and slots.fewest[:start] == slots.most[:start]
     if not is_even or slots.states[:start] != [PRESENT] * start:
         return None
-    return [([position(slots, at, shift)], slots.items[at][1]) for at in range(start, len(slots.items), stride)]
+    return [
+        ([position(slots, index, shift)], slots.items[index][1]) for index in range(start, len(slots.items), stride)
+    ]
 
 
 def _counted(cmake: CMakeState, name: str, words: list[Item]) -> Iterable[Round]:
@@ -84,14 +86,14 @@ def _zipped(cmake: CMakeState, names: list[str]) -> Iterable[Round]:
     rows = [[leader.twin(other, slot) for other in lists] for slot in range(len(leader.items))]
     if all(other.doubts == leader.doubts for other in lists):
         return [([item[0] for item in row if item], row[0] and row[0][1]) for row in rows if all(row)]
-    if all(one.is_sure for one in lists):
-        return (([*row], None) for row in zip_longest(*[texts(one.live) for one in lists], fillvalue=""))
+    if all(values.is_sure for values in lists):
+        return (([*row], None) for row in zip_longest(*[texts(values.live) for values in lists], fillvalue=""))
     # The lists were not filled in step, so any item of one may meet any of another.
     doubt = cmake.doubt("which items it pairs")
     return [
-        ([text if other is one else opaque(name) for other, name in zip(lists, names, strict=True)], doubt)
-        for one in lists
-        for text, _ in one.live
+        ([text if other is values else opaque(name) for other, name in zip(lists, names, strict=True)], doubt)
+        for values in lists
+        for text, _ in values.live
     ]
 
 
@@ -121,9 +123,9 @@ def _rounds(cmake: CMakeState, command: Command) -> tuple[list[str], Iterable[Ro
     if plain[1:2] == ["RANGE"]:
         return plain[:1], _counted(cmake, plain[0], words[2:])
     if "ZIP_LISTS" in plain and plain[plain.index("ZIP_LISTS") - 1] == "IN":
-        at = plain.index("ZIP_LISTS")
-        lists = plain[at + 1 :]
-        names = plain[: at - 1] if at > 2 else [f"{plain[0]}_{number}" for number in range(len(lists))]
+        index = plain.index("ZIP_LISTS")
+        lists = plain[index + 1 :]
+        names = plain[: index - 1] if index > 2 else [f"{plain[0]}_{number}" for number in range(len(lists))]
         return names, _zipped(cmake, lists)
     return [plain[0]], _listed(cmake, words[1:])
 

@@ -88,6 +88,8 @@ def _of_built_in(name: str, text: str) -> int:
 
 
 class Reach:
+    """Tells what a block of commands can affect, so that the others can be skipped."""
+
     def __init__(self, definition_of: Callable[[str], Command | None], settings: SourceSettings) -> None:
         self._definition_of = definition_of
         self._ignored, self._described = frozenset(settings.ignore_commands), settings.macros

@@ -25,6 +25,8 @@ _DEFERRED_CALL = re.compile(r"\bCALL\s+\S+")
 
 
 class ListReader:
+    """Reads a project's CMake files command by command."""
+
     def __init__(self, cmake: CMakeState, entry: str, top: str) -> None:
         self.cmake = cmake
         self._definitions: Definitions = {}
@@ -126,8 +128,8 @@ class ListReader:
         """Runs a command once for each thing that its first argument can name."""
         cmake, command = self.cmake, self.cmake.command
         live = [word for word in words if state_of(word[1])]
-        at = int(len(live) > 1 and live[0][0] in ("NAME", "TARGET"))
-        text, guard = live[at]
+        index = int(len(live) > 1 and live[0][0] in ("NAME", "TARGET"))
+        text, guard = live[index]
 
         def run(chosen: str) -> None:
             cmake.command = command
@@ -145,7 +147,7 @@ class ListReader:
             self._flow.fork([Branch(subject.doubt, partial(run, choice)) for choice in subject.choices])
         elif state_of(guard) == UNKNOWN:
             self._flow.under(guard, partial(run, text))
-            if any(state_of(own) == UNKNOWN and other != text for other, own in live[at + 1 : at + 2]):
+            if any(state_of(own) == UNKNOWN and other != text for other, own in live[index + 1 : index + 2]):
                 self._for_each_name(name, [word for word in words if word[0] != text])
         else:
             run(text)

@@ -34,11 +34,11 @@ _OUTPUT_PLACES = {
 }
 
 
-def _may_be_same(one: str, other: str) -> bool:
+def _may_be_same(first: str, other: str) -> bool:
     """`other` has a `*`."""
-    if "*" not in one:
-        return fnmatchcase(one, other)
-    (start, *_, end), (other_start, *_, other_end) = one.split("*"), other.split("*")
+    if "*" not in first:
+        return fnmatchcase(first, other)
+    (start, *_, end), (other_start, *_, other_end) = first.split("*"), other.split("*")
     return (start.startswith(other_start) or other_start.startswith(start)) and (
         end.endswith(other_end) or other_end.endswith(end)
     )
@@ -111,9 +111,9 @@ class Body:
         def is_read(name: str, place: int) -> bool:
             if last_read.get(name, -1) >= place or (name.startswith("CMAKE_") and name != _MATCH_GROUPS):
                 return True
-            if "*" in name and any(at >= place and _may_be_same(other, name) for other, at in last_read.items()):
+            if "*" in name and any(index >= place and _may_be_same(other, name) for other, index in last_read.items()):
                 return True
-            return any(at >= place and _may_be_same(name, other) for other, at in last_read_composed.items())
+            return any(index >= place and _may_be_same(name, other) for other, index in last_read_composed.items())
 
         def is_needed(command: Command) -> bool:
             if command.name in ("break", "continue"):

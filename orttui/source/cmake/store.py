@@ -13,6 +13,8 @@ Changes = dict[tuple[int, Hashable], Value | None]
 
 
 class Store:
+    """CMake's scopes of variables, with changes that a branch can take back."""
+
     def __init__(self) -> None:
         self.levels: list[dict[Hashable, Value]] = [{}, {}, {}]
         self._journals: list[tuple[int, Changes]] = []
@@ -82,9 +84,9 @@ def _taken(old: Items, guard: Guard, new: Items, others: list[Value]) -> Items:
 
 def _recent(items: Items) -> Items:
     """A variable that is set anew for each test would otherwise drag all its former values along."""
-    absent = [at for at, (_, guard) in enumerate(items) if state_of(guard) == ABSENT]
+    absent = [index for index, (_, guard) in enumerate(items) if state_of(guard) == ABSENT]
     stale = set(absent[:-_MOST_FORMER_VALUES]) if len(items) - len(absent) <= 1 else ()
-    return tuple(item for at, item in enumerate(items) if at not in stale) if stale else items
+    return tuple(item for index, item in enumerate(items) if index not in stale) if stale else items
 
 
 def _joined(old: Value, outcomes: list[tuple[Guard, Value]]) -> Value:

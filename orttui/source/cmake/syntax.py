@@ -36,6 +36,8 @@ _COMMENT = re.compile(r"^[ \t]*#.*", re.M)
 
 
 class Command:
+    """One command of a CMake file, with the block that it opens."""
+
     def __init__(self, name: str, text: str, file: str, line: int) -> None:
         self.written_name = name
         self.name = name.lower()

@@ -7,6 +7,8 @@ from orttui.source.inputs import TreeFiles, folder_of, is_inside, normal
 
 
 class Headers:
+    """The scanned files of one source tree."""
+
     def __init__(self, files: TreeFiles, generated: Mapping[str, str]) -> None:
         self._files, self._generated = files, generated
         self._outlines: dict[tuple[str, frozenset[str]], Outline] = {}

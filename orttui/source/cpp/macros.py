@@ -12,6 +12,8 @@ _MOST_TOKENS = 50_000
 
 
 class Macro(NamedTuple):
+    """A preprocessor macro."""
+
     parameters: tuple[str, ...] | None
     body: tuple[str, ...]
 
@@ -31,14 +33,14 @@ def arguments_at(tokens: list[str], start: int) -> tuple[list[list[str]], int]:
     """The arguments of the call whose `(` is at `start`, and the place after its `)`."""
     arguments: list[list[str]] = [[]]
     depth = 0
-    for at in range(start, len(tokens)):
-        token = tokens[at]
+    for index in range(start, len(tokens)):
+        token = tokens[index]
         depth += (token == "(") - (token == ")")
         if depth == 0:
-            return arguments, at + 1
+            return arguments, index + 1
         if token == "," and depth == 1:
             arguments.append([])
-        elif at > start:
+        elif index > start:
             arguments[-1].append(token)
     return arguments, len(tokens)
 
@@ -74,27 +76,27 @@ class Expander:
         if self._budget < 0 or len(hidden) > 100:
             raise ValueError("its macros expand without bound")
         result: list[str] = []
-        at = 0
-        while at < len(tokens):
-            token = tokens[at]
-            at += 1
+        index = 0
+        while index < len(tokens):
+            token = tokens[index]
+            index += 1
             if token == "defined":
-                end = at + (3 if tokens[at : at + 1] == ["("] else 1)
-                result += tokens[at - 1 : end]
-                at = end
+                end = index + (3 if tokens[index : index + 1] == ["("] else 1)
+                result += tokens[index - 1 : end]
+                index = end
                 continue
             macro = self._find(token) if token.isidentifier() and token not in hidden else None
-            if macro is None or (macro.parameters is not None and tokens[at : at + 1] != ["("]):
+            if macro is None or (macro.parameters is not None and tokens[index : index + 1] != ["("]):
                 result.append(token)
                 continue
             given: list[list[str]] = []
             if macro.parameters is not None:
-                given, at = arguments_at(tokens, at)
+                given, index = arguments_at(tokens, index)
             expanded = self.expand(self._substituted(macro, given, hidden), hidden | {token})
             # An alias such as `#define GPU_TEST OTHER_MACRO` takes its arguments from what follows.
-            if expanded and expanded[-1] != token and tokens[at : at + 1] == ["("]:
-                end = arguments_at(tokens, at)[1]
-                expanded[-1:] = self.expand([expanded[-1], *tokens[at:end]], hidden | {token})
-                at = end
+            if expanded and expanded[-1] != token and tokens[index : index + 1] == ["("]:
+                end = arguments_at(tokens, index)[1]
+                expanded[-1:] = self.expand([expanded[-1], *tokens[index:end]], hidden | {token})
+                index = end
             result += expanded
         return result

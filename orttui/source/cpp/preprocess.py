@@ -25,6 +25,8 @@ class Known(NamedTuple):
 
 
 class Declaration(NamedTuple):
+    """A test macro's call, with the conditions around it."""
+
     macro: str
     first: str
     second: str
@@ -51,12 +53,14 @@ def _has_guarded_calls(outline: Outline) -> bool:
     return False
 
 
-def _is_include_guard(events: list[Event], at: int) -> bool:
-    following = events[at + 1] if at + 1 < len(events) else ("", 0, "")
-    return at == 0 and events[0][0] == "ifndef" and following[0] == "define" and following[2] == events[0][2]
+def _is_include_guard(events: list[Event], index: int) -> bool:
+    following = events[index + 1] if index + 1 < len(events) else ("", 0, "")
+    return index == 0 and events[0][0] == "ifndef" and following[0] == "define" and following[2] == events[0][2]
 
 
 class Preprocessor:
+    """Follows the conditions and includes of one source, with some macros undecided."""
+
     def __init__(self, headers: Headers, outside: Outside, folders: tuple[str, ...] | None) -> None:
         """With no `folders`, headers are not read."""
         self._headers, self._outside = headers, outside
@@ -112,17 +116,17 @@ class Preprocessor:
         except (ValueError, RecursionError):
             return None
         plain: list[str] = []
-        at = 0
-        while at < len(tokens):
-            token = _WORDS.get(tokens[at], tokens[at])
-            at += 1
+        index = 0
+        while index < len(tokens):
+            token = _WORDS.get(tokens[index], tokens[index])
+            index += 1
             if token.isidentifier():
-                named, is_call = tokens[at : at + 1], tokens[at : at + 1] == ["("]
+                named, is_call = tokens[index : index + 1], tokens[index : index + 1] == ["("]
                 if is_call:
-                    arguments, at = arguments_at(tokens, at)
+                    arguments, index = arguments_at(tokens, index)
                     named = arguments[0]
                 if token == "defined" and named:
-                    at += not is_call
+                    index += not is_call
                     defined = self._known(named[0]).defined
                     token = _UNKNOWN_NUMBER if defined is None else str(int(defined))
                 elif not is_call and (self._known(token).defined is False or self._known(token).macro):
@@ -171,9 +175,9 @@ class Preprocessor:
             self.warnings.append(f"{path}:{line}: these macros expand without bound; their tests are not listed")
             return
         for tokens, own in expansions:
-            for at, token in enumerate(tokens):
-                if (token in TEST_MACROS or token in INSTANTIATIONS) and tokens[at + 1 : at + 2] == ["("]:
-                    names = ["".join(argument) for argument in arguments_at(tokens, at + 1)[0][:2]]
+            for index, token in enumerate(tokens):
+                if (token in TEST_MACROS or token in INSTANTIATIONS) and tokens[index + 1 : index + 2] == ["("]:
+                    names = ["".join(argument) for argument in arguments_at(tokens, index + 1)[0][:2]]
                     if len(names) == 2 and all(re.fullmatch(r"\w*", name) for name in names):
                         self.declarations.append(Declaration(token, names[0], names[1], path, line, both(guard, own)))
                     elif state_of(both(guard, own)) != ABSENT:
@@ -193,7 +197,7 @@ class Preprocessor:
         guard = outer
         # For each open #if: the guard around it, that of its later branches, and its line.
         opened: list[tuple[Guard | None, Guard | None, int]] = []
-        for at, (kind, line, text) in enumerate(events):
+        for index, (kind, line, text) in enumerate(events):
             if kind == "call":
                 self._call(text, path, line, guard)
             elif kind == "include":
@@ -211,7 +215,7 @@ class Preprocessor:
             else:
                 around, before, start = (guard, None, line) if kind.startswith("if") else opened.pop()
                 truth = self._truth(kind, text)
-                if _is_include_guard(events, at) and events[-1][0] == "endif" and truth is not False:
+                if _is_include_guard(events, index) and events[-1][0] == "endif" and truth is not False:
                     opened.append((around, judged(f"#{kind} {text}", False, path, line), start))
                     continue
                 own = judged(f"#{kind} {text}", truth, path, line)

@@ -108,7 +108,10 @@ class Check:
             guesses.append(f"the CPU has no kernel for {node.label}, so CUDA is offered its function's body")
         if placement.fatal:
             guesses.append(f"{placement.fatal}, so no session opens")
-        if any(not self.has_row[index] and not one.is_output_known for index, one in self.plan.workspaces.items()):
+        if any(
+            not self.has_row[index] and not workspace.is_output_known
+            for index, workspace in self.plan.workspaces.items()
+        ):
             guesses.append("a MatMulNBits with no row is charged its output, whose shape the model does not declare")
         if self.file.ort_rows is None:
             guesses.append("onnxruntime rejects this file and opens no session: these figures are the rewrite's")

@@ -147,6 +147,9 @@ def assignment_for_layers(plan: Plan, groups: Sequence[CostGroup], layers: int, 
             if len(on_cpu) > MAX_VALUE_LENGTH // 8:
                 return ""
     sides = (("gpu", on_gpu), ("cpu", list(dict.fromkeys([*on_cpu, *filter(None, also)]))))
-    lists = ((device, [one for one in patterns if not _NOT_IN_A_PATTERN.search(one)]) for device, patterns in sides)
+    lists = (
+        (device, [pattern for pattern in patterns if not _NOT_IN_A_PATTERN.search(pattern)])
+        for device, patterns in sides
+    )
     value = "; ".join(f"{device}({', '.join(patterns)})" for device, patterns in lists if patterns)
     return value if len(value) <= MAX_VALUE_LENGTH else ""

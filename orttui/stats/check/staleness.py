@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from orttui.model.errors import CancelledError, OrttuiError
+from orttui.model.text import count
 from orttui.stats.check.check import Check
 from orttui.stats.graph.graph import read_graph
 from orttui.stats.graph.model import Model, read_proto
@@ -76,12 +77,16 @@ def why_stale(check: Check, fit: LevelFit) -> str:
                 f"made from the graph of onnxruntime {origin.version}, but {plan.optimiser_version} optimises otherwise"
             )
     level = fit.level or (origin.setup.level if origin and origin.setup.level != plan.level else "")
+    differ = f"so {count(len(check.missing), 'node name')} {'differs' if len(check.missing) == 1 else 'differ'}"
+    used = "the unoptimised one" if plan.level == "raw" else "a less optimised one"
     if level == "raw":
-        return "made for the graph in the file, but looked up after a session has optimised it"
+        return f"the file was made from the unoptimised graph, but this session uses the optimised one, {differ}"
     if level == plan.level:
-        return "recorded after the CPU's casts were added, but looked up before"
+        return (
+            f"the file was made after the CPU provider had added its casts, but placement comes before that, {differ}"
+        )
     if level:
-        return f"recorded after nodes were {'folded and fused' if level == 'basic' else 'fused'}, but looked up before"
+        return f"the file was made from the optimised graph, but placement uses {used}, {differ}"
     if not check.file.rows:
         return "the file has no rows"
     if check.renames:

@@ -203,7 +203,7 @@ class Limits:
             for name, expect, limit_kb, applies in usual
         ]
         for margin in (_of_test(test, check) for test in self.tests_for(plan)):
-            same = (i for i, one in enumerate(margins) if (one.name, one.expect) == (margin.name, margin.expect))
+            same = (i for i, known in enumerate(margins) if (known.name, known.expect) == (margin.name, margin.expect))
             index = next((index for index in same if not margins[index].applies), len(margins))
             margins[index : index + 1] = [margin]
         expect = self.expect(plan)
@@ -231,7 +231,9 @@ class Limits:
         """Those that apply, without the user's limit where it repeats a test's."""
         margins = [margin for margin in self.margins(check) if margin.applies]
         of_tests = {(margin.limit, margin.expect) for margin in margins if margin.test and margin.test.stats}
-        return [one for one in margins if one.name != OWN_LIMIT or (one.limit, one.expect) not in of_tests]
+        return [
+            margin for margin in margins if margin.name != OWN_LIMIT or (margin.limit, margin.expect) not in of_tests
+        ]
 
     def stepped(self, check: Check, steps: int) -> "Limits":
         """A step is a hundredth of what the model needs. From far above, the first comes back into view."""

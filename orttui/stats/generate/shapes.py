@@ -40,8 +40,12 @@ def _standalone(model: Model, graph: Graph) -> ModelProto:
     copy.graph.CopyFrom(graph.proto)
     outer = graph.parent
     while outer:
-        copy.graph.initializer.extend(one for one in outer.proto.initializer if one.name in graph.outer_names)
-        copy.graph.input.extend(one for one in outer.proto.input if one.name in graph.outer_names)
+        copy.graph.initializer.extend(
+            initializer for initializer in outer.proto.initializer if initializer.name in graph.outer_names
+        )
+        copy.graph.input.extend(
+            graph_input for graph_input in outer.proto.input if graph_input.name in graph.outer_names
+        )
         outer = outer.parent
     inputs = {value.name for value in copy.graph.input}
     for inner in _graphs_in(copy.graph):
@@ -88,7 +92,7 @@ def _sizes(proto: GraphProto) -> dict[str, int]:
 
 
 def _by_onnx(proto: ModelProto, *, fold: bool) -> ModelProto:
-    imported = {one.domain for one in proto.opset_import}
+    imported = {opset.domain for opset in proto.opset_import}
     for domain in {node.domain for graph in _graphs_in(proto.graph) for node in graph.node} - imported:
         proto.opset_import.add(domain=domain, version=1)
     try:

@@ -29,7 +29,7 @@ class Node:
         return self.name or self.op_type
 
     def attribute(self, name: str) -> AttributeProto | None:
-        return next((one for one in self.proto.attribute if one.name == name), None)
+        return next((attribute for attribute in self.proto.attribute if attribute.name == name), None)
 
     def number(self, name: str) -> int:
         """An integer attribute; 0 when it is absent."""
@@ -116,9 +116,9 @@ def read_graph(proto: GraphProto, attribute: str = "", parent: Graph | None = No
         if not node.inputs and not node.outputs:
             continue  # ONNX Runtime drops it
         if attributes := node.proto.attribute:
-            held = {one.name: one.g for one in attributes if one.HasField("g")}
+            held = {attribute.name: attribute.g for attribute in attributes if attribute.HasField("g")}
             if held:
-                names = visiting_order([one.name for one in attributes], held)
+                names = visiting_order([attribute.name for attribute in attributes], held)
                 node.subgraphs = [read_graph(held[name], name, graph) for name in names]
         graph.nodes.append(node)
     graph.inputs = {text(value.name) for value in proto.input} - graph.initializers.keys()

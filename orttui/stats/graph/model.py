@@ -28,7 +28,7 @@ class Model:
 
     @cached_property
     def opsets(self) -> dict[str, int]:
-        return {"" if one.domain == "ai.onnx" else one.domain: one.version for one in self.proto.opset_import}
+        return {"" if opset.domain == "ai.onnx" else opset.domain: opset.version for opset in self.proto.opset_import}
 
     @cached_property
     def local_functions(self) -> set[tuple[str, str]]:
@@ -44,8 +44,16 @@ class Model:
         """The files that hold its weights, relative to the model."""
         tensors = []
         for _, graph in self.graph.bottom_up():
-            tensors += [*graph.proto.initializer, *(one.t for node in graph.constants for one in node.proto.attribute)]
-        entries = (entry for one in tensors if one.data_location == TensorProto.EXTERNAL for entry in one.external_data)
+            tensors += [
+                *graph.proto.initializer,
+                *(attribute.t for node in graph.constants for attribute in node.proto.attribute),
+            ]
+        entries = (
+            entry
+            for tensor in tensors
+            if tensor.data_location == TensorProto.EXTERNAL
+            for entry in tensor.external_data
+        )
         return sorted({str(entry.value) for entry in entries if entry.key == "location"})
 
     def missing_files(self) -> list[str]:

@@ -39,13 +39,15 @@ def find_weights(graphs: Sequence[Graph], kernels: Mapping[Node, Kernel]) -> Wei
                 state[index] = _STATE_BYTES[node.op_type]
             if names.isdisjoint(node.inputs) or not (kernel := kernels.get(node)):
                 continue
-            on_gpu = [name for at, name in enumerate(node.inputs) if at not in kernel.cpu_inputs]
+            on_gpu = [name for position, name in enumerate(node.inputs) if position not in kernel.cpu_inputs]
             for name in names.intersection(on_gpu):
                 readers[owners[name], name].append((index, graph))
             if node.op_type in _RECURRENT:
                 own.append((index, _second_copy(graph, node)))
         start += len(graph.order)
-    total = sum(size for _, size in own) + sum(one.bytes for graph in graphs for one in graph.initializers.values())
+    total = sum(size for _, size in own) + sum(
+        initializer.bytes for graph in graphs for initializer in graph.initializers.values()
+    )
     brought, unshared, padded = [0] * start, [0] * start, [0] * start
     alone: dict[int, int] = defaultdict(int)
     shared = []
@@ -82,11 +84,11 @@ def count_copies(graph: Graph, kernels: Mapping[Node, Kernel]) -> list[int]:
             on_cpu.update(inputs, outputs)
             continue
         if kernel.cpu_inputs:
-            on_cpu.update(name for at, name in enumerate(inputs) if at in kernel.cpu_inputs)
-            inputs = [name for at, name in enumerate(inputs) if at not in kernel.cpu_inputs]
+            on_cpu.update(name for position, name in enumerate(inputs) if position in kernel.cpu_inputs)
+            inputs = [name for position, name in enumerate(inputs) if position not in kernel.cpu_inputs]
         if kernel.cpu_outputs:
-            on_cpu.update(name for at, name in enumerate(outputs) if at in kernel.cpu_outputs)
-            outputs = [name for at, name in enumerate(outputs) if at not in kernel.cpu_outputs]
+            on_cpu.update(name for position, name in enumerate(outputs) if position in kernel.cpu_outputs)
+            outputs = [name for position, name in enumerate(outputs) if position not in kernel.cpu_outputs]
         for name in inputs:
             last_reader[name] = index
             if name not in first_on_gpu:

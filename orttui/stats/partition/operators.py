@@ -48,7 +48,7 @@ def _operators(version: str) -> dict[str, dict[str, Any]]:
     operators: dict[str, dict[str, Any]] = {}
     for listed, changes in _table()["releases"].items():
         for name, entries in changes.items():
-            operators[name] = {since: one for since, one in (operators.get(name, {}) | entries).items() if one}
+            operators[name] = {since: listed for since, listed in (operators.get(name, {}) | entries).items() if listed}
         if listed == version:
             break
     return operators
@@ -73,7 +73,7 @@ def _kernel(types: dict[str, int], reads: Sequence[int] = (), writes: Sequence[i
 def find_operator(version: str, domain: str, op_type: str, opset: int | None) -> Operator | None:
     """With no opset the newest version, as ONNX Runtime takes for a domain that is not imported."""
     versions = _operators(version).get(f"{domain}:{op_type}", {})
-    since = max((int(one) for one in versions if opset is None or int(one) <= opset), default=None)
+    since = max((int(version) for version in versions if opset is None or int(version) <= opset), default=None)
     if since is None:
         return None
     inputs, outputs, cuda, cpu = versions[str(since)]

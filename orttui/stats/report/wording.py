@@ -132,7 +132,9 @@ def findings(check: Check, fit: LevelFit, most: int | None) -> Iterator[Line]:
         yield from _listed(check.orphans, most)
     if check.renames:
         yield Line(f"! {count(len(check.renames), 'likely rename')} (same name, other hash):", "warn")
-        yield from _listed([f"{one.old_key} → {one.new_key}, {one.cost:,} bytes" for one in check.renames], most)
+        yield from _listed(
+            [f"{rename.old_key} → {rename.new_key}, {rename.cost:,} bytes" for rename in check.renames], most
+        )
     if check.origin:
         yield Line(f"Made as: {one_line(', '.join(check.origin.facts()), 400)}.", "dim")
 

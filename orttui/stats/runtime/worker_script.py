@@ -23,6 +23,12 @@ INFO, ERROR = 1, 3
 COMPILER_SINCE = (1, 32)
 
 
+NOT_INSTALLED = (
+    f"onnxruntime is not installed for {sys.executable}. Install it there, as with `pipx inject orttui onnxruntime`, "
+    "or name a Python that has it with --python or with `python` in config.toml"
+)
+
+
 class Worker:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -43,7 +49,10 @@ class Worker:
             getattr(self, self.job["task"])()
             self.report(done=True)
         except Exception as error:
-            self.report(error=str(error) or type(error).__name__)
+            if isinstance(error, ModuleNotFoundError) and error.name == "onnxruntime":
+                self.report(error=NOT_INSTALLED)
+            else:
+                self.report(error=str(error) or type(error).__name__)
 
     def options(self, level: str, severity: int = ERROR, save_as: str = "") -> Any:
         options = self.ort.SessionOptions()

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
+    """The frame that all dialogs share."""
+
     BINDINGS = [Binding("escape", "close", "close")]
 
     def __init__(self, title: str, keys: str) -> None:

@@ -19,6 +19,8 @@ Values = dict[str, Any]
 
 
 class Text(NamedTuple):
+    """A field that is typed into."""
+
     label: str
     value: str = ""
     hint: str = ""
@@ -27,11 +29,15 @@ class Text(NamedTuple):
 
 
 class Toggle(NamedTuple):
+    """A field that is on or off."""
+
     label: str
     value: bool = False
 
 
 class Choice(NamedTuple):
+    """A field with a few fixed values."""
+
     label: str
     value: str
     choices: Sequence[str]
@@ -72,14 +78,18 @@ def _tick(box: Checkbox) -> Checkbox:
 
 def _widget(field: Field) -> Input | Checkbox | Select[str]:
     if isinstance(field, Text):
-        return Input(field.value, field.hint, validators=_Parses(field), compact=True)
+        control = Input(field.value, field.hint, validators=_Parses(field), compact=True)
+        control.cursor_blink = False
+        return control
     if isinstance(field, Toggle):
         return _tick(Checkbox(value=field.value, compact=True))
-    choices = [(content(one), one) for one in dict.fromkeys([*field.choices, field.value])]
+    choices = [(content(choice), choice) for choice in dict.fromkeys([*field.choices, field.value])]
     return Select(choices, value=field.value, allow_blank=False, compact=True)
 
 
 class FormDialog(Dialog[Any]):
+    """Asks for several values at once, and checks them."""
+
     AUTO_FOCUS = "Input, Checkbox, Select"
     BINDINGS = [
         Binding("enter", "accept", "accept", priority=True),
@@ -101,7 +111,7 @@ class FormDialog(Dialog[Any]):
         yield self._complaint
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not any(isinstance(one, Select) and one.expanded for one in self._controls.values())
+        return not any(isinstance(control, Select) and control.expanded for control in self._controls.values())
 
     def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
         _tick(event.checkbox)

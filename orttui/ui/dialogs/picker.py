@@ -27,6 +27,8 @@ class _ChoiceList(RowList[int], can_focus=False):
 
 
 class PickerDialog(Dialog[tuple[T]]):
+    """A list to choose from, narrowed by typing."""
+
     BINDINGS = [
         Binding("down,ctrl+n", "move(1)", "down"),
         Binding("up", "move(-1)", "up"),
@@ -42,7 +44,9 @@ class PickerDialog(Dialog[tuple[T]]):
         self._list.empty_text = "Nothing matches."
 
     def body(self) -> ComposeResult:
-        yield Input(placeholder="search, or a path" if self._typed else "search", compact=True)
+        search = Input(placeholder="search, or a path" if self._typed else "search", compact=True)
+        search.cursor_blink = False
+        yield search
         yield self._list
 
     def on_mount(self) -> None:
@@ -53,7 +57,7 @@ class PickerDialog(Dialog[tuple[T]]):
 
     def _narrow(self, text: str) -> None:
         words = text.lower().split()
-        matching = [one for one in self._choices if all(word in one[0][0].lower() for word in words)]
+        matching = [choice for choice in self._choices if all(word in choice[0][0].lower() for word in words)]
         self._shown = [*(self._typed(text.strip()) if self._typed and words else ()), *matching]
         self._list.lines, self._list.rows = [line for line, _ in self._shown], list(range(len(self._shown)))
         self._list.go_to(0)
@@ -80,7 +84,7 @@ def pick(
 
     def show(choices: Choices[T]) -> None:
         if choices or typed:
-            PickerDialog(title, choices, verb, typed).open(owner, lambda one: then(*one))
+            PickerDialog(title, choices, verb, typed).open(owner, lambda choice: then(*choice))
         else:
             tell(owner, f"{title}: there is nothing to show yet.")
 

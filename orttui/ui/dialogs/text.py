@@ -16,6 +16,8 @@ _MOST_LINES = 2000
 
 
 class TextDialog(Dialog[bool]):
+    """Text to read, or to confirm."""
+
     BINDINGS = [
         Binding("y", "accept", "yes"),
         Binding("q,n,question_mark", "close", "close"),

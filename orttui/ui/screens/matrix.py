@@ -31,6 +31,8 @@ from orttui.ui.widgets.text_line import Details, TextLine
 
 
 class MatrixScreen(Screen[None]):
+    """The expected status of each test in each variant."""
+
     ACTIONS = MATRIX_ACTIONS
     BINDINGS = bindings(MATRIX_ACTIONS)
     AUTO_FOCUS = "#tree"

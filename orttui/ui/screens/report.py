@@ -27,6 +27,8 @@ from orttui.ui.writing import offer_change, save_report
 
 
 class ReportScreen(Screen[None]):
+    """Shows a report that no longer changes."""
+
     ACTIONS = REPORT_ACTIONS
     BINDINGS = bindings(REPORT_ACTIONS)
     AUTO_FOCUS = "#tree"

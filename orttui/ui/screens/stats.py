@@ -51,6 +51,8 @@ _ABOUT_THE_MODEL = ("model", "file", "level", "generate", "verify", "review", "a
 
 
 class StatsScreen(Screen[None]):
+    """The node-stats panel."""
+
     ACTIONS = STATS_ACTIONS
     BINDINGS = bindings(STATS_ACTIONS)
     AUTO_FOCUS = "#costs"

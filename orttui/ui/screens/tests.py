@@ -99,7 +99,7 @@ class TestsScreen(Screen[None]):
                 facts = view.tests.facts
                 if not (facts and facts.catalog is catalog):
                     facts = TestFacts(self.workspace, catalog)
-                view.tests.notes = {one.name: note for one in catalog.binaries if (note := _why_no_cases(one))}
+                view.tests.notes = {binary.name: note for binary in catalog.binaries if (note := _why_no_cases(binary))}
                 view.show_results(status.tree, facts)
                 if isinstance(event, events.TestsListed):
                     self.call_after_refresh(event.drawn.set)
@@ -333,7 +333,7 @@ class TestsScreen(Screen[None]):
     def action_select_file(self) -> None:
         files = {file for binary in self.status.catalog.binaries for file, _ in binary.places}
         lookups.choose_file(
-            self.view, files, lambda one: self._mark_selected_by(Request(files=(one,)), f"in {one.name}")
+            self.view, files, lambda file: self._mark_selected_by(Request(files=(file,)), f"in {file.name}")
         )
 
     def action_select_changed(self) -> None:
@@ -343,7 +343,7 @@ class TestsScreen(Screen[None]):
         self._mark_selected_by(Request(affected_since="HEAD"), "that the changes in git can reach")
 
     def action_select_affected_by(self) -> None:
-        run_options.ask_change(self, lambda one: self._mark_selected_by(one, "that it can reach"))
+        run_options.ask_change(self, lambda request: self._mark_selected_by(request, "that it can reach"))
 
     # One test
 

@@ -32,6 +32,8 @@ Or:
 
 
 class WelcomeScreen(Screen[None]):
+    """The screen for a folder with no build."""
+
     ACTIONS = WELCOME_ACTIONS
     BINDINGS = bindings(WELCOME_ACTIONS)
 

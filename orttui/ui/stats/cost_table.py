@@ -73,7 +73,9 @@ class CostTable(RowList[int]):
             rows = self._node_rows.select(self.filter_text, self.sort, placement)
         elif placement:
             words = self.filter_text.lower().split()
-            rows = [at for at, group in enumerate(self.groups) if all(word in group.name.lower() for word in words)]
+            rows = [
+                index for index, group in enumerate(self.groups) if all(word in group.name.lower() for word in words)
+            ]
         self.empty_text = "Nothing matches." if costs and self.filter_text else ""
         if rows is self.rows:
             self.redraw()
@@ -93,7 +95,7 @@ class CostTable(RowList[int]):
 
     def row_of_node(self, index: int) -> int | None:
         """Its place in the list, or that of its group."""
-        holders = (at for at, group in enumerate(self.groups) if index in group.members)
+        holders = (position for position, group in enumerate(self.groups) if index in group.members)
         row = index if self.grouping == "node" else next(holders, None)
         return self.rows.index(row) if row is not None and row in self.rows else None
 
@@ -102,7 +104,10 @@ class CostTable(RowList[int]):
         most = len(self._costs.check.plan.nodes) if self._costs and self.grouping == "node" else len(self.groups)
         width -= (number_width := len(str(most))) + 1
         rank = max(column.rank for column in columns)
-        while rank and width - sum(one.width + 1 for one in columns if one.rank <= rank) < _LEAST_NAME + 4 * rank - 8:
+        while (
+            rank
+            and width - sum(column.width + 1 for column in columns if column.rank <= rank) < _LEAST_NAME + 4 * rank - 8
+        ):
             rank -= 1
         shown = [(column, cell) for column, cell in zip(columns, cells, strict=True) if column.rank <= rank]
         name_width = max(4, width - sum(column.width + 1 for column, _ in shown))

@@ -37,7 +37,7 @@ def named_path(text: str) -> Path:
 
 
 def file_choices(candidates: Iterable[Candidate]) -> list[tuple[Piece, Path]]:
-    return [((one.label, ""), one.path) for one in candidates]
+    return [((candidate.label, ""), candidate.path) for candidate in candidates]
 
 
 def typed_file(text: str) -> list[tuple[Piece, Path]]:
@@ -81,9 +81,11 @@ def option_fields(state: PanelState) -> dict[str, Field]:
         "mode": Choice("Mode", recipe.mode, MODES),
         "node_bytes": whole_number("uniform: bytes a node", node_bytes, 1, MAX_NODE_BYTES, "empty: to suit the tests"),
         "dims": _words("Dimensions", words["dim"], "batch_size=2 sequence_length=512", parse_dims),
-        "shapes": _words("Shapes", words["shape"], "input_ids=2x16 mask=2x16", lambda one: parse_inputs(shapes=one)),
+        "shapes": _words(
+            "Shapes", words["shape"], "input_ids=2x16 mask=2x16", lambda words: parse_inputs(shapes=words)
+        ),
         "files": _words("Input files", words["inputs"], "inputs.npz or a test-data folder", list),
-        "values": _words("measured: values", words["value"], "max_length=20", lambda one: parse_inputs(values=one)),
+        "values": _words("measured: values", words["value"], "max_length=20", lambda words: parse_inputs(values=words)),
         "fill": Toggle("measured: estimate gaps", recipe.fill and recipe.mode == "measured"),
         "level": Choice("Graph", setup.level, LEVELS),
         "free_dims": _words("Session: free dims", _pairs(setup.free_dims), "batch_size=1", parse_dims),

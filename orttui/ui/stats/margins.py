@@ -71,7 +71,7 @@ class Margins(Widget):
             about = f"  {should:<{_SHOULD - 2}}{margin.test.place if margin.test else ''}"
             lines.append([(fit(title, name_width), ""), (fit(about, lead - name_width), "dim")])
             for column in self.columns:
-                own = next((one for one in column.margins if one.title == title), None)
+                own = next((margin for margin in column.margins if margin.title == title), None)
                 lines[-1] += [("  ", ""), *_cell(own, width, wide=wide)]
         if not rows:
             lines.append([("None applies: no NVIDIA GPU is visible, and you have set no limit (=).", "dim")])

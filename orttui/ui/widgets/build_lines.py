@@ -14,6 +14,8 @@ _BAR_WIDTH = 16
 
 
 class BuildHeader(TextLine):
+    """The top line: the project, its variant, its flags and the GPU."""
+
     def show_build(self, workspace: Workspace, status: TestStatus) -> None:
         gpus, gpu = status.gpus, "" if status.gpus is None else "no GPU"
         if gpus:
@@ -56,6 +58,8 @@ def describe(request: Request) -> str:
 
 
 class StatusLine(TextLine):
+    """The headline, or the progress of the work in hand."""
+
     def show_status(self, status: TestStatus, modes: list[str]) -> None:
         if standing := status.headline():
             pieces = headline_pieces(standing, status.counts_line)

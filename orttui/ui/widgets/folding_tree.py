@@ -20,6 +20,8 @@ TYPING_PAUSE_SECONDS = 0.3
 
 
 class FoldingTree(RowList[Row]):
+    """The tree that the tests and the matrix share."""
+
     ACTIONS = MOVE_ACTIONS + TREE_ACTIONS
     BINDINGS = bindings(TREE_ACTIONS)
 

@@ -12,6 +12,8 @@ _ALWAYS = ("help", "quit")
 
 
 class KeyBar(TextLine):
+    """The footer, with the keys that apply now."""
+
     def __init__(self) -> None:
         super().__init__("keys")
         self._offered: Sequence[str] | None = None
@@ -41,7 +43,9 @@ class KeyBar(TextLine):
     def _draw(self) -> None:
         wanted = [name for name in self._offered or self._active if name in self._active and name not in _ALWAYS]
         always = [name for name in _ALWAYS if name in self._active]
-        labels = {name: (self.app.get_key_display(one), one.description) for name, one in self._active.items()}
+        labels = {
+            name: (self.app.get_key_display(binding), binding.description) for name, binding in self._active.items()
+        }
         widths = {name: cell_len(key) + cell_len(label) + 3 for name, (key, label) in labels.items()}
         while wanted and sum(map(widths.__getitem__, wanted + always)) - 2 > self.size.width:
             wanted.pop()
@@ -51,7 +55,11 @@ class KeyBar(TextLine):
             x += widths[name]
         pairs = [labels[name] for name in wanted + always]
         self.show(
-            *(one for at, (key, label) in enumerate(pairs) for one in ((f"  {key}" if at else key, "key"), f" {label}"))
+            *(
+                text
+                for index, (key, label) in enumerate(pairs)
+                for text in ((f"  {key}" if index else key, "key"), f" {label}")
+            )
         )
 
     def on_click(self, event: events.Click) -> None:

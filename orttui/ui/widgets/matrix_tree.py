@@ -14,6 +14,8 @@ _LEAST_NAME_WIDTH = 30
 
 
 class MatrixTree(FoldingTree):
+    """A tree with a column for each variant."""
+
     def __init__(self, show_found: Callable[[Piece], object]) -> None:
         super().__init__(show_found)
         self.titles: list[str] = []

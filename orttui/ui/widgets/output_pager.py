@@ -21,6 +21,8 @@ _MOST_COPIED = 1 << 20
 
 
 class OutputPager(Lines):
+    """Shows output of any size, and reads only the lines in view."""
+
     ACTIONS = MOVE_ACTIONS + OUTPUT_ACTIONS
     BINDINGS = bindings(OUTPUT_ACTIONS)
 
@@ -154,6 +156,8 @@ class OutputPager(Lines):
         if self._needle:
             split = re.compile(f"({re.escape(self._needle)})", re.IGNORECASE).split
             pieces = [
-                (part, "match" if at % 2 else tone) for text, tone in pieces for at, part in enumerate(split(text))
+                (part, "match" if index % 2 else tone)
+                for text, tone in pieces
+                for index, part in enumerate(split(text))
             ]
         return self.strip(pieces)

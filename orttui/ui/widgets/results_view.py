@@ -144,7 +144,7 @@ class ResultsView(Vertical):
         source_of, summarised, self._source_of, self._summarised = self._source_of, self._summarised, None, None
         if self.build:
             output, errors = self.build
-            lines = [[(f"{place(one.file, one.line)}: ", "bad"), (one.text, "")] for one in (errors or [])[:8]]
+            lines = [[(f"{place(error.file, error.line)}: ", "bad"), (error.text, "")] for error in (errors or [])[:8]]
             hint = [
                 (
                     "x cancels, K runs the programs as they are"
@@ -286,7 +286,9 @@ class ResultsView(Vertical):
     def action_edit(self) -> None:
         row, facts = self.tests.current, self.tests.facts
         if self.build and self.build[1]:
-            outside.offer_places(self, self.workspace, [(one.text, one.file, one.line) for one in self.build[1]])
+            outside.offer_places(
+                self, self.workspace, [(error.text, error.file, error.line) for error in self.build[1]]
+            )
         elif row and facts and (test := next(self.tests.tests_in(row), None)):
             outside.offer_places(self, self.workspace, outside.failure_places(facts, test, self.results.result(test)))
 

@@ -15,6 +15,8 @@ _Line = tuple[list[Piece], bool, bool]
 
 
 class RowList(Lines, Generic[R]):
+    """A list of any length that draws only the rows in view."""
+
     class Moved(Message):
         pass
 

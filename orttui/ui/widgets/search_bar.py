@@ -14,6 +14,8 @@ SEARCH_KEYS = ("submit", "recall(1)")
 
 
 class SearchInput(Input):
+    """The search field, which recalls earlier searches."""
+
     BINDINGS = [
         Binding("enter", "submit", "go"),
         Binding("up", "recall(1)", "earlier"),

@@ -30,6 +30,8 @@ class Totals(NamedTuple):
 
 
 class TestTree(FoldingTree):
+    """A tree with each test's expected status and its result."""
+
     order = var(ORDERS[0], init=False)
 
     def __init__(self, show_found: Callable[[Piece], object]) -> None:
@@ -134,7 +136,7 @@ class TestTree(FoldingTree):
                 look if state is State.RED else STALE_LOOK,
                 "",
                 wanted,
-                [(f" {status_of(judged)}, out of date", "dim")],
+                [(f" {status_of(judged)} out of date", "dim")],
             )
         actual = [(f" {status_of(judged)}", look[1])]
         if result.notices and result.outcome is Outcome.PASS:

@@ -6,6 +6,8 @@ from orttui.ui.looks import Piece, content
 
 
 class TextLine(Static):
+    """One line of coloured text."""
+
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id, markup=False)
         self._pieces: tuple[Piece | str, ...] = ()
@@ -43,7 +45,7 @@ class Banner(TextLine):
     def show_troubles(self, troubles: list[Piece]) -> None:
         self.troubles = troubles
         self._dismissed &= set(troubles)
-        left = [one for one in troubles if one not in self._dismissed]
+        left = [trouble for trouble in troubles if trouble not in self._dismissed]
         self.display = bool(left)
         for text, tone in left[:1]:
             lead = f"! (1 of {len(left)}) " if left[1:] else "! "

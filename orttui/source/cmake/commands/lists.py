@@ -37,19 +37,19 @@ def _without(cmake: CMakeState, items: Items, words: list[Item]) -> Items:
         if MARK in text and state_of(guard):
             shape = re.compile(".*".join(map(re.escape, _OPAQUE.split(text, 3))))
             doubt = cmake.doubt()
-            items = tuple((one, both(own, doubt) if shape.fullmatch(one) else own) for one, own in items)
+            items = tuple((item, both(own, doubt) if shape.fullmatch(item) else own) for item, own in items)
         elif state_of(guard) > (state_of(causes[text]) if text in causes else ABSENT):
             causes[text] = guard
     kept = list(items)
-    for at in reversed([at for at, item in enumerate(items) if item[0] in causes]):
-        text, own = items[at]
+    for index in reversed([index for index, item in enumerate(items) if item[0] in causes]):
+        text, own = items[index]
         cause = causes[text]
         if cause is None:
-            del kept[at]
+            del kept[index]
         elif cause.state == UNKNOWN:
-            kept[at] = (text, both(own, cause))
+            kept[index] = (text, both(own, cause))
         else:
-            kept[at] = (text, Guard(ABSENT, f"left out because {cause.reason}", *cause[2:]))
+            kept[index] = (text, Guard(ABSENT, f"left out because {cause.reason}", *cause[2:]))
     return tuple(kept)
 
 
@@ -124,10 +124,10 @@ def _query(cmake: CMakeState, action: str, value: Value, given: list[str]) -> Va
         return of_text(slots.length(), cmake.varies)
     if action == "GET":
         found = [_element(cmake, slots, index) for index in given]
-        return Value(tuple(item for one in found for item in one.items), cmake.varies) if found[1:] else found[0]
+        return Value(tuple(item for choice in found for item in choice.items), cmake.varies) if found[1:] else found[0]
     live = [text for text, _ in slots.live]
     if action == "FIND" and MARK not in given[0]:
-        places = [at for at, (text, guard) in enumerate(slots.items) if text == given[0] and state_of(guard)]
+        places = [offset for offset, (text, guard) in enumerate(slots.items) if text == given[0] and state_of(guard)]
         if places and slots.states[places[0]] == PRESENT:
             return of_text(slots.index_of(places[0]), cmake.varies)
         return None if places or MARK in "".join(live) else of_text("-1", cmake.varies)
@@ -151,8 +151,11 @@ def _remove_at(cmake: CMakeState, value: Value, indexes: list[str]) -> Value:
         surest = found[-1 if index == "-1" else 0]
         if (len(found) == 1 or index in ("0", "-1")) and choices_of(slots.items[surest][0]):
             gone.add(surest)
-    items = [(item[0], both(item[1], cmake.doubt())) if at in doubtful else item for at, item in enumerate(value.items)]
-    return Value(tuple(item for at, item in enumerate(items) if at not in gone), cmake.varies)
+    items = [
+        (item[0], both(item[1], cmake.doubt())) if offset in doubtful else item
+        for offset, item in enumerate(value.items)
+    ]
+    return Value(tuple(item for offset, item in enumerate(items) if offset not in gone), cmake.varies)
 
 
 def _pop(cmake: CMakeState, name: str, index: str, outputs: list[str]) -> None:
@@ -169,8 +172,8 @@ def _pop(cmake: CMakeState, name: str, index: str, outputs: list[str]) -> None:
 def _insert(cmake: CMakeState, name: str, value: Value, words: list[Item]) -> None:
     (index,), added = positional(words, 1)
     found = slots_of(value).candidates(*_bounds(index))
-    at = found[0] if found else len(value.items)
-    cmake.set_items(name, value.items[:at] + flatten(added) + value.items[at:])
+    offset = found[0] if found else len(value.items)
+    cmake.set_items(name, value.items[:offset] + flatten(added) + value.items[offset:])
 
 
 def _list(cmake: CMakeState, words: list[Item]) -> None:

@@ -15,8 +15,8 @@ def _name(path: str) -> str:
 
 def _extension(path: str, *, last: bool = False) -> str:
     name = _name(path)
-    at = name.rfind(".") if last else name.find(".")
-    return name[at:] if at >= 0 else ""
+    index = name.rfind(".") if last else name.find(".")
+    return name[index:] if index >= 0 else ""
 
 
 _PARTS: dict[str, Callable[[str], str]] = {

@@ -67,11 +67,11 @@ def _get(cmake: CMakeState, output: str, kind: str, owner: str, name: str) -> No
 
 def _get_property(cmake: CMakeState, words: list[Item]) -> None:
     output, kind, *rest = texts(words)
-    at = rest.index("PROPERTY")
-    if rest[at + 2 :]:
+    index = rest.index("PROPERTY")
+    if rest[index + 2 :]:
         cmake.set_unknown(output)
     else:
-        _get(cmake, output, kind, rest[0] if at else "", rest[at + 1])
+        _get(cmake, output, kind, rest[0] if index else "", rest[index + 1])
 
 
 def _get_of(kind: str) -> Handler:

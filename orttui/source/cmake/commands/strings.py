@@ -22,8 +22,8 @@ def _regex_replaced(pattern: str, replacement: str, subject: str) -> str:
     for match in all_matches(pattern, subject):
         if match[0]:
             filled = "".join(
-                part if at % 2 == 0 else (match[int(part)] or "") if part.isdigit() else part.replace("n", "\n")
-                for at, part in enumerate(parts)
+                part if index % 2 == 0 else (match[int(part)] or "") if part.isdigit() else part.replace("n", "\n")
+                for index, part in enumerate(parts)
             )
             pieces += [subject[end : match.start()], filled]
             end, size = match.end(), size + len(filled)
@@ -62,7 +62,7 @@ _PURE: dict[str, tuple[int, Callable[..., object]]] = {
     "MAKE_C_IDENTIFIER": (1, lambda text: re.sub(r"^(?=\d)|\W", "_", text, flags=re.A)),
     "COMPARE": (
         3,
-        lambda how, one, other: int(one != other if how == "NOTEQUAL" else compare(one, f"STR{how}", other)),
+        lambda how, first, other: int(first != other if how == "NOTEQUAL" else compare(first, f"STR{how}", other)),
     ),
 }
 _OUTPUT_PLACES = {"CONFIGURE": 1, "REPEAT": 2, "HEX": 1, "GENEX_STRIP": 1, "ASCII": -1, "RANDOM": -1}

@@ -25,11 +25,11 @@ from orttui.source.cmake.store import CACHE, TOP_SCOPE
 def positional(words: list[Item], count: int) -> tuple[list[str], list[Item]]:
     """The first arguments that CMake would see, and the words after them."""
     first: list[str] = []
-    at = 0
+    index = 0
     while len(first) < count:
-        first += texts(words[at : at + 1] or [words[at]])
-        at += 1
-    return first, words[at:]
+        first += texts(words[index : index + 1] or [words[index]])
+        index += 1
+    return first, words[index:]
 
 
 def sections(words: list[Item], keywords: set[str]) -> dict[str, list[Item]]:
@@ -75,10 +75,10 @@ def _set(cmake: CMakeState, words: list[Item]) -> None:
         if len(cmake.store.levels) > TOP_SCOPE + 1:
             cmake.assign(name, _value(cmake, rest[:-1]), -2)
     elif "CACHE" in tail[:-2]:
-        at = len(rest) - len(tail) + tail.index("CACHE")
-        is_internal = rest[at + 1][0] == "INTERNAL"
+        index = len(rest) - len(tail) + tail.index("CACHE")
+        is_internal = rest[index + 1][0] == "INTERNAL"
         force = is_internal or tail[-1] == "FORCE"
-        _cache(cmake, name, _value(cmake, rest[:at]), force=force, policy="CMP0126")
+        _cache(cmake, name, _value(cmake, rest[:index]), force=force, policy="CMP0126")
     else:
         cmake.assign(name, _value(cmake, rest))
 
