@@ -7,7 +7,6 @@ import argparse
 import asyncio
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -37,7 +36,7 @@ async def shoot(name, path, keys, size=WIDE, triage=None):
 async def main(scratch, ort, find):
     source = demo_root()
     os.environ["ORTTUI_HOME"] = str(scratch / "home")
-    demo = run_the_demo(Path(shutil.copytree(source, scratch / "orttui-demo")), scratch / "home", steady_times=False)
+    demo = run_the_demo(source, scratch / "home", steady_times=False)
     await shoot("stats", demo, ["s"], (160, 50))
     if logs := sorted(SHARED.glob("builds/cuda-minimal/onnxruntime_*.log.xz")):
         await shoot("triage", demo, [], triage=TriageRequest(logs, SHARED / "builds/cuda-minimal"))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import demo_root
 from tests.support.scenes import SCENES, STEADY_ENVIRONMENT, run_the_demo
 from tests.support.screen import LARGE, SMALL, opened
 
@@ -22,10 +23,10 @@ def assert_matches(name, size, user):
 
 @both_sizes
 @pytest.mark.parametrize("scene", SCENES)
-async def test_screen(demo, home, monkeypatch, scene, size):
+async def test_screen(home, monkeypatch, scene, size):
     for name, value in STEADY_ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
-    async with opened(run_the_demo(demo, home, steady_times=True), size) as user:
+    async with opened(run_the_demo(demo_root(), home, steady_times=True), size) as user:
         await user.press(*SCENES[scene])
         assert_matches(scene, size, user)
 
