@@ -26,6 +26,7 @@ def assert_matches(name, size, user):
 async def test_screen(home, monkeypatch, scene, size):
     for name, value in STEADY_ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(demo_root().parent))  # or runs would name orttui's own commit
     async with opened(run_the_demo(demo_root(), home, steady_times=True), size) as user:
         await user.press(*SCENES[scene])
         assert_matches(scene, size, user)
