@@ -115,7 +115,7 @@ async def test_the_screen_says_passes_alone_and_bisects_until_cancelled(workshop
         await user.hit("i")
         await user.until("Bisecting, try 1")
         await user.press("x")
-        assert "Passed only alone" in user.status_line
+        assert "passed only alone" in user.status_line
         shop.release("tests")
         await user.press("i")
         assert "fails after 1 of 12 earlier tests" in user.text

@@ -82,14 +82,15 @@ def test_a_newer_history_is_left_alone(zoo, home):
 
 def test_a_full_disk_costs_output_but_not_results(zoo):
     zoo("list")
+    tests = "Huge.Prints:Basic.Passes"  # a pattern would need room for a new listing
     done = subprocess.run(
         # A write to a full disk fails, but sends no signal.
-        [*ORTTUI, "run", zoo.build, "-f", "Huge.*:Basic.Passes", "--launcher", 'sh -c \'trap "" XFSZ; "$@"\' sh'],
+        [*ORTTUI, "run", zoo.build, "-f", tests, "--launcher", 'sh -c \'trap "" XFSZ; "$@"\' sh'],
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
     )
-    assert (done.returncode, "1 pass, 1 fail" in done.stdout) == (1, True)
+    assert (done.returncode, "1 pass, 1 fail" in done.stdout) == (1, True), done.stdout + done.stderr
     assert "some output was not kept" in done.stderr
     assert "results are not saved" in done.stderr
 

@@ -86,8 +86,8 @@ def test_why_a_file_is_stale_is_said_in_plain_words(run, run_json, tmp_path):
     for level in ("raw", "basic"):
         run("generate", model, "--graph", level, "-o", f"{level}.csv")
     assert reason(model, "basic.csv") is None
-    assert reason(model, "basic.csv", "--graph", "raw").startswith("recorded after nodes were folded and fused")
-    assert reason(model, "raw.csv", "--graph", "basic").endswith("looked up after a session has optimised it")
+    assert reason(model, "basic.csv", "--graph", "raw").startswith("the file was made from the optimised graph")
+    assert reason(model, "raw.csv", "--graph", "basic").startswith("the file was made from the unoptimised")
     run("generate", chain(tmp_path / "m.onnx"), "--graph", "raw", "-o", "chain.csv")
     assert "another model" in reason(model, "chain.csv", "--graph", "raw")
     assert "nodes are new" in reason(chain(tmp_path / "m.onnx", "abcde"), "chain.csv", "--graph", "raw")
