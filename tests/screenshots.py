@@ -43,8 +43,8 @@ async def main(scratch, ort, find):
     await shoot("matrix", ort or demo, ["m", "d", *"jjj"])
     if ort:
         orttui("run", ort, "--find", find)
-    await shoot("tests", ort or demo, [], (160, 32))
-    await shoot("tests-80x24", ort or demo, [], SMALL)
+    await shoot("tests", ort or demo, ["n"], (160, 32))
+    await shoot("tests-80x24", ort or demo, ["n"], SMALL)
 
 
 if __name__ == "__main__":

@@ -199,3 +199,24 @@ def test_a_test_that_was_not_asked_for_counts_only_if_it_fails():
         return len(messages(process(result("A.One"), result("Z.Other", outcome), asked=NAMES[:1])))
 
     assert (errors(Outcome.PASS), errors(Outcome.FAIL)) == (0, 1)
+
+
+def test_each_process_keeps_its_results_and_is_taken_up_only_by_the_one_after_it():
+    dead = process(result("A.One"), running="A.Two", end="abort", announced=3)
+    rest, other = process(result("B.One")), process(result("C.One"), result("C.Two"))
+    account = account_for([other, dead, rest])
+    assert ([found.id.name for found in account.results], account.errors) == (["C.One", "C.Two", *NAMES], ())
+    assert len(messages(rest, dead, other)) == 1
+
+
+def test_tests_after_fail_fast_are_not_run():
+    attempts = result("A.One", Outcome.FAIL), result("A.Two", Outcome.SKIP)
+    record = process(*attempts, end="failed", skipped_by_fail_fast=("A.Two",))
+    assert outcomes(record) == {"A.One": "fail", "A.Two": "not-run"}
+
+
+@given(processes(), st.sampled_from([None, NAMES, NAMES[:1]]))
+def test_results_and_errors_name_their_program_and_say_what_happened(record, asked):
+    account = account_for([record._replace(asked=asked)])
+    assert all(error.binary == "t" and error.message for error in account.errors)
+    assert all(found.id.binary == "t" and (found.note or found in record.attempts) for found in account.results)

@@ -116,3 +116,15 @@ def test_unreached_tests_go_on_unless_the_run_was_cancelled(how):
     account = Account((failed("wrong"),), unreached=("B.T",))
     following = policy(1).next_attempts(ProcessRecord("t", end=ProcessEnd(how)), account, {}, was_alone=False)
     assert following == ([] if how is How.CANCELLED else [(Why.UNREACHED, ("B.T",)), (Why.RETRY, ("A.T",))])
+
+
+def test_a_pass_that_was_first_in_its_process_needs_no_run_alone():
+    rules = policy(hidden=failed("wrong"))
+    first, later = (PASS._replace(turn=Turn(1, earlier)) for earlier in (0, 1))
+    assert [rules.why_again(attempt, [], was_alone=False) for attempt in (first, later)] == [None, Why.WITHOUT_OTHERS]
+
+
+def test_next_attempts_count_each_tests_earlier_ones_and_whether_it_ran_alone():
+    process, earlier = ProcessRecord("t"), {TEST: [EarlierAttempt(failed("wrong"), Why.RETRY)]}
+    assert policy(1).next_attempts(process, Account((failed("wrong"),)), earlier, was_alone=False) == []
+    assert policy().next_attempts(process, Account((failed("memory"),)), {}, was_alone=True) == []
