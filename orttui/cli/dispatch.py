@@ -17,7 +17,7 @@ from orttui.system.signals import on_stop_signal
 # Each command's module is imported only when it runs.
 _MODULES = {
     "open": "screen",
-    "demo": "screen",
+    "demo": "demo",
     "detect": "detect",
     "list": "listing",
     "run": "run",

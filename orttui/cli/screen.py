@@ -1,4 +1,4 @@
-"""`orttui [PATH]` and `orttui demo`."""
+"""`orttui [PATH]`, which opens the screen."""
 
 import os
 import sys
@@ -7,10 +7,7 @@ from pathlib import Path
 import click
 
 from orttui.cli.options import location_options
-from orttui.cli.output import remark, say
-from orttui.demo.prepare import prepare_demo
 from orttui.model.errors import OrttuiError
-from orttui.model.text import decode
 from orttui.project.workspace import Workspace
 from orttui.triage.triage import TriageRequest
 
@@ -36,14 +33,3 @@ def open_screen(path: Path | None, config: str | None, profile: str) -> int:
             raise OrttuiError(f"{path}: there is no such file.")
         return show(Workspace.open_or_empty(None, config, profile), model=path)
     return show(Workspace.open_or_empty(path, config, profile))
-
-
-@click.command("demo")
-@click.option("--build-only", is_flag=True, help="Build it, print its folder, and don't open the screen.")
-def demo(build_only: bool) -> int:
-    """Build a small real project in two variants, and open it. It needs no GPU."""
-    root = prepare_demo(lambda data: remark(decode(data).rstrip("\n"), ""))
-    if build_only:
-        say(str(root))
-        return 0
-    return show(Workspace.open(root))

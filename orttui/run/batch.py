@@ -128,7 +128,7 @@ class Batch:
         if isinstance(piece, bytes):
             if self._spoiler is None and reader.open in self.binary.index_of and spoils_cuda_context(piece):
                 self._spoiler = reader.open
-        elif self._spoiler in self.names and piece.kind == RUN and reader.open is None:
+        elif self._spoiler and piece.kind == RUN and reader.open is None and self._spoiler in self.names:
             # A new process gets further only with a test that this one has not run.
             self._must_be_replaced |= not reader.has_run(piece.rest.rstrip())
         if not self._must_be_replaced:
