@@ -40,6 +40,7 @@ from orttui.system.faults import message_for
 from orttui.system.file_events import FileWatcher
 
 _SETTLE_SECONDS = 0.3
+_DRAW_SECONDS = 0.5
 _LOOK_SECONDS = 2.0
 # Looking at thousands of programs may take up to this share of the time.
 _LOOK_SHARE = 0.05
@@ -258,7 +259,7 @@ class Controller:
             return
         if self._earlier is None:
             self._emit(listed := events.TestsListed(catalog, empty_tree(catalog), threading.Event()))
-            listed.drawn.wait(_SETTLE_SECONDS)
+            listed.drawn.wait(_DRAW_SECONDS)  # reading the history would hold up the first frame
             self._gpus = workspace.gpus()
             self._emit(events.GpusRead(self._gpus))
         elif not reload and self._earlier.still_hold_for(catalog):
