@@ -63,7 +63,8 @@ class _RunCommand(click.Command):
 @click.command("run", cls=_RunCommand)
 @location_options
 @selection_options
-@click.option("--jobs", "-j", type=click.IntRange(1, 1024), help="Processes at once.")
+@click.option("--jobs", "-j", type=click.IntRange(1, 1024), help="Processes at once. One program may then be split.")
+@click.option("--batch", is_flag=True, help="Let cases that are registered one by one share a process.")
 @click.option("--timeout", type=click.FloatRange(0), help="Seconds for one test; 0 for no limit.")
 @click.option("--retries", type=click.IntRange(0), help="Rerun an unexpected failure alone, up to so many times.")
 @click.option("--repeat", type=click.IntRange(1), help="Run the selection so many times, each with a new seed.")

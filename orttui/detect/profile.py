@@ -73,6 +73,8 @@ class Profile:
     architectures: Architectures = field(default_factory=Architectures)
     seed_variables: tuple[str, ...] = ("ORT_TEST_RANDOM_SEED_VALUE",)
     thread_variables: tuple[str, ...] = ()
+    split_programs: bool = False
+    """Whether the suites of a program that is registered whole may run in several processes."""
     splittable: tuple[str, ...] = ()
     """Patterns for the suites whose tests may run in several processes at once."""
     not_loaded: tuple[str, ...] = ()
@@ -165,7 +167,7 @@ class _EnvironmentTable(Table):
 
 
 class _ProfileFile(Table):
-    """A text replaces that of an earlier file, and a list adds to it."""
+    """A text or a switch replaces that of an earlier file, and a list adds to it."""
 
     title: str = ""
     cmake_folder: str = ""
@@ -181,6 +183,7 @@ class _ProfileFile(Table):
     arch_flags: tuple[str, ...] = ()
     seed_variables: tuple[str, ...] = ()
     thread_variables: tuple[str, ...] = ()
+    split_programs: bool = False
     splittable: tuple[str, ...] = ()
     not_loaded: tuple[str, ...] = ()
     defaults: _FlagTable = {}
@@ -229,7 +232,7 @@ def _extend(profile: Profile, file: TomlFile) -> None:
     table = file.read(_ProfileFile)
     for key in file.data:
         value = getattr(table, key)
-        if isinstance(value, str):
+        if isinstance(value, str | bool):
             setattr(profile, key, value)
         elif isinstance(value, tuple):
             setattr(profile, key, tuple(dict.fromkeys(getattr(profile, key) + value)))

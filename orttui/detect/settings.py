@@ -27,6 +27,7 @@ class _Config(Table):
     environment: dict[str, str | int] = {}
     preset: str | None = None
     labels: tuple[str, ...] | None = None
+    batch: bool | None = None
     split_suites: bool | None = None
     splittable: tuple[str, ...] | None = None
     allow_xpass: bool | None = None

@@ -33,7 +33,7 @@ class RunOptions(NamedTuple):
     build: bool = True
     """Whether the build tool first brings the programs up to date."""
     jobs: int | None = None
-    """None: one process a GPU in a GPU build, else one a core."""
+    """None: one process a GPU in a GPU build, else one a core. A number also lets a program be split."""
     timeout: float | None = None
     """Seconds for one test. None: CTest's limit, else ten minutes. 0: no limit."""
     retries: int = 0
@@ -50,6 +50,8 @@ class RunOptions(NamedTuple):
     """Regular expressions. A test is selected if each matches one of its CTest labels."""
     shuffle: bool = False
     """Each process runs its tests in an order that follows from the seed."""
+    batch: bool = False
+    """Cases that CTest registers one by one may share a process."""
     split_suites: bool = False
     splittable: tuple[str, ...] = ()
     """Patterns of the suites whose tests may run in several processes at once."""

@@ -141,7 +141,7 @@ def bisect(
     if (as_then := workspace.catalog(cancel, options=options)).case(test):
         catalog, binary = as_then, as_then.by_name[test.binary]
         earlier = [name for name in earlier if name in binary.index_of]
-    options = options._replace(retries=0, repeat=1, until_failure=False)
+    options = options._replace(retries=0, repeat=1, until_failure=False, batch=True)
     seed = next(given for given in (failure and failure.seed, options.seed, fresh_seed()) if isinstance(given, int))
     context = replace(run_context(workspace, catalog, workspace.judge(options=options), options, cancel), workers=1)
     tries, suspects = 0, len(earlier)

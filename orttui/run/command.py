@@ -8,13 +8,16 @@ from orttui.model.binary import Binary
 from orttui.model.filter import compact_patterns
 from orttui.model.names import is_disabled
 from orttui.model.options import MAX_SEED, RunOptions
+from orttui.run.plan import is_all_of
+from orttui.system.programs import FILTER_LIMIT
 
 
 def _filter(binary: Binary, names: Sequence[str]) -> str:
     launch = binary.launch_of(names[0])
     if launch.reads_output and binary.is_whole_registration(names):
         return binary.filter  # gtest prints its filter, and CTest's patterns may see that
-    return ":".join(compact_patterns(names, binary.suite_sizes))
+    text = ":".join(compact_patterns(names, binary.suite_sizes))
+    return binary.filter if len(text.encode(errors="replace")) >= FILTER_LIMIT and is_all_of(binary, names) else text
 
 
 def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOptions, run_disabled: bool) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from orttui.catalog.gtest_flags import read_flags
 from orttui.model.binary import Binary, Launch
 from orttui.model.filter import Filter, compact_patterns
 from orttui.model.names import fixture_of, suite_of
@@ -26,7 +27,7 @@ _LONG_SUITE_TESTS = 3000
 
 @dataclass(eq=False)
 class Unit:
-    """Tests that stay together: one suite, or one test that must run alone."""
+    """Tests that stay together: one suite, one test that must run alone, or a program that is not split."""
 
     binary: Binary
     launch: Launch
@@ -38,6 +39,8 @@ class Unit:
     """The tests with no remembered time, counted in ordinary tests."""
     filter_size: int = 0
     own_process: bool = False
+    one_by_one: bool = False
+    """Its worker starts a process for each of its registrations, one after another."""
     exclusive: bool = False
     """Nothing else may run beside it."""
     checks_exit: bool = False
@@ -67,6 +70,46 @@ def _tests_in(binary: Binary, members: list[str]) -> int:
     return max(sum(binary.suite_sizes.get(suite, 0) for suite in set(map(suite_of, members))), len(members))
 
 
+def start_seconds(binary: Binary) -> float:
+    return max(binary.start_seconds, _SHORTEST_START_SECONDS)
+
+
+def shared_registrations(binary: Binary) -> dict[str, str]:
+    """The cases that are registered together, as gtest_add_tests does with a test's parameters, each with its filter."""
+    commands = (launch.command for launch in binary.registrations.values())
+    filters = (read_flags(command).values.get("filter", "") for command in commands if "*" in "".join(command))
+    return {name: text for text in filters if "*" in text for name in Filter(text).select(binary.names)}
+
+
+def _timed(unit: Unit, remembered_ms: Mapping[TestId, int], weight: float = 1) -> Unit:
+    tests = (TestId(unit.binary.name, name) for name in unit.names) if remembered_ms else ()
+    times = [ms for test in tests if (ms := remembered_ms.get(test)) is not None]
+    unit.known_seconds = sum(times) / 1000 + len(times) * _SHORTEST_TEST_SECONDS
+    if unit.one_by_one:
+        unit.known_seconds += len(unit.names) * start_seconds(unit.binary)
+    unit.unknown_tests = (len(unit.names) - len(times)) * weight
+    return unit
+
+
+def whole_units(binary: Binary, seeds: Mapping[str, int], remembered_ms: Mapping[TestId, int]) -> list[Unit]:
+    """One process for the program. Where seeds or a long filter force more, they run one after another."""
+    groups: dict[int, list[str]] = {}
+    for name, seed in seeds.items():
+        groups.setdefault(seed, []).append(name)
+    units = []
+    for seed, members in groups.items():
+        needs_no_filter = is_all_of(binary, members)
+        for names, _ in [(members, 0)] if needs_no_filter else _within_filter_limit(binary, members):
+            unit = Unit(binary, binary.launch_of(names[0]), names, seed, (binary.name, ""), own_process=True)
+            units.append(_timed(unit, remembered_ms))
+    return units
+
+
+def is_all_of(binary: Binary, names: Sequence[str]) -> bool:
+    """Whether the registered filter selects just these."""
+    return len(names) > 1 and not binary.left_out and binary.is_whole_registration(names)
+
+
 def make_units(
     binary: Binary,
     seeds: Mapping[str, int],
@@ -74,6 +117,7 @@ def make_units(
     *,
     split_suites: bool,
     splittable: Sequence[str] = (),
+    one_by_one: bool = False,
 ) -> list[Unit]:
     """`seeds` holds the selected names, each with its seed. `splittable` holds patterns of suites."""
     groups: dict[tuple[str, int, int], list[str]] = {}
@@ -87,21 +131,17 @@ def make_units(
         weight = max(_LONG_SUITE_TESTS / _tests_in(binary, members), 1) if named else 1
         parts = [[name] for name in members] if split else [members]
         for names, size in (piece for part in parts for piece in _within_filter_limit(binary, part)):
-            tests = (TestId(binary.name, name) for name in names) if remembered_ms else ()
-            times = [ms for test in tests if (ms := remembered_ms.get(test)) is not None]
-            units.append(
-                Unit(
-                    binary,
-                    binary.launch_of(names[0]),
-                    names,
-                    seed,
-                    suite_lock=None if split else (binary.name, fixture),
-                    known_seconds=sum(times) / 1000 + len(times) * _SHORTEST_TEST_SECONDS,
-                    unknown_tests=(len(names) - len(times)) * weight,
-                    filter_size=size,
-                    own_process=not binary.is_gtest,
-                )
+            unit = Unit(
+                binary,
+                binary.launch_of(names[0]),
+                names,
+                seed,
+                suite_lock=None if split else (binary.name, fixture),
+                filter_size=size,
+                own_process=not binary.is_gtest,
+                one_by_one=one_by_one,
             )
+            units.append(_timed(unit, remembered_ms, weight))
     return units
 
 
@@ -161,7 +201,7 @@ def choose_batch(ready: Sequence[Unit], busy_for: Sequence[float], idle: int, gu
         groups.setdefault(unit.batch_key, []).append(unit)
     group = max(groups.values(), key=lambda units: sum(map(seconds.__getitem__, units)))
     work = sum(map(seconds.__getitem__, group))
-    start = max(group[0].binary.start_seconds, _SHORTEST_START_SECONDS)
+    start = start_seconds(group[0].binary)
     launch, workers = group[0].launch, len(busy_for) + idle + 1
     if launch.serial or launch.locks or 2 * max(launch.processors, 1) > workers:
         # No second process of it could run beside this one.

@@ -20,7 +20,7 @@ from orttui.read.output_store import OutputStore, OutputWriter
 from orttui.run.batch import CANCELLED, NOT_BUILT, Batch
 from orttui.run.command import invocation
 from orttui.run.custom_commands import run_custom_commands
-from orttui.run.plan import Unit, make_units
+from orttui.run.plan import Unit, make_units, shared_registrations, start_seconds, whole_units
 from orttui.run.policy import EarlierAttempt, NextAttempt, Policy, Why
 from orttui.run.scheduler import Scheduler
 from orttui.system.process import kill_marked, new_mark
@@ -40,12 +40,17 @@ class RunContext:
     thread_limits: Mapping[str, str] = field(default_factory=dict)
     gpus: Sequence[Gpu] = ()
     notices: Notices = field(default_factory=dict)
+    split_programs: bool = False
+    """The user or the profile lets a program that is registered whole run in several processes."""
     splittable: Sequence[str] = ()
     """The profile's patterns of suites that may be split, besides those in `options`."""
     remembered_ms: Mapping[TestId, int] = field(default_factory=dict)
     run: int = 0
     """The run's number in the history."""
     process_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+
+    def keeps_whole(self, binary: Binary) -> bool:
+        return binary.is_gtest and not (binary.by_case or self.split_programs)
 
 
 def _only_disabled(binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
@@ -72,6 +77,7 @@ class Runner:
         self._earlier: dict[TestId, list[EarlierAttempt]] = {}
         self._run_disabled = context.options.run_disabled or read_flags(context.options.arguments).run_disabled
         self._broken_fixtures: set[str] = set()
+        self._shared: dict[Binary, dict[str, str]] = {}
 
     def run(self) -> None:
         context, units = self._context, self._plan()
@@ -122,16 +128,18 @@ class Runner:
 
     def _units(self, binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
         context, options = self._context, self._context.options
-        splittable = (*context.splittable, *options.splittable)
-        units = make_units(
-            binary, seeds, context.remembered_ms, split_suites=options.split_suites, splittable=splittable
+        # CTest judges the output of one process that runs them all.
+        judged_whole = binary.launch.judges_process and binary.is_whole_registration(list(seeds))
+        if context.keeps_whole(binary) or (binary.is_gtest and judged_whole):
+            return whole_units(binary, seeds, context.remembered_ms)
+        return make_units(
+            binary,
+            seeds,
+            context.remembered_ms,
+            split_suites=options.split_suites,
+            splittable=(*context.splittable, *options.splittable),
+            one_by_one=binary.by_case and not options.batch,
         )
-        together = binary.launch.judges_process and len(units) > 1 and len(set(seeds.values())) == 1
-        if together and binary.is_whole_registration(list(seeds)):
-            # CTest judges the output of one process that runs them all.
-            known, unknown = sum(unit.known_seconds for unit in units), sum(unit.unknown_tests for unit in units)
-            return [replace(units[0], names=list(seeds), known_seconds=known, unknown_tests=unknown, own_process=True)]
-        return units
 
     def _run_workers(self, units: list[Unit]) -> None:
         scheduler, workers = Scheduler(units, self._context.workers), min(self._context.workers, len(units))
@@ -186,6 +194,26 @@ class Runner:
     def _run_units(self, units: list[Unit], worker: int, writer: OutputWriter) -> tuple[list[Unit], list[int]]:
         """Returns the work that follows from them, and the milliseconds that each finished test took."""
         unit, names = units[0], [name for unit in units for name in unit.names]
+        if not unit.one_by_one:
+            return self._run_process(unit, names, worker, writer)
+        if unit.binary not in self._shared:
+            self._shared[unit.binary] = shared_registrations(unit.binary)
+        registrations: dict[str, list[str]] = {}
+        for name in names:
+            registrations.setdefault(self._shared[unit.binary].get(name, name), []).append(name)
+        more: list[Unit] = []
+        times: list[int] = []
+        for cases in registrations.values():
+            if self._context.cancel.is_set():
+                break
+            following, taken = self._run_process(unit, cases, worker, writer)
+            more += following
+            times += (ms + round(start_seconds(unit.binary) * 1000) for ms in taken)
+        return more, times
+
+    def _run_process(
+        self, unit: Unit, names: list[str], worker: int, writer: OutputWriter
+    ) -> tuple[list[Unit], list[int]]:
         batch = self._batch(unit, names, worker, writer)
         if unit.only_disabled or unit.checks_exit:
             self._check_exit(batch, unit)

@@ -33,6 +33,8 @@ def run_context(
     workspace: Workspace, catalog: Catalog, judge: Judge, options: RunOptions, cancel: threading.Event
 ) -> RunContext:
     """It keeps no output and remembers no times."""
+    # A test preset's jobs do not count: they are CTest's, which splits no program.
+    split_programs = workspace.profile.split_programs or options.split_suites or (options.jobs or 1) > 1
     options = workspace.run_options(options)
     memory_faults = [rule for rule in judge.rules.faults if rule.retry_alone]
     policy = Policy(
@@ -52,6 +54,7 @@ def run_context(
         thread_limits=workspace.thread_limits(options),
         gpus=workspace.usable_gpus(options),
         notices=judge.notices,
+        split_programs=split_programs,
         splittable=workspace.profile.splittable,
     )
 
@@ -86,7 +89,7 @@ class TestRun:
         """`built` and `problems` say how the build before it went."""
         workspace, selection, options = self._workspace, self._selection, self._options
         history, report, request, catalog = self._history, self._report, selection.request, selection.catalog
-        context = run_context(workspace, catalog, self._judge, options, self._cancel)
+        context = run_context(workspace, catalog, self._judge, request.options, self._cancel)
         report.skipped_build = not built
         report.problems = problems + workspace.problems(catalog, list(context.gpus), selection.binaries)
         report.problems += selection.problems
@@ -133,7 +136,7 @@ class TestRun:
         for error in self._errors_before_running():
             self._take(error)
         libraries = libraries_beside(self._binaries)
-        for wave in self._waves():
+        for wave in self._waves(context):
             run_rounds(context, wave, self._take, lambda number: self._emit(RoundStarted(number)))
         note_libraries_written(self._binaries, libraries, self._is_made_by_the_build)
         stamps = stamps_of(self._binaries)
@@ -157,13 +160,15 @@ class TestRun:
             errors.append(RunError("", message))
         return errors
 
-    def _waves(self) -> list[Mapping[TestId, int]]:
+    def _waves(self, context: RunContext) -> list[Mapping[TestId, int]]:
         """The tests that are red, and then the others, if the request wants that order and nothing forbids it."""
         seeds, options, troubled = self._selection.seeds, self._options, self._troubled
         has_fixtures = any(binary.launch.requires for binary in self._selection.catalog.binaries)
         if not self._selection.request.failures_first or has_fixtures or options.repeat > 1 or options.until_failure:
             return [seeds]
-        first = {test: seeds[test] for test in seeds if test in troubled and self._judge.judge(troubled[test]).red}
+        red = {test for test in seeds if test in troubled and self._judge.judge(troubled[test]).red}
+        whole = {test.binary for test in red if context.keeps_whole(context.catalog.by_name[test.binary])}
+        first = {test: seeds[test] for test in seeds if test in red or test.binary in whole}
         return [wave for wave in (first, {test: seeds[test] for test in seeds if test not in first}) if wave]
 
     def _take(self, event: RawEvent) -> None:

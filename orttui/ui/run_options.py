@@ -58,6 +58,7 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
         "build": Toggle("Build first", options.build),
         "shuffle": Toggle("Shuffle", options.shuffle),
         "run_disabled": Toggle("Run disabled tests", options.run_disabled),
+        "batch": Toggle("Batch cases", options.batch),
         "split_suites": Toggle("Split suites", options.split_suites),
         "allow_xpass": Toggle("Allow xpass", options.allow_xpass),
         "fail_flaky": Toggle("Flaky fails the run", options.fail_flaky),
