@@ -39,7 +39,10 @@ def home(tmp_path_factory, monkeypatch):
     """Keeps each test away from the user's config, cache and history."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("ORTTUI_HOME", str(folder))
-    return folder
+    yield folder
+    # The screen survives a key that fails, which must not hide the failure from a test.
+    faults = [path.read_text() for path in folder.glob("state/logs/fault-*")]
+    assert not [fault for fault in faults if "in run_action" in fault]
 
 
 @pytest.fixture

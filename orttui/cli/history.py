@@ -9,16 +9,25 @@ import click
 from orttui.cli.options import ANY_PATH, F, location_options, report_options
 from orttui.cli.output import json_option, print_json, remark, say
 from orttui.cli.summary import deliver
+from orttui.model.report import RunSummary
 from orttui.model.standing import GREEN, RED
 from orttui.model.tests import Result
 from orttui.model.text import count, duration, one_line
 from orttui.project import earlier_runs
 from orttui.project.workspace import Workspace
+from orttui.report.files import write_unfinished
 from orttui.triage.compare_files import FileComparison, Side, compare_files
 
 
 def _brief(result: Result | None) -> dict[str, object] | None:
     return {"outcome": result.outcome, "ms": result.ms} if result else None
+
+
+def _run_json(run: RunSummary) -> dict[str, object]:
+    """Variables and arguments can hold tokens, so only the variables' names are given."""
+    options = {name: value for name, value in run.options.items() if name not in ("arguments", "launcher")}
+    options["environment"] = sorted(options.get("environment", ()))
+    return run._replace(options=options)._asdict()
 
 
 def _run_or_file(text: str | None) -> Side:
@@ -46,6 +55,7 @@ def history(
     markdown: Path | None,
 ) -> int:
     """List this build's runs, or show one again."""
+    write_unfinished(junit, markdown)
     workspace = Workspace.open(path, config, profile)
     runs = workspace.history.runs()
     if trouble := workspace.history.database.trouble:
@@ -54,7 +64,7 @@ def history(
         chosen = runs[0].id if run is None and runs else run or 0
         return deliver(earlier_runs.report_of_run(workspace, chosen), as_json, junit, markdown)
     if as_json:
-        print_json({"runs": [summary._asdict() for summary in runs]})
+        print_json({"runs": list(map(_run_json, runs))})
     else:
         say("\n".join(map(str, runs)) or f"{workspace.place} has no runs yet.")
     return GREEN

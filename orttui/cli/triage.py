@@ -16,6 +16,7 @@ from orttui.cli.options import (
 from orttui.cli.output import json_option, remark
 from orttui.cli.screen import show
 from orttui.cli.summary import deliver
+from orttui.report.files import write_unfinished
 from orttui.triage.triage import TriageRequest, triage, workspace_for
 
 
@@ -44,6 +45,7 @@ def triage_files(
     markdown: Path | None,
 ) -> int:
     """Judge a run made elsewhere: CI or CTest logs, gtest JSON or XML, JUnit, or archives. `-` is standard input."""
+    write_unfinished(junit, markdown, files)
     request = TriageRequest(files, build, variant, profile, text, allow_xpass, defines=defines)
     if in_screen:
         if Path("-") in files:

@@ -9,6 +9,7 @@ from pathlib import Path
 from orttui.detect.build import Build, builds_in
 from orttui.detect.cmake_cache import CACHE_NAME
 from orttui.detect.presets import TestPreset, preset_folders
+from orttui.detect.tracked import is_tracked
 from orttui.model.errors import OrttuiError
 from orttui.system.files import stamp
 from orttui.system.folders import digest, state_folder
@@ -46,6 +47,11 @@ def _has_cache(folder: Path) -> bool:
     return os.path.isfile(folder / CACHE_NAME)  # noqa: PTH113 - Path.is_file raises without permission
 
 
+def _is_users_build(folder: Path) -> bool:
+    """Listing a build's tests runs its code, so one that came with a clone is used only when it is named."""
+    return _has_cache(folder) and not is_tracked(folder / CACHE_NAME)
+
+
 def _lists_in(folder: Path) -> Path | None:
     candidates = (folder / LISTS_NAME, folder / "cmake" / LISTS_NAME)
     return next((path for path in candidates if os.path.isfile(path)), None)  # noqa: PTH113
@@ -70,13 +76,13 @@ def _caches_below(top: Path, *, anywhere: bool) -> Iterator[Path]:
         if folder.name in _NEVER_BUILDS or (folder.name[0] == "." and not _is_build_name(folder)):
             continue
         if _has_cache(folder):
-            yield folder
+            yield from filter(_is_users_build, [folder])
         elif depth >= _SEARCH_DEPTH or len(queue) >= _SEARCH_FOLDERS:
             continue
         elif anywhere or depth > 1 or _is_build_name(folder):
             queue += [(child, depth + 1) for child in _subfolders(folder)]
     for source in (top, top / "cmake"):
-        yield from filter(_has_cache, preset_folders(source))
+        yield from filter(_is_users_build, preset_folders(source))
 
 
 def _read_builds(folders: list[Path], config: str | None) -> list[Build]:
@@ -120,7 +126,7 @@ def _builds_of_project(folder: Path, config: str | None) -> list[Build]:
     builds = _read_builds(list(_caches_below(folder, anywhere=False)), config)
     with contextlib.suppress(OrttuiError):
         beside = [path for path in _subfolders(folder.parent) if "build" in path.name.lower()]
-        others = _read_builds(list(filter(_has_cache, beside)), config)
+        others = _read_builds(list(filter(_is_users_build, beside)), config)
         builds += [build for build in others if _home_of(build) in (folder, folder / "cmake")]
     return builds
 
@@ -150,9 +156,13 @@ def _at_builds(builds: list[Build], config: str | None, root: Path | None = None
     return Location(build, builds, source_root_of(build) or root)
 
 
-def _enclosing_build(start: Path, config: str | None) -> Location | None:
+def _enclosing_build(start: Path, config: str | None, *, is_named: bool = True) -> Location | None:
     folder = next(filter(_has_cache, (start, *start.parents)), None)
     if folder is None:
+        return None
+    # The path of a source folder names no build, even if one lies in it or around it.
+    is_source = any(project.is_relative_to(folder) for project in _project_folders(start))
+    if (is_source or not is_named) and not _is_users_build(folder):
         return None
     named = config or next(iter(start.relative_to(folder).parts), None)
     return _at_builds(_read_builds([folder], named), config)
@@ -160,7 +170,7 @@ def _enclosing_build(start: Path, config: str | None) -> Location | None:
 
 def _at_file(path: Path, config: str | None) -> Location:
     if path.name == CACHE_NAME:
-        return locate(path.parent, config)
+        return _at_builds(_read_builds([path.parent], config), config)
     if path.name.lower().startswith("cmakelists") or path.suffix == ".cmake":
         return Location(root=(_project_folders(path.parent) or [path.parent])[-1], lists_file=path)
     if not is_executable(path):
@@ -178,7 +188,7 @@ def locate(path: Path | None, config: str | None = None) -> Location:
         start = start.resolve(strict=True)
     except OSError as error:
         raise OrttuiError(f"{path or 'the current folder'}: {error.strerror}") from error
-    if location := _enclosing_build(start, config):
+    if location := _enclosing_build(start, config, is_named=path is not None):
         return location
     projects = _project_folders(start)
     root = projects[-1] if projects else None
@@ -209,6 +219,8 @@ def locate_for_preset(location: Location, path: Path | None, config: str | None,
             f"{folder}: the build of the test preset {preset.name} is not there. "
             f"Configure it with: cmake --preset {preset.configure_preset}"
         )
+    if not (build and build.folder == folder) and not _is_users_build(folder):
+        raise OrttuiError(f"{folder}: git tracks this build folder, so it is used only if you give its path.")
     # CTest's -C means little to a build with one configuration.
     wanted = config or (preset.config if builds_in(folder)[0].multi_config else None)
     if build and build.folder == folder and (not wanted or wanted.lower() == build.config.lower()):

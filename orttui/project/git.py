@@ -9,8 +9,10 @@ from orttui.model.text import decode, one_line
 
 
 def _git(root: Path, *arguments: str) -> str:
+    # A folder of a clone can look like a bare repository, with commands in its config.
+    command = ["git", "-C", str(root), "-c", "safe.bareRepository=explicit", *arguments]
     try:
-        done = subprocess.run(["git", "-C", root, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
     except OSError as error:
         raise OrttuiError(f"{root}: cannot run git: {error.strerror}") from error
     if done.returncode:

@@ -8,6 +8,7 @@ from pathlib import Path
 from orttui.detect.locate import Location
 from orttui.detect.profile import GENERIC, PROJECT_FOLDER, SHIPPED, Profile, load_profiles
 from orttui.detect.settings import Settings, load_settings
+from orttui.detect.tracked import is_tracked
 from orttui.expect.baseline import Baseline
 from orttui.expect.rules import Rules, load_rules
 from orttui.model.errors import OrttuiError, near_matches
@@ -85,6 +86,8 @@ def open_project(location: Location, profile_name: str = "", variant: str = "") 
         or Path.cwd()
     )
     settings, profiles = load_settings(home), load_profiles(home)
+    if settings.python and not location.build and is_tracked((home / settings.python).resolve()):
+        settings = settings._replace(python="")  # opening a model in a fresh clone must not run the clone's code
     name = profile_name or settings.profile or _recognise(location, profiles)
     if not name and variant and not location.build:
         name = next((profile.name for profile in profiles.values() if profile.has_variant(variant)), None)

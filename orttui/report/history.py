@@ -10,6 +10,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
+
 from orttui.model.events import ProcessTests, RunError
 from orttui.model.machine import Problem
 from orttui.model.report import Report, RunSummary, Scope
@@ -17,16 +19,25 @@ from orttui.model.standing import RunState
 from orttui.model.tests import Ending, Outcome, OutputRef, Result, TestId
 from orttui.report.database import Database
 from orttui.report.result_json import details_of, with_details
-from orttui.system.process import is_running
 
 _COLUMNS = "binary, name, outcome, ms, seed, program_id, output_file, output_offset, output_length, details"
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _FILTERS_KEPT = 100
 _FEW_TESTS = 200
+_CLOCK_SECONDS = 1  # the system gives its boot time in whole seconds
 
 
 def _packed(value: object) -> bytes:
     return zlib.compress(json.dumps(value).encode(), 1)
+
+
+def _is_running(pid: int, started: float) -> bool:
+    """A process that began after the run did has only inherited its id."""
+    try:
+        process = psutil.Process(pid)
+        return process.create_time() <= started + _CLOCK_SECONDS and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 def replaces_earlier(result: Result) -> bool:
@@ -156,9 +167,9 @@ class History:
 
     def first_open_run(self) -> int:
         """No run with a lower number will get another result."""
-        rows = self._rows("SELECT id, pid, state FROM runs")
-        still_going = [run for run, pid, state in rows if state == RunState.RUNNING and is_running(pid)]
-        return int(min(still_going, default=max((run for run, _, _ in rows), default=0) + 1))
+        rows = self._rows("SELECT id, state, pid, started FROM runs")
+        still_going = [run for run, state, *owner in rows if state == RunState.RUNNING and _is_running(*owner)]
+        return int(min(still_going, default=max((run for run, *_ in rows), default=0) + 1))
 
     def are_latest(self, run: int, tests: int) -> bool:
         """Whether all of this run's results are still the latest."""
@@ -214,7 +225,9 @@ class History:
         runs = []
         for *row, pid in self._rows(query, most):
             run = RunSummary(*row)
-            state = RunState.KILLED if run.state == RunState.RUNNING and not is_running(pid) else RunState(run.state)
+            state = RunState(run.state)
+            if state is RunState.RUNNING and not _is_running(pid, run.started):
+                state = RunState.KILLED
             counts, options = json.loads(str(run.counts or "{}")), json.loads(str(run.options))
             run = run._replace(verdict=run.verdict or "", skipped_build=bool(run.skipped_build))
             runs.append(run._replace(counts=counts, state=state, options=options))
@@ -271,12 +284,13 @@ class History:
     def prune(self, keep_runs: int, keep_bytes: int) -> None:
         """Spares the newest run, runs in progress, and, while there is room, each test's latest output."""
         rows = self._rows(
-            "SELECT id, pid, verdict, output_folder, output_bytes, selection IS NULL, errors FROM runs ORDER BY id DESC"
+            """SELECT id, pid, started, verdict, output_folder, output_bytes, selection IS NULL, errors
+               FROM runs ORDER BY id DESC"""
         )
         in_use = {run for (run,) in self._rows("SELECT DISTINCT run FROM latest")} if len(rows) > keep_runs else set()
         used = 0
-        for age, (run, pid, verdict, name, size, forgotten, errors) in enumerate(rows):
-            if verdict is None and is_running(pid):
+        for age, (run, pid, started, verdict, name, size, forgotten, errors) in enumerate(rows):
+            if verdict is None and _is_running(pid, started):
                 continue
             folder = self.folder / name
             size = sum(path.stat().st_size for path in folder.glob("*")) if size is None else size

@@ -3,12 +3,13 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
 from textual import events
+from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.dom import DOMNode
 from textual.keys import format_key
@@ -17,6 +18,7 @@ from textual.screen import Screen
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.standing import INTERRUPTED
 from orttui.project.workspace import Workspace
+from orttui.system.faults import message_for
 from orttui.system.signals import on_stop_signal
 from orttui.triage.triage import TriageRequest
 from orttui.ui import actions
@@ -87,6 +89,19 @@ class OrttuiApp(App[int]):
             self._typed.put(event)
         else:
             await super().on_event(event)
+
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """A key that fails must not end the screen. Textual's lists fail on some keys while they have no room."""
+        try:
+            return await super().run_action(action, default_namespace, namespaces)
+        except Exception as error:
+            tell(self, message_for(error), bad=True)
+            return True
 
     def _set_keys(self) -> None:
         settings = self._workspace.settings
