@@ -13,7 +13,7 @@ from orttui.model.binary import Binary
 from orttui.model.filter import Filter
 from orttui.system import cache
 from orttui.system.files import Stamp, are_unchanged, stamp
-from orttui.system.programs import holds_any
+from orttui.system.programs import holds_any, is_native
 
 DEFAULT_TARGET = ""
 """Stands for what `cmake --build` builds when it is given no target."""
@@ -74,6 +74,7 @@ def _summary_of(graph: BuildGraph, default_node: str) -> _Summary:
 def _names_in_registration(binary: Binary) -> set[str]:
     """The words and file names in a test's arguments and variables."""
     texts = {word for launch in binary.launches for word in launch.command[1:]}
+    texts |= {launch.command[0] for launch in binary.launches if launch.program}
     texts |= {value for launch in binary.launches for _, value in launch.environment if value}
     return set(_SEPARATORS.split(" ".join(texts)))
 
@@ -143,4 +144,8 @@ class BuildTargets:
             if holds_any(Path(path), [_unversioned_name(node).encode(errors="replace") for node in others]):
                 used.update(others)
                 break
-        return {self._summary.made[node].target for node in used} | set(map(self._own_target, binaries))
+        targets = {self._summary.made[node].target for node in used} | set(map(self._own_target, binaries))
+        launchers = {path for binary in binaries for path in binary.launch.launcher_files}
+        if not all(is_native(Path(path)) for path in launchers):
+            targets.add(DEFAULT_TARGET)  # a wrapper script may start anything else too
+        return targets

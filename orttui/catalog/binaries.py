@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from orttui.catalog.ctest import Registration
-from orttui.catalog.environment import steers_gtest
+from orttui.catalog.environment import is_replaced, steers_gtest
 from orttui.catalog.executables import links_gtest
 from orttui.catalog.gtest_flags import GtestFlags, read_flags
 from orttui.model.binary import Binary, Launch
@@ -33,9 +33,12 @@ def _program_name(path: str) -> str:
 
 def _followed(registered: Launch, flags: GtestFlags) -> Launch:
     """The launch without what orttui does itself when it follows a program case by case."""
+    command, seed = flags.others, flags.values.get("random_seed")
+    if seed and "random_seed" not in read_flags(command).values:
+        command += (f"--gtest_random_seed={seed}",)  # or the run's seed, which is a flag, would override the variable
     return registered._replace(
-        command=flags.others,
-        environment=tuple(pair for pair in registered.environment if not steers_gtest(pair[0])),
+        command=command,
+        environment=tuple(pair for pair in registered.environment if not is_replaced(pair[0])),
         skip_patterns=tuple(pattern for pattern in registered.skip_patterns if pattern != _GTEST_SKIP),
         run_disabled=flags.run_disabled,
         repeat=flags.repeat,
@@ -97,7 +100,7 @@ class _Grouping:
 
     def take(self, entry: Registration) -> None:
         name, registered = entry
-        path = registered.command[0]
+        path = registered.path
         if path not in self._is_gtest:
             # A missing program may be a gtest, unless a fixture is to make it: then it can only run whole.
             built = is_executable(Path(path))
@@ -147,7 +150,8 @@ class _Grouping:
                 home = next((binary for binary in group if text not in binary.case_launches), None)
                 if home is None:
                     plain = Launch(launch.command, launch.folder, launch.environment, launch.timeout)
-                    home = self._add(Binary(_program_name(launch.command[0]), plain, by_case=True, is_gtest=True))
+                    plain = plain._replace(program=launch.program, launcher_files=launch.launcher_files)
+                    home = self._add(Binary(_program_name(launch.path), plain, by_case=True, is_gtest=True))
                     group.append(home)
                 home.registrations[entry.name] = entry.launch
             home.case_launches[text] = shared.setdefault(launch, launch)
@@ -162,14 +166,14 @@ def from_registrations(entries: Iterable[Registration]) -> list[Binary]:
 
 
 def from_program(path: Path, base: Mapping[str, str], taken: Container[str] = ()) -> Binary:
-    launch = Launch((str(path),), str(path.parent), tuple(base.items()))
+    launch = Launch((str(path),), str(path.parent), tuple(pair for pair in base.items() if not steers_gtest(pair[0])))
     name = unique_name(_program_name(str(path)), taken)
     return Binary(name, launch, registrations={name: launch}, is_gtest=True)
 
 
 def not_registered(programs: list[Path], entries: list[Registration]) -> list[Path]:
     """A program counts as registered also where a wrapper, an emulator or a shell is given its name."""
-    direct = {entry.launch.command[0] for entry in entries}
+    direct = {entry.launch.path for entry in entries}
     programs = [path for path in programs if path.as_posix() not in direct]
     if not programs:
         return []

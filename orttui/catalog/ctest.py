@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from orttui.catalog.ctest_inputs import CUSTOM_FILES, SETTINGS_FILES, TESTFILE, ctest_inputs
+from orttui.catalog.ctest_inputs import CUSTOM_FILES, SETTINGS_FILES, TESTFILE, ctest_folders, ctest_inputs, first_file
 from orttui.catalog.environment import applied, native
 from orttui.detect.build import Build
 from orttui.model.binary import Launch
@@ -20,7 +20,8 @@ from orttui.system import cache
 from orttui.system.files import read_text, stamp
 
 Answer = dict[str, Any]
-"""`tests` as CTest gives them; `before`, `after` and `ignored` from CTestCustom.cmake; the default `timeout`."""
+"""`tests` as CTest gives them; `before`, `after` and `ignored` from CTestCustom.cmake; the default `timeout`; and the
+`folders` that CTest read."""
 
 _TIMEOUT_SECONDS = 120
 # CTest drops the command of a test whose program is missing. Put behind one that exists, it is kept.
@@ -40,6 +41,20 @@ endforeach()
 # CTest 3.25 runs these even when it only lists.
 _NO_COMMANDS = "unset(CTEST_CUSTOM_PRE_TEST)\nunset(CTEST_CUSTOM_POST_TEST)\n"
 _SEPARATORS = {"string": "", "path_list": os.pathsep, "cmake_list": ";"}
+# The other properties that CTest acts on. It also lists those that only editors or a project's own scripts read.
+_NOT_HONOURED = (
+    "ATTACHED_FILES",
+    "ATTACHED_FILES_ON_FAIL",
+    "COST",
+    "FIXTURE_REPEAT_MODE",
+    "GENERATED_RESOURCE_SPEC_FILE",
+    "MEASUREMENT",
+    "PROCESSOR_AFFINITY",
+    "RESOURCE_ERROR_ACTION",
+    "RESOURCE_GROUPS",
+    "TIMEOUT_SIGNAL_GRACE_PERIOD",
+    "TIMEOUT_SIGNAL_NAME",
+)
 
 
 class Registration(NamedTuple):
@@ -49,12 +64,14 @@ class Registration(NamedTuple):
     launch: Launch
 
 
-def _show(ctest: str, build: Build, flags: Sequence[str], base: Mapping[str, str], preamble: str = "") -> Answer:
-    custom = next(filter(Path.is_file, (build.folder / name for name in CUSTOM_FILES)), None)
+def _show(
+    ctest: str, build: Build, folders: list[Path], flags: Sequence[str], base: Mapping[str, str], preamble: str = ""
+) -> Answer:
+    custom = first_file(folders, CUSTOM_FILES)
     # CTest writes logs where it runs, so it runs outside the build, which may be read-only.
     try:
         with tempfile.TemporaryDirectory(prefix="orttui-") as scratch:
-            entry = f"{preamble}subdirs([==[{build.folder.as_posix()}]==])\n"
+            entry = preamble + "".join(f"subdirs([==[{folder.as_posix()}]==])\n" for folder in folders)
             Path(scratch, TESTFILE).write_bytes(os.fsencode(entry))
             if custom:
                 lists = "".join(_WRITE_LIST % {"key": key, "name": name} for key, name in _CUSTOM_LISTS.items())
@@ -76,30 +93,34 @@ def _show(ctest: str, build: Build, flags: Sequence[str], base: Mapping[str, str
             }
         tests = json.loads(done.stdout[done.stdout.find(b"{") :].decode(errors="replace"))["tests"]
     except (OSError, ValueError, KeyError, subprocess.TimeoutExpired) as error:
-        raise OrttuiError(f"{build.folder / TESTFILE}: CTest could not list the tests: {error}") from error
+        raise OrttuiError(f"{folders[0] / TESTFILE}: CTest could not list the tests: {error}") from error
     return answer | {"tests": tests}
 
 
-def _default_timeout(build: Build) -> float | None:
+def _default_timeout(folders: list[Path]) -> float | None:
     """What `include(CTest)` sets up, from DART_TESTING_TIMEOUT."""
-    file = next(filter(Path.is_file, (build.folder / name for name in SETTINGS_FILES)), None)
+    file = first_file(folders, SETTINGS_FILES)
     found = file and re.search(r"^TimeOut: *(\d{1,9})", read_text(file), re.MULTILINE)
     return float(found[1]) or None if found else None
 
 
-def _ask(build: Build, flags: Sequence[str], base: Mapping[str, str]) -> Answer:
+def _ask(build: Build, folders: list[Path], flags: Sequence[str], base: Mapping[str, str]) -> Answer:
     ctest = build.tool("ctest")
     if ctest is None:
-        raise OrttuiError(f"{build.folder / TESTFILE}: ctest is not on the PATH, so it can't be read.")
-    answer = _show(ctest, build, flags, base)
+        raise OrttuiError(f"{folders[0] / TESTFILE}: ctest is not on the PATH, so it can't be read.")
+    answer = _show(ctest, build, folders, flags, base)
     if missing := [test for test in answer["tests"] if "command" not in test]:
-        kept = _show(ctest, build, flags, base, _KEEP_COMMANDS % Path(ctest).as_posix())["tests"]
+        kept = _show(ctest, build, folders, flags, base, _KEEP_COMMANDS % Path(ctest).as_posix())["tests"]
         commands = {test["name"]: test.get("command", [])[1:] for test in kept}
         for test in missing:
             test |= {"command": commands.get(test["name"]) or [test["name"]], "missing": True}
     # A test that exists only in other configurations has this for its command.
     tests = [test for test in answer["tests"] if test["command"] != ["NOT_AVAILABLE"]]
-    return answer | {"tests": tests, "timeout": _default_timeout(build)}
+    return answer | {
+        "tests": tests,
+        "timeout": _default_timeout([*folders, build.folder]),
+        "folders": list(map(str, folders)),
+    }
 
 
 def _places_searched(test: dict[str, Any], build: Build, search_path: str) -> list[str]:
@@ -124,16 +145,17 @@ def _is_current(answer: Answer) -> bool:
 
 def ask_ctest(build: Build, flags: Sequence[str], base: Mapping[str, str], earlier: Answer | None = None) -> Answer:
     """`base` is what ctest's own environment has in addition. An `earlier` answer that still holds comes back."""
-    if not (build.folder / TESTFILE).is_file():
-        return {"tests": [], "before": [], "after": [], "ignored": [], "timeout": None}
+    folders = ctest_folders(build)
+    if not folders:
+        return {"tests": [], "before": [], "after": [], "ignored": [], "timeout": None, "folders": []}
     search_path = base.get("PATH", os.environ.get("PATH", ""))
     subject, freshness = (str(build.folder), build.config, tuple(flags)), search_path
     known = earlier if earlier and "inputs" in earlier else cache.load("ctest", subject, freshness, Answer)
-    if known and _is_current(known):
+    if known and known.get("folders") == list(map(str, folders)) and _is_current(known):
         return known
     # Stamped first, so that a file which changes meanwhile is read again next time.
-    inputs = ctest_inputs(build)
-    answer = _ask(build, flags, base)
+    inputs = ctest_inputs(build, folders)
+    answer = _ask(build, folders, flags, base)
     if inputs is not None:
         inputs |= {word: stamp(word) for word in flags if Path(word).is_absolute()}  # a preset's file of indexes
         places = (place for test in answer["tests"] for place in _places_searched(test, build, search_path))
@@ -218,7 +240,7 @@ def _launch(
         timeout_patterns=tuple(after_match.get("regex", ())),
         timeout_after_match=after_match.get("timeout", 0.0),
         refusal=refusal,
-        not_honoured=tuple(name for name in properties if not name.startswith("_")),  # last: what nothing above took
+        not_honoured=tuple(name for name in properties if name in _NOT_HONOURED),
     )
 
 

@@ -1,10 +1,14 @@
 """Finds the files that CTest's list of tests depends on, so that the list can be kept until one of them changes."""
 
+import os
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from orttui.catalog.executables import SEARCH_DEPTH, SKIPPED_FOLDERS
 from orttui.detect.build import Build
-from orttui.system.files import Stamp, stamp
+from orttui.detect.cmake_cache import CACHE_NAME
+from orttui.system.files import Stamp, read_text, stamp
 
 TESTFILE = "CTestTestfile.cmake"
 CUSTOM_FILES = ("CTestCustom.cmake", "CTestCustom.ctest")
@@ -20,6 +24,36 @@ _PLAIN = frozenset({"add_test", "set_tests_properties", "set_directory_propertie
 
 class _UnknownInputError(Exception):
     """CTest's files do something whose result cannot be cached."""
+
+
+def _folders_with_tests(folder: Path, depth: int) -> Iterator[Path]:
+    if stamp(folder / TESTFILE):
+        yield folder
+        return
+    try:
+        with os.scandir(folder) as entries:
+            names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+    except OSError:
+        return
+    for name in names if depth else ():
+        # A folder with a cache of its own is another build.
+        if name[0] != "." and name not in SKIPPED_FOLDERS and not stamp(folder / name / CACHE_NAME):
+            yield from _folders_with_tests(folder / name, depth - 1)
+
+
+def ctest_folders(build: Build) -> list[Path]:
+    """Where ctest has to be started: at the top, or else in each uppermost folder that calls enable_testing()."""
+    folders = list(_folders_with_tests(build.folder, SEARCH_DEPTH))
+    targets = build.folder / "CMakeFiles" / "TargetDirectories.txt"
+    if folders == [build.folder] or not (folders and stamp(targets)):
+        return folders
+    # CMake leaves behind the files of a folder that is no longer part of the project.
+    current = read_text(targets)
+    return [folder for folder in folders if f"/{folder.relative_to(build.folder).as_posix()}/" in current]
+
+
+def first_file(folders: Sequence[Path], names: Sequence[str]) -> Path | None:
+    return next(filter(Path.is_file, (folder / name for folder in folders for name in names)), None)
 
 
 def _visit(path: Path, folder: Path, config: str, inputs: dict[str, Stamp], read: set[Path]) -> None:
@@ -48,13 +82,15 @@ def _visit(path: Path, folder: Path, config: str, inputs: dict[str, Stamp], read
             raise _UnknownInputError
 
 
-def ctest_inputs(build: Build) -> dict[str, Stamp] | None:
+def ctest_inputs(build: Build, folders: Sequence[Path]) -> dict[str, Stamp] | None:
     """Each with its stamp. None if the files do more than declare tests, as when they ask a program for them."""
-    inputs = {str(build.folder / name): stamp(build.folder / name) for name in SETTINGS_FILES}
+    places = (*folders, build.folder)
+    inputs = {str(folder / name): stamp(folder / name) for folder in places for name in SETTINGS_FILES}
     read: set[Path] = set()
     try:
-        for name in (TESTFILE, *CUSTOM_FILES):
-            _visit(build.folder / name, build.folder, build.config, inputs, read)
+        for folder in places:
+            for name in (TESTFILE, *CUSTOM_FILES):
+                _visit(folder / name, folder, build.config, inputs, read)
     except (_UnknownInputError, OSError, ValueError):
         return None
     return inputs

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from orttui.catalog.gtest_flags import TAKEN_OUT
 from orttui.model.binary import Launch
 
 # These change gtest's output or drop tests.
@@ -11,6 +12,11 @@ _PREFIXES = ("GTEST_", "TESTBRIDGE_")
 _NAMES = ("XML_OUTPUT_FILE", "TEST_PREMATURE_EXIT_FILE")
 # A project or a config may still ask for these on purpose.
 _HARMLESS = ("GTEST_DEATH_TEST_STYLE", "GTEST_CATCH_EXCEPTIONS", "GTEST_STACK_TRACE_DEPTH", "GTEST_SHUFFLE")
+# GTEST_FILTER is not among these: orttui's flag overrides it, and a program may read it for a second gtest inside.
+_REPLACED = frozenset(
+    {f"GTEST_{flag.upper()}" for flag in TAKEN_OUT if flag != "filter"}
+    | {"TESTBRIDGE_TEST_ONLY", "TESTBRIDGE_TEST_RUNNER_FAIL_FAST", "XML_OUTPUT_FILE"}
+)
 
 
 class Invocation(NamedTuple):
@@ -30,13 +36,16 @@ def steers_gtest(name: str) -> bool:
     return _is_gtests(name) and name not in _HARMLESS
 
 
+def is_replaced(name: str) -> bool:
+    """Whether orttui keeps this variable of a registration from a program that it follows case by case."""
+    return name in _REPLACED
+
+
 def environment_changes(launch: Launch, extra: Mapping[str, str], *, is_gtest: bool) -> dict[str, str | None]:
     """How the test's environment differs from orttui's own. None unsets a variable."""
     changes: dict[str, str | None] = dict.fromkeys(filter(_is_gtests, os.environ))
-    for name, value in (*launch.environment, *extra.items()):
-        if not (is_gtest and steers_gtest(name)):
-            changes[name] = value
-    return changes
+    changes |= {name: value for name, value in launch.environment if not (is_gtest and is_replaced(name))}
+    return changes | {name: value for name, value in extra.items() if not (is_gtest and steers_gtest(name))}
 
 
 def native(text: str) -> str:

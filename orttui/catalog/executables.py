@@ -15,8 +15,8 @@ _SIGNS = (
     b"MakeAndRegisterTestInfo",
     b"7testing14InitGoogleTest",
 )
-_SKIPPED_FOLDERS = ("CMakeFiles", "_deps", "third_party", "testdata", "Testing", "node_modules")
-_DEPTH = 6
+SKIPPED_FOLDERS = ("CMakeFiles", "_deps", "third_party", "testdata", "Testing", "node_modules")
+SEARCH_DEPTH = 6
 _LIBRARY = re.compile(rf"(?:{'|'.join(map(re.escape, LIBRARY_SUFFIXES))})(?:\.|$)")
 
 
@@ -47,6 +47,6 @@ def _executables(folder: str, skipped: frozenset[str], depth: int) -> Iterator[P
 
 def find_gtest_programs(top: Path, other_configs: frozenset[str] = frozenset()) -> list[Path]:
     found: dict[Path, Path] = {}
-    for path in filter(links_gtest, _executables(str(top), other_configs.union(_SKIPPED_FOLDERS), _DEPTH)):
+    for path in filter(links_gtest, _executables(str(top), other_configs.union(SKIPPED_FOLDERS), SEARCH_DEPTH)):
         found.setdefault(path.resolve(), path)
     return list(found.values())

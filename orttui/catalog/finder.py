@@ -11,6 +11,7 @@ from orttui.catalog.catalog import Catalog
 from orttui.catalog.ctest import Answer, Registration, ask_ctest, dependency_cycle, registrations
 from orttui.catalog.environment import native
 from orttui.catalog.executables import find_gtest_programs
+from orttui.catalog.launchers import Launchers
 from orttui.catalog.stamps import stamps_of
 from orttui.detect.build import Build
 from orttui.detect.locate import Location
@@ -80,16 +81,17 @@ def read_sources(location: Location, profile: Profile, options: RunOptions, earl
     return Sources(preset, base, answer, chosen, failure, programs, _preset_problems(location, preset))
 
 
-def _entries(answer: Answer | None, build: Build | None, sources: Sources) -> list[Registration]:
+def _entries(answer: Answer | None, build: Build, sources: Sources, launchers: Launchers) -> list[Registration]:
     timeout = sources.preset.timeout if sources.preset else None
-    return registrations(answer, build, sources.base, timeout) if answer and build else []
+    entries = registrations(answer, build, sources.base, timeout) if answer else []
+    return [Registration(name, launchers.seen_through(launch)) for name, launch in entries]
 
 
 def _lone_binary(path: Path, entries: list[Registration], base: dict[str, str]) -> Binary:
     """One executable, with its CTest properties if its build registers it."""
     target = path.resolve()
-    same = {name for name in {entry.launch.command[0] for entry in entries} if Path(name).resolve() == target}
-    for binary in from_registrations(entry for entry in entries if entry.launch.command[0] in same):
+    same = {name for name in {entry.launch.path for entry in entries} if Path(name).resolve() == target}
+    for binary in from_registrations(entry for entry in entries if entry.launch.path in same):
         if binary.is_gtest and not (binary.filter or binary.shard):
             return replace(binary, by_case=False, registrations={binary.name: binary.launch})
     return from_program(path, base)
@@ -114,12 +116,11 @@ def _other_configuration(build: Build, binary: Binary) -> str:
     return next((name for name in build.other_configs if name in folders), "")
 
 
-def _completed(binaries: list[Binary], location: Location, profile: Profile) -> list[Binary]:
+def _completed(binaries: list[Binary], location: Location, targets: BuildTargets | None) -> list[Binary]:
     """Adds what the disk says of each program."""
-    if build := location.build:
-        targets = BuildTargets(build, location.root, profile.not_loaded)
+    if targets and (build := location.build):
         for binary in binaries:
-            binary.libraries = targets.files_used_by(binary)
+            binary.libraries = (*targets.files_used_by(binary), *binary.launch.launcher_files)
             if not location.executable and (other := _other_configuration(build, binary)):
                 binary.error = (
                     f"CTest runs its {other} program, although {build.config} was asked for. Link it again "
@@ -136,19 +137,26 @@ def _completed(binaries: list[Binary], location: Location, profile: Profile) -> 
 def find_binaries(location: Location, profile: Profile, sources: Sources) -> Catalog:
     """Each binary still has just one row."""
     build = location.build
-    entries = _entries(sources.answer, build, sources)
-    if location.executable:
-        return Catalog(_completed([_lone_binary(location.executable, entries, sources.base)], location, profile))
     if build is None:
-        return Catalog()
-    chosen = entries if sources.chosen is sources.answer else _entries(sources.chosen, build, sources)
+        lone = [from_program(location.executable, sources.base)] if location.executable else []
+        return Catalog(_completed(lone, location, None))
+    targets = BuildTargets(build, location.root, profile.not_loaded)
+    launchers = Launchers(build, sources.programs, targets.makes)
+    entries = _entries(sources.answer, build, sources, launchers)
+    if location.executable:
+        return Catalog(_completed([_lone_binary(location.executable, entries, sources.base)], location, targets))
+    chosen = entries if sources.chosen is sources.answer else _entries(sources.chosen, build, sources, launchers)
     binaries = {binary.name: binary for binary in from_registrations(chosen)}
     uses_ctest = bool(entries or (sources.answer and sources.answer["ignored"]))
+    # Outside the folders that use CTest, every gtest program is a test.
+    folders = sources.answer["folders"] if sources.answer and uses_ctest else []
     for path in not_registered(sources.programs, entries):
-        binary = replace(from_program(path, sources.base, binaries), registered=not uses_ctest)
+        binary = replace(
+            from_program(path, sources.base, binaries), registered=not any(map(path.is_relative_to, folders))
+        )
         binaries[binary.name] = binary
     return Catalog(
-        _completed(list(binaries.values()), location, profile),
+        _completed(list(binaries.values()), location, targets),
         sources.failure or dependency_cycle(chosen),
         _custom_commands(sources, build, "before"),
         _custom_commands(sources, build, "after"),

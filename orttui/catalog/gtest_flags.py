@@ -8,9 +8,14 @@ from orttui.model.errors import OrttuiError
 
 _FLAG = re.compile(r"--?gtest[_-]([a-z_]+)(?:=(.*))?", re.DOTALL)
 # They would hide the markers, or drop or overwrite results.
-_TAKEN_OUT = ("filter", "output", "color", "brief", "print_time", "fail_fast", "also_run_disabled_tests", "repeat")
+TAKEN_OUT = (
+    *("filter", "output", "color", "brief", "print_time", "fail_fast", "also_run_disabled_tests", "repeat"),
+    *("shard_index", "total_shards"),
+)
 _INSTEAD = {
     "filter": "Use --filter.",
+    "shard_index": "Use --shard.",
+    "total_shards": "Use --shard.",
     "output": "Use --junit or --json.",
     "list_tests": "Use `orttui list`.",
     "flagfile": "Give the flags themselves.",
@@ -60,6 +65,8 @@ def is_gtest_flag(word: str) -> bool:
 
 def read_flags(words: Sequence[str], environment: Mapping[str, str | None] | None = None) -> GtestFlags:
     values = {}
+    if default_filter := (environment or {}).get("TESTBRIDGE_TEST_ONLY"):
+        values["filter"] = default_filter
     for name, value in (environment or {}).items():
         if name.startswith("GTEST_") and value is not None:
             key = name.removeprefix("GTEST_").lower()
@@ -70,7 +77,7 @@ def read_flags(words: Sequence[str], environment: Mapping[str, str | None] | Non
     for word in words:
         if flag := _FLAG.fullmatch(word):
             values[flag[1]] = flag[2] or ""
-        if not flag or flag[1] not in _TAKEN_OUT:
+        if not flag or flag[1] not in TAKEN_OUT:
             others.append(word)
     return GtestFlags(values, tuple(others))
 

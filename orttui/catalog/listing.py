@@ -80,6 +80,7 @@ class ListCommand:
     def __init__(self, binary: Binary, options: RunOptions, timeout: float) -> None:
         self._binary, self._timeout = binary, timeout
         self._changes = environment_changes(binary.launch, options.environment, is_gtest=True)
+        self._changes["GTEST_FILTER"] = None  # the list must have every case
         self._command = (*binary.launch.command, *map(native, read_flags(options.arguments).others))
         settings = sorted((name, value) for name, value in self._changes.items() if value is not None)
         self._key = ("listings", (self._command, binary.launch.folder, settings), binary.stamps)
@@ -127,12 +128,17 @@ class ListCommand:
         # A shell passes on a signal as a status above 128, and a missing program as 126 or 127.
         if signal_name(status) or 126 <= status <= 159 or (status and _CRASH.search(last_output)):
             return _failed(f"it {describe_exit(status)}", last_output)
-        if not report:
+        is_launched = bool(self._binary.launch.program)
+        if not report or (is_launched and status):
             return self._without_report(status, decode(bytes(printed)), listed_before=listed_before)
         try:
-            return replace(parse_listing(report), seconds=seconds)
+            listing = replace(parse_listing(report), seconds=seconds)
         except (ValueError, KeyError, TypeError) as error:
             return _failed(f"its list is not valid JSON ({error})", last_output)
+        # A launcher may start the program twice, start another too, or keep the output to itself.
+        if is_launched and (names := _printed_names(decode(bytes(printed)))) != listing.names:
+            return Listing(names + listing.names, why_one_row="its launcher does not print each of its tests once")
+        return listing
 
     def _without_report(self, status: int, output: str, *, listed_before: bool) -> Listing:
         names = _printed_names(output)
@@ -143,5 +149,6 @@ class ListCommand:
             why += f" ({last_line})"
         launch = self._binary.launch
         may_pass = listed_before or launch.skip_code is not None or launch.skip_patterns or launch.requires
+        may_pass = may_pass or (launch.program and not names)
         # With arguments of its own it is probably a tool that only links gtest.
         return Listing(names, why_one_row=why, may_list_later=bool(may_pass) or len(launch.command) == 1)

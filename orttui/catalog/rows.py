@@ -104,8 +104,8 @@ def _rows_of(binary: Binary, listing: Listing | None) -> list[Binary]:
     if not binary.registered and not listing.error and not listing.names:
         return []  # a tool that only links gtest
     needs_fixture = any(launch.requires for launch in binary.registrations.values())
-    # It is listed without its fixture, and may be unable to start so.
-    if listing.why_one_row or (listing.error and needs_fixture):
+    # It is listed without its fixture, and may be unable to start so. A launcher may object to a listing alone.
+    if listing.why_one_row or (listing.error and (needs_fixture or binary.launch.program)):
         return _whole(binary, listing)
     if listing.error:
         return [replace(binary, error=listing.error, error_output=listing.error_output)]

@@ -45,13 +45,21 @@ class Launch(NamedTuple):
     refusal: str = ""
     """Why CTest would not start it."""
     not_honoured: tuple[str, ...] = ()
-    """The names of its properties that orttui does not act on."""
+    """The names of its properties that CTest acts on and orttui does not."""
     run_disabled: bool = False
     """It asks gtest for the DISABLED_ tests too."""
     repeat: int = 1
     """How often it asks gtest to run each test."""
     case: str = ""
     """The one case that it stands for, where CTest's verdict on the process is that case's outcome."""
+    program: str = ""
+    """The gtest program that it starts through a launcher or a wrapper script, if so."""
+    launcher_files: tuple[str, ...] = ()
+    """The programs and scripts through which it starts `program`."""
+
+    @property
+    def path(self) -> str:
+        return self.program or self.command[0]
 
     @property
     def reads_output(self) -> bool:
@@ -102,7 +110,7 @@ class Binary:
     unlisted: list[str] = field(default_factory=list)
     """Cases in the program that have no row here: CTest's filter leaves them out, or it runs whole."""
     libraries: tuple[str, ...] = ()
-    """The paths of the build's shared libraries that it links or may load."""
+    """The paths of the build's shared libraries that it links or may load, and of its launchers."""
     stamps: tuple[tuple[int, ...], ...] = ((),)
     """The stamps of the program and then of its libraries, from when it was listed."""
     start_seconds: float = 0.0
@@ -111,7 +119,7 @@ class Binary:
 
     @property
     def path(self) -> str:
-        return self.launch.command[0]
+        return self.launch.path
 
     @cached_property
     def program_id(self) -> int:

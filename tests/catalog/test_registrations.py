@@ -12,6 +12,7 @@ from orttui.catalog.ctest_regex import first_match
 from orttui.model.binary import Launch
 from orttui.project.workspace import Workspace
 from orttui.run.ctest_verdict import CtestWatch
+from tests.support.programs import cmake
 from tests.support.registered import warnings_of
 
 
@@ -110,6 +111,41 @@ def test_registered_shards_run_each_case_once(shop):
     assert shop.run().column("binary") == {"A.One": "s0", "B.Three": "s0", "A.DISABLED_Off": "s1", "A.Two": "s1"}
 
 
+def test_shards_may_be_registered_with_flags(shop):
+    path = shop.program("t", "A.One", "A.Two", "B.Three")
+    for index in (0, 1):
+        shop.add(f"s{index}", path, "--gtest_total_shards=2", f"--gtest_shard_index={index}")
+    done = shop.run()
+    assert (done.status, done.column("binary")) == (0, {"A.One": "s0", "B.Three": "s0", "A.Two": "s1"})
+    assert "--shard" in shop("run", "--", "--gtest_shard_index=0").err
+
+
+def test_a_registrations_gtest_variables_reach_its_tests(shop):
+    variables = ("GTEST_FILTER=Other.*", "GTEST_DATA=here", "GTEST_RANDOM_SEED=7")
+    path = shop.program("t", "A.T " + "; ".join(f"env {one}" for one in variables) + "; argument --gtest_random_seed=7")
+    shop.add("t", path, "--gtest_filter=A.*", ENVIRONMENT=";".join(variables))
+    assert shop.run().column("outcome") == {"A.T": "pass"}
+
+
+def test_each_subfolder_that_enables_testing_is_read(shop):
+    def configure(*folders):
+        adding = "".join(f"add_subdirectory({folder})\n" for folder in folders)
+        shop.write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.20)\nproject(shop NONE)\n{adding}")
+        cmake("-S", shop.root, "-B", shop.build)
+
+    shop.testfile.unlink()
+    shop.program("outside", "A.T")
+    shop.write("lib/CMakeLists.txt", "add_subdirectory(tests)\n")
+    for folder, name, command in (("lib/tests", "deep", "false"), ("tools", "tool", "true")):
+        shop.write(f"{folder}/CMakeLists.txt", f"enable_testing()\nadd_test(NAME {name} COMMAND {command})\n")
+    configure("lib")
+    assert shop.run().column("outcome") == {"deep": "fail", "A.T": "pass"}
+    configure("lib", "tools")
+    assert shop.run().column("outcome") == {"deep": "fail", "tool": "pass", "A.T": "pass"}
+    configure("tools")
+    assert shop.run().column("outcome") == {"tool": "pass", "A.T": "pass"}
+
+
 def test_a_registrations_own_gpu_is_kept(zoo, fake_gpus):
     fake_gpus((9, 0), (9, 0))
     registration = (
@@ -128,7 +164,7 @@ def test_processors_keep_tests_apart(shop):
 
 def test_a_property_that_is_not_honoured_is_named_where_it_applies(shop):
     shop.add("a", "true", RESOURCE_GROUPS="gpus:1", PROCESSOR_AFFINITY="ON", LABELS="x")
-    shop.add("b", "true")
+    shop.add("b", "true", DEF_SOURCE_LINE="b.cc:3", OWNER="me")
     said = warnings_of(shop.run(), "ctest-property")
     assert "RESOURCE_GROUPS" in said and "PROCESSOR_AFFINITY" in said and "LABELS" not in said
     assert not warnings_of(shop.run("-f", "b"), "ctest-property")
