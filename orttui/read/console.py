@@ -12,6 +12,7 @@ from orttui.read.gtest_log import GtestLog
 from orttui.read.imported import Imported, Reading
 from orttui.read.last_test_log import LastTestLog
 from orttui.read.prefixes import PrefixStripper
+from orttui.read.reruns import Reruns
 from orttui.read.signs import Sign, SignKind
 from orttui.read.steps import account_for_steps
 
@@ -23,7 +24,8 @@ _CTEST_LINE = re.compile(
     | [\ \t]*+(?:
         (?P<header>Test\ project\ (?:/|[A-Za-z]:).*)
       | (?P<start>Start\ +(?P<started>\d{1,9}):\ (?P<title>.+))
-      | (?P<result>(?:\d+/(?P<total>\d{1,9})\ +)?(?:Test|MemCheck)\ +\#(?P<number>\d{1,9}):\ +(?P<name>.{1,1000}?)\ ++
+      | (?P<result>(?:(?P<position>\d{1,9})/(?P<total>\d{1,9})\ +)?
+          (?:Test|MemCheck)\ +\#(?P<number>\d{1,9}):\ +(?P<name>.{1,1000}?)\ ++
           (?:\.{2,}+|(?=\*\*\*|Passed\ +\d))(?P<status>.+))
       | (?P<summary>\d+%\ +tests\ +passed(?:,\ +(?P<failures>\d{1,9})\ +tests?\ +failed)?\ +out\ of\ +(?P<of>\d{1,9}).*)
       | (?P<failed_list>The\ following\ tests\ FAILED:.*)
@@ -39,6 +41,9 @@ _PREAMBLE = re.compile(
     rb"|Environment variable(?:s| modifications): *\n(?: .*\n)*"
     rb"|Test timeout computed to be: .*\n"
 )
+# `ctest -O` names each change in the kind of its messages, and ends the line after the message that follows.
+_TAG = re.compile(rb"(?m)^\[(?:HANDLER_(?:VERBOSE_|TEST_PROGRESS_)?OUTPUT|ERROR_MESSAGE|OUTPUT|WARNING|DEBUG)\] ?\n")
+_BROKEN_RESULT = re.compile(rb"(?m)^([ \d/]*(?:Test|MemCheck) +#\d+: .* \.{2,}) *\n")
 _SECONDS = re.compile(rb"(?<![\d.])(\d{1,9}\.\d+) +sec[ \t]*(?:\n|$)")
 _GTEST_START = re.compile(rb"\[(?: RUN      |==========)\] ")
 _GTEST_END = re.compile(rb"\[(?:       OK |  FAILED  |----------)\] ")
@@ -71,9 +76,25 @@ class _JobLog:
         self._owner_text = b""
         """How that output starts."""
         self._owner_was_verbose = False
+        self._has_tags = False
+        self._broken_line = b""
+        self._folder = b""
+        self._reruns: dict[bytes, Reruns] = {}
+        self._printed: set[tuple[bytes, ...]] = set()
+        """The words of CTest's own lines, which a script may print again."""
+        self._failed_tests: set[tuple[int, str, Outcome]] = set()
+
+    def _without_tags(self, lines: bytes) -> bytes:
+        self._has_tags = self._has_tags or b"[HANDLER_" in lines
+        if not self._has_tags:
+            return lines
+        lines = _BROKEN_RESULT.sub(rb"\1", self._broken_line + _TAG.sub(b"", lines))
+        end = lines.rfind(b"\n") + 1
+        self._broken_line = lines[end:]
+        return lines[:end]
 
     def feed(self, lines: bytes) -> None:
-        text, position = b"\n" + lines, 1
+        text, position = b"\n" + self._without_tags(lines), 1
         while position < len(text):
             if self._last_test_log:
                 position = self._last_test_log.feed(text, position)
@@ -147,6 +168,7 @@ class _JobLog:
         if self._last_test_log and any(result.outcome in FAILING for result in found.results):
             self._signs += self._ctest_failure()
         self._signs += [sign for signs in self._ctest_failures.values() for sign in signs]
+        self._reruns.setdefault(self._folder, Reruns()).add(run.ended, is_record=self._last_test_log is not None)
         self._found.extend(found)
         self._run = self._owner = self._last_test_log = None
         self._counted, self._uncounted, self._ctest_failures, self._in_failed_list = set(), set(), {}, False
@@ -165,35 +187,52 @@ class _JobLog:
         ):
             return False
         self._release_owner()
+        if kind in ("start", "result", "summary") and self._is_recap(line[0], run):
+            return True
         if kind == "header":
-            self._new_run()
+            self._take_header(line[kind].strip(), run)
         elif kind == "start":
             title = re.sub(r" \(run \d+/\d+\)$", "", decode(line["title"]).strip())
             self._begin(int(line["started"]), title).is_started = True
         elif kind == "result":
             self._take_result(line)
         elif kind == "summary":
-            run = self._current_run()
-            run.total, run.failures = max(run.total, int(line["of"])), int(line["failures"] or 0)
-            run.is_over = True
+            self._current_run().end_process(int(line["of"]), int(line["failures"] or 0))
         elif kind == "failed_list":
             self._in_failed_list = True
         elif kind == "obstacle":
             self._obstacle = one_line(decode(line[kind]), 300)
         elif kind == "nothing" and run:
-            run.is_over = True
+            run.end_process(0, 0)
             if line[kind].startswith(b"No"):
                 self._found.problems.append(Problem("no-tests", f"{self._binary}: a run of CTest found no tests."))
         return True
 
+    def _take_header(self, header: bytes, run: CTestRun | None) -> None:
+        """Before the summary of an earlier one, it is that of a process that runs at the same time."""
+        if not (run and run.processes):
+            run, self._folder = self._new_run(), header
+        elif header != self._folder:
+            self._folder = b"%d" % len(self._reruns)  # no later run is a rerun of tests from several folders
+        run.processes += 1
+
+    def _is_recap(self, line: bytes, run: CTestRun | None) -> bool:
+        """Whether it repeats a line of an earlier run, while CTest is not running."""
+        words = tuple(line.split())
+        if run and run.processes:
+            self._printed.add(words)
+        return run is None and words in self._printed
+
     def _begin(self, number: int, name: str) -> CTestTry:
         run = self._current_run()
-        if run.name_of(number) not in ("", name):
+        if not run.is_shared and run.name_of(number) not in ("", name):
             run = self._new_run()
-        return run.begin(number, name)
+        earlier = run.key_of(number, name)
+        is_retry = earlier not in self._counted or bool(self._ctest_failures.get(earlier))
+        return run.begin(run.key_for_start(number, name, is_retry=is_retry), name)
 
     def _take_output(self, number: int, block: bytes) -> bool:
-        attempt = self._run.open.get(number) if self._run else None
+        attempt = self._run.open.get(self._run.key_of(number)) if self._run else None
         text = (b"\n" + block + b"\n").replace(b"\n%d: " % number, b"\n")
         for _ in range(2):  # neighbours share a line end
             text = text.replace(b"\n%d:\n" % number, b"\n\n")
@@ -219,7 +258,11 @@ class _JobLog:
         status = read_status(text) or CTestStatus(Outcome.CRASH, one_line(text.replace("***", " "), 300))
         if status.outcome is Outcome.NOT_RUN and self._obstacle:
             status = status._replace(words=self._obstacle)
+        failed = status.outcome in FAILING or status.outcome is Outcome.NOT_RUN
+        if failed:
+            self._failed_tests.add((number, " ".join(name.split()), status.outcome))
         run = self._current_run()
+        number = run.key_of(number, name)
         attempt = run.open.get(number)
         if line["total"] and number in self._counted:  # only one of a test's tries is counted
             run.forget_tries(number)
@@ -228,10 +271,10 @@ class _JobLog:
         elif not run.name_of(number):
             attempt.name = name
         (self._counted if line["total"] else self._uncounted).add(number)
-        run.total = max(run.total, int(line["total"] or 0))
+        if line["total"]:
+            run.count_result(int(line["position"]), int(line["total"]))
         attempt.set_status(status)
         attempt.ms, self._obstacle = round(float(seconds[1]) * 1000) if seconds else 0, ""
-        failed = status.outcome in FAILING or status.outcome is Outcome.NOT_RUN
         self._ctest_failures[number] = self._ctest_failure() if failed else []
         if status.outcome in FAILING:
             self._owner, self._owner_has_time, self._owner_text = (number, attempt), bool(seconds), b""
@@ -248,6 +291,9 @@ class _JobLog:
         if status.outcome in FAILING or status.outcome is Outcome.NOT_RUN:
             number, name = int(line["entry"]), decode(line["entry_name"])
             is_same_run = self._run and self._run.name_of(number).split() in ([], name.split())
+            is_own_list = is_same_run and self._ctest_failures.get(number) and self._run and not self._run.is_shared
+            if not is_own_list and (number, " ".join(name.split()), status.outcome) in self._failed_tests:
+                return True  # a script's recap, or the list of one process among several
             run = self._run if self._run and is_same_run else self._new_run()
             run.is_over = True
             run.add_listed(number, name, status)
@@ -257,6 +303,9 @@ class _JobLog:
     def finish(self) -> Imported:
         self._end_run()
         self._end_outside()
+        # By identity, since a row that stays may be equal to one that goes.
+        replaced = {id(result) for reruns in self._reruns.values() for result in reruns.replaced}
+        self._found.results = [result for result in self._found.results if id(result) not in replaced]
         self._found.extend(account_for_steps(self._signs, self._binary, has_tests=bool(self._found.results)))
         return self._found
 

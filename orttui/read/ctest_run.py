@@ -1,6 +1,8 @@
 """One run of CTest: what it says of each test, beside what that test printed."""
 
+import math
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -49,6 +51,7 @@ _WINDOWS_CODES = {
 }
 _PROGRAM = re.compile(r'\s*(?:"([^"]+)"|(\S+)).*--gtest_filter=')
 _MOST_EARLY_BYTES = 1 << 16
+_MOST_PROCESSES = 256
 
 
 class CTestStatus(NamedTuple):
@@ -132,6 +135,10 @@ class CTestTry:
     def ends_with_gtest_summary(self) -> bool:
         return self._log is not None and self._log.has_markers and not self._log.is_running
 
+    @property
+    def is_silent(self) -> bool:
+        return not (self._early_output.strip() or (self._log and self._log.has_markers))
+
     def _process_end(self) -> ProcessEnd | None:
         if self.is_cut:
             return ProcessEnd(How.OUTPUT_CUT, "CTest cut the output here")
@@ -181,6 +188,12 @@ class _Tries:
     found: list[Imported] = field(default_factory=list)
     statuses: list[CTestStatus | None] = field(default_factory=list)
     is_repeated: bool = True
+    is_silent: bool = True
+    """The log has no output of it."""
+
+    @property
+    def failed_tries(self) -> int:
+        return sum(status.outcome in FAILING or status.outcome is Outcome.NOT_RUN for status in self.statuses if status)
 
     def settle(self, into: Imported) -> None:
         *earlier, last = self.found
@@ -207,8 +220,17 @@ class _Tries:
         into.extend(last)
 
 
+class EndedTest(NamedTuple):
+    """What one run of CTest showed of one test."""
+
+    name: str
+    status: CTestStatus
+    is_silent: bool
+    results: list[Result]
+
+
 class CTestRun:
-    """The tests of one run of CTest, by their numbers."""
+    """The tests of one run of CTest, by their numbers, or those of several processes that write at once."""
 
     def __init__(self, binary: str, reading: Reading, failed: set[str]) -> None:
         self._binary = binary
@@ -220,6 +242,52 @@ class CTestRun:
         self.total = 0
         self.failures = 0
         self.is_over = False
+        self.processes = 0
+        """How many have printed their header."""
+        self.ended: list[EndedTest] = []
+        """Ask after `finish`."""
+        self._finished_processes = self._empty_processes = self._summed_total = 0
+        self._counters: Counter[int] = Counter()
+        self._first_counters: Counter[int] = Counter()
+        self._keys: dict[tuple[int, str], int] = {}
+        self._waiting: dict[int, list[int]] = {}
+
+    @property
+    def is_shared(self) -> bool:
+        return self.processes > 1
+
+    def end_process(self, total: int, failures: int) -> None:
+        self._finished_processes += 1
+        self._empty_processes += not total
+        self._summed_total += total
+        self.total = max(self.total, self._summed_total)
+        self.failures += failures
+        self.is_over = self._finished_processes >= self.processes
+
+    def count_result(self, position: int, total: int) -> None:
+        """Takes the `3/40` of a result line."""
+        self.total = max(self.total, total)
+        self._counters[total] += 1
+        self._first_counters[total] += position == 1
+
+    def key_for_start(self, number: int, name: str, *, is_retry: bool) -> int:
+        """It stands for the number from here on, since two processes may use the same number."""
+        key = self._keys.get((number, name), number)
+        if self.is_shared and key in self._tests and self.name_of(key):
+            attempt = self.open.get(key)
+            if self.name_of(key) != name or not is_retry or (attempt and not attempt.status):
+                key = -len(self._tests)
+        self._keys[number, name] = key
+        waiting = self._waiting.setdefault(number, [])
+        waiting[:] = [*waiting[-_MOST_PROCESSES:], key] if self.is_shared else [key]
+        return key
+
+    def key_of(self, number: int, name: str = "") -> int:
+        """That of the earliest such test which has no result yet, or else of the latest."""
+        for key in self._waiting.get(number, ()) if self.is_shared else ():
+            if (attempt := self.open.get(key)) and not attempt.status and name in ("", attempt.name):
+                return key
+        return self._keys.get((number, name), number)
 
     def __contains__(self, number: int) -> bool:
         return number in self._tests
@@ -243,6 +311,7 @@ class CTestRun:
         if attempt := self.open.pop(number, None):
             self._tests[number].found.append(attempt.finish())
             self._tests[number].statuses.append(attempt.status)
+            self._tests[number].is_silent &= attempt.is_silent
 
     def forget_tries(self, number: int) -> None:
         """What the test gave so far was in another run, so a pass now is no retry of it."""
@@ -257,18 +326,41 @@ class CTestRun:
             self.begin(number, name).set_status(status)
             self._listed.add(number)
 
+    def _count_processes(self) -> int:
+        """How many show a result or an end. Each of them adds the total that its result lines give."""
+        # Under --repeat, a position may be printed twice.
+        repeats = any(tries.statuses[1:] for tries in self._tests.values())
+        by_total = {
+            total: max(math.ceil(lines / total), 0 if repeats else self._first_counters[total])
+            for total, lines in self._counters.items()
+            if total
+        }
+        self.total = max(self.total, sum(total * processes for total, processes in by_total.items()))
+        return max(self._finished_processes, self._empty_processes + sum(by_total.values()))
+
     def finish(self) -> Imported:
         found = Imported()
         for number in list(self.open):
             self.close(number)
         for tries in self._tests.values():
+            start = len(found.results)
             tries.settle(found)
+            if status := tries.statuses[-1]:
+                self.ended.append(EndedTest(tries.name, status, tries.is_silent, found.results[start:]))
+        seen_processes = self._count_processes() if self.is_shared else self.processes
         finals = [tries.statuses[-1] for tries in self._tests.values()]
         shown = sum(map(bool, finals)) - len(self._listed)
+        if self.is_shared:  # what looked like a retry may have been another process's run of the same test
+            shown = max(shown, self._counters.total())
         failing = sum(status.outcome in FAILING or status.outcome is Outcome.NOT_RUN for status in finals if status)
+        if self.is_shared:
+            failing = max(failing, sum(tries.failed_tries for tries in self._tests.values()))
         if shown < self.total:
             gap = "CTest stopped early, or the log is cut" if self.is_over else "the log ends early"
             found.errors.append(RunError(self._binary, f"{gap}: it has {shown:,} of CTest's {self.total:,} results"))
+        elif seen_processes < self.processes:
+            message = f"the log ends early: it has results of {seen_processes:,} of {self.processes:,} runs of CTest"
+            found.errors.append(RunError(self._binary, message))
         elif self._listed:
             found.errors.append(RunError(self._binary, "the log has only the closing list of CTest's failures"))
         elif failing < self.failures:

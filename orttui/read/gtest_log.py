@@ -1,6 +1,7 @@
 """Reads the console output of one or more gtest processes, one after the other."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import NamedTuple
@@ -9,11 +10,14 @@ from orttui.model.events import RunError
 from orttui.model.machine import Problem
 from orttui.model.options import Shard
 from orttui.model.tests import FAILING, Result
+from orttui.model.text import decode
 from orttui.read.account import account_for
 from orttui.read.findings import ReportScanner, ToolReport
+from orttui.read.gtest_parallel import GtestParallel
 from orttui.read.gtest_reader import STARTING, GtestReader, ends, printed_ms
 from orttui.read.imported import Imported, LoggedShard, Reading
 from orttui.read.markers import BANNER, FAILED, RULE, RUN, SKIPPED, Marker, MarkerScanner
+from orttui.read.ranks import Piece, RankSorter
 from orttui.read.records import How, ProcessEnd, ProcessRecord
 from orttui.read.signs import Sign, SignKind, find_signs, signal_of
 
@@ -22,6 +26,7 @@ _NOTE = re.compile(
     rb"(?m)^(?:Note: (?:Google Test filter = |Randomizing tests' orders |This is test shard (\d{1,9}) of (\d{1,9})\.)"
     rb"|Running main\(\) from ).*\n"
 )
+_FILTER_NOTE = b"Note: Google Test filter = "
 _BARE_SKIP = re.compile(rb"[^\n]*?[:(](\d{1,9})\)?: Skipped\s*")
 _LISTED_COUNT = re.compile(r"(\d{1,9}) +tests?, +listed below")
 _LISTED_NAME = re.compile(r"([^\s.]+\.\S.*?)(?:, +where .*| +\(\d+ +ms\))?\s*")
@@ -89,6 +94,11 @@ class GtestLog:
         self._failed = failed
         self._writer = reading.store.writer()
         self._scanner = MarkerScanner()
+        self._ranks = RankSorter()
+        self._parallel = GtestParallel(binary, reading)
+        self._filters: set[str] = set()
+        self._next_filter = ""
+        self._summaries: set[str] = set()
         self._processes: list[_Process] = []
         self._interrupted: dict[str, _Interruption] = {}
         self._started_again: set[str] = set()
@@ -122,10 +132,15 @@ class GtestLog:
                 self._reading.keep_result(event)
                 if event.outcome in FAILING:
                     self._failed.add(event.id.name)
+                    self._reading.failed_places.update((failure.file, failure.line) for failure in event.failures)
                     process.signs += self._reading.in_order([Sign(SignKind.TEST_FAILED)])
 
     def feed(self, data: bytes) -> None:
-        for piece in self._scanner.feed(data):
+        self._parallel.feed(data)
+        self._take(self._ranks.sort(self._scanner.feed(data)))
+
+    def _take(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
             if isinstance(piece, bytes):
                 self._take_text(piece)
             else:
@@ -134,6 +149,8 @@ class GtestLog:
     def _drop_note(self, note: re.Match[bytes]) -> bytes:
         if note[1] and 1 <= int(note[1]) <= int(note[2]) <= 10_000:
             self._next_shard = Shard(int(note[1]), int(note[2]))
+        elif note[0].startswith(_FILTER_NOTE):
+            self._next_filter = decode(note[0].removeprefix(_FILTER_NOTE)).strip()
         self._is_starting = self._is_starting or note[0].startswith(b"Note")  # main() may only list tests
         return b""
 
@@ -166,6 +183,10 @@ class GtestLog:
             if test is not None:
                 self._interrupt(test, later_text)
             self._start_process()
+            self._filters.add(self._next_filter)
+            self._next_filter = ""
+        elif marker.kind == BANNER and marker.rest in self._summaries and process.reader.counted is not None:
+            return  # a script repeats the summary, with its time
         elif test is not None:
             if not (ends(marker, test) or (marker.kind == RUN and marker.rest == test)):
                 self._take_text(marker.raw)
@@ -178,6 +199,8 @@ class GtestLog:
             skips = marker.kind == RUN and any(b": Skipped\n" in text for text in self._held)
             process.suite_is_skipped = skips or (process.suite_is_skipped and marker.kind != RULE)
             self._release_text()
+            if marker.kind == BANNER and process.reader.announced is not None and process.reader.counted is None:
+                self._summaries.add(marker.rest)
             if marker.kind == RUN and marker.rest in self._interrupted:
                 self._started_again.add(marker.rest)
             if marker.kind in (RUN, BANNER) and process.reader.counted is not None:
@@ -282,6 +305,11 @@ class GtestLog:
             if open_test.output and process.output_end is not None:
                 output = open_test.output._replace(length=process.output_end - open_test.output.offset)
                 open_test = open_test._replace(output=output)
+        if process is self._processes[-1] and record.announced is None and not (record.attempts or open_test):
+            # No program ran here, so a failure that a test has shown is a script's recap of it.
+            shown = self._reading.failed_places
+            strays = tuple(failure for failure in record.stray_failures if (failure.file, failure.line) not in shown)
+            record = record._replace(stray_failures=strays)
         only_listed = tuple(name for name in dict.fromkeys(process.listed) if name not in self._failed)
         self._failed.update(only_listed)
         return record._replace(
@@ -297,6 +325,7 @@ class GtestLog:
     def finish(self, end: ProcessEnd | None = None) -> Imported:
         """`end` is what CTest says of the last process."""
         self.feed(b"\n")
+        self._take(self._ranks.release())
         self._end_process(by_ctest=end is not None)
         last = self._processes[-1]
         # Behind a shell CTest sees only a failure, and the shell has named the signal.
@@ -305,7 +334,8 @@ class GtestLog:
         records = [self._record(process) for process in self._processes]
         self._writer.close()
         account = account_for(records)
-        found = Imported(list(account.results), list(account.errors))
+        found = Imported(list(account.results), list(account.errors), filters=list(self._filters))
+        found.extend(self._parallel.finish({result.id.name for result in found.results if result.outcome in FAILING}))
         for process, record in zip(self._processes, records, strict=True):
             if process.shard:
                 names = [result.id.name for result in (*record.attempts, record.open_test) if result]

@@ -38,6 +38,8 @@ class Reading:
     cancel: threading.Event = field(default_factory=threading.Event)
     declared_line: Callable[[str], int | None] = lambda name: None
     """The line of a test's TEST macro, where a build is there to tell it."""
+    failed_places: set[tuple[str, int]] = field(default_factory=set)
+    """The file and the line of each failure in a log's tests so far."""
     kept_bytes: int = 0
     _order: Iterator[int] = field(default_factory=itertools.count)
 
@@ -78,7 +80,9 @@ class Imported:
     reports: list[Report] = field(default_factory=list)
     """orttui's own, with their verdicts."""
     build_commands: list[str] = field(default_factory=list)
-    """For each CI job that shows them, the commands that chose the build's flags."""
+    """For each CI job that shows them, the commands that chose the build's flags or CTest's tests."""
+    filters: list[str] = field(default_factory=list)
+    """The gtest filter of each process in a log. It is empty for one that had none."""
 
     def extend(self, other: "Imported") -> None:
         for name, values in vars(other).items():

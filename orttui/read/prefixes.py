@@ -18,6 +18,8 @@ _JOB_LINE = re.compile(rb"([^\t]{1,300})\t([^\t]{0,300})\t%s(?:\.\d+)?Z ?" % _TI
 _HAS_JOB_LINES = re.compile(rb"\t%s" % _TIME)
 # A problem matcher marks lines of a test's own output.
 _ANNOTATION = re.compile(rb"##\[(?:error|warning)\](?=\d+: |\[|\S+(?:\(\d+\): error: |:\d+: Failure))")
+# mpirun --tag-output and torchrun. It stands after CTest's number for the test, if there is one.
+_RANK = re.compile(rb"\[[\w@.-]{1,80},\d{1,9}\]<std(?:out|err)>: ?|\[(?:rank|default)\d{1,9}\]: ?")
 
 _RESPACED = re.compile(
     rb"\[(?! RUN {6}\] \S| {7}OK \] \S|  FAILED  \] \S|  SKIPPED \] \S)"
@@ -45,6 +47,8 @@ _LONGEST_PREFIX = 200
 def _plain(lines: bytes) -> bytes:
     lines = without_escapes(lines).replace(codecs.BOM_UTF8, b"")
     lines = lines.replace("\xa0".encode(), b" ")  # a log copied from a web page
+    if b"]<std" in lines or b"[rank" in lines or b"[default" in lines:
+        lines = _RANK.sub(b"", lines)
     if b"\r" in lines:
         lines = re.sub(rb"\r+\n?", b"\n", lines)
     return _RESPACED.sub(lambda marker: _MARKERS[marker[1] or marker[2]], lines)

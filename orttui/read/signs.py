@@ -82,6 +82,7 @@ _LONGEST_COMMAND = 1 << 16
 _START = r"(?:^|[\d\]|:] +)"  # a prefix that is not learnt yet ends so
 _PYTEST_FAILED = rf"(?:{_START}|= |, )[1-9]\d* (?:failed|errors?)(?:, \d+ [\w ]+)* in [\d.]+ ?s"
 _CMAKE_FLAGS = r"(?i)cmake(?:\.exe)?[\"']? (?:.* )?(?:[\"']?-D|\\$)"
+CTEST_SELECTION = r"\bctest(?:\.exe)?[\"']? (?:.* )?[\"']?(?:-[RELI]|--(?:tests|exclude|label)-\w)"
 _NINJA_FAILED = r"FAILED: (?:\[code=\d+\] )?"
 _AFTER_DEATH = r"(?: +\(core dumped\)|: (?:[45689]|10|11)\b|$|  +\S)"  # macOS adds the signal's number
 _TEST_TARGET = r"[\w-]*(?:test|check|RUN_TESTS)[\w-]*"
@@ -160,6 +161,7 @@ _ROWS: list[tuple[SignKind, str, str, str]] = [
     (_K.SUSPECT, "a compiler failed", " error: ", r":\d+:\d+: (?:fatal )?error: "),
     (_K.BUILD_COMMAND, "", "cmake |cmake.exe|cmake.EXE|cmake\" |cmake' ", _CMAKE_FLAGS),
     (_K.BUILD_COMMAND, "", " --build_dir|build.sh |build.bat |build.py ", " --"),
+    (_K.BUILD_COMMAND, "", "ctest |ctest.exe|ctest\" |ctest' ", CTEST_SELECTION),
 ]  # fmt: skip
 _TABLE = [(kind, meaning, words.encode().split(b"|"), re.compile(pattern)) for kind, meaning, words, pattern in _ROWS]
 

@@ -1,5 +1,6 @@
 """What the build given to triage adds to the logs: which program a test is in, and which tests they lack."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -8,11 +9,15 @@ from typing import NamedTuple
 from orttui.catalog.catalog import Catalog
 from orttui.model.binary import Binary
 from orttui.model.errors import CancelledError
+from orttui.model.events import RunError
+from orttui.model.filter import Filter
 from orttui.model.machine import Problem
 from orttui.model.names import is_disabled
-from orttui.model.tests import Outcome, Result
+from orttui.model.tests import Outcome, Result, TestId
 from orttui.model.text import count, some_names
 from orttui.project.workspace import Workspace
+from orttui.read.imported import Imported
+from orttui.read.signs import CTEST_SELECTION
 
 
 class Uncovered(NamedTuple):
@@ -20,6 +25,7 @@ class Uncovered(NamedTuple):
 
     problems: list[Problem]
     part: str
+    errors: list[RunError]
 
 
 class BuildTests:
@@ -55,13 +61,34 @@ class BuildTests:
         ]
         return holders[0].name if len(holders) == 1 else ""
 
-    def uncovered(self, results: Iterable[Result], matches: Callable[[str], bool]) -> Uncovered:
+    def _unexplained(self, absent: list[Binary], ran: set[TestId], imported: Imported) -> list[str]:
+        """Those of these programs of which there is no trace, and which no filter in the input leaves out."""
+        if not absent or any(report.part for report in imported.reports):
+            return []
+        if any(re.search(CTEST_SELECTION, commands) for commands in imported.build_commands):
+            return []
+        by_name = self._catalog.by_name
+        # A log that is named after one program may hold others too, and CTest may have names of its own for cases.
+        loose = {name for binary, name in ran if binary not in by_name or name not in by_name[binary].index_of}
+        loose |= {test.binary for test in ran}
+        # A filter that is part of a registration says nothing about other programs.
+        registered = {binary.filter for binary in self._catalog.binaries}
+        registered.update(text for binary in self._catalog.binaries for text in binary.case_launches)
+        filters = [Filter("" if text in registered else text) for text in set(imported.filters)] or [Filter("")]
+        return [
+            binary.name
+            for binary in absent
+            if loose.isdisjoint((*binary.names, *binary.registrations))
+            and any(logged.matches(name) for logged in filters for name in binary.names)
+        ]
+
+    def uncovered(self, results: Iterable[Result], matches: Callable[[str], bool], imported: Imported) -> Uncovered:
         """A result under a program's own name stands for that program alone; one from a plain log for any."""
         by_name = self._catalog.by_name
         ran = {result.id for result in results if result.outcome is not Outcome.NOT_RUN}
         anywhere = {test.name for test in ran if test.binary not in by_name}
         named = {test.binary for test in ran}
-        missing, unknown, lacking, total = [], [], 0, 0
+        missing, absent, unknown, lacking, total = [], [], [], 0, 0
         for binary in self._catalog.binaries:
             if not binary.registered:
                 continue
@@ -75,6 +102,7 @@ class BuildTests:
             left = [name for name in names if not (is_whole_row or name in anywhere or (binary.name, name) in ran)]
             total, lacking = total + len(names), lacking + len(left)
             if len(left) == len(names) > 0:
+                absent.append(binary)
                 missing.append(f"{binary.name} ({'its only test' if len(left) == 1 else f'all {len(left):,}'})")
             elif left:
                 missing.append(f"{binary.name} ({len(left):,} of {len(names):,}, such as {left[0]})")
@@ -85,4 +113,8 @@ class BuildTests:
         if unknown:
             message = f"The logs may not cover these programs, which cannot be listed here: {some_names(unknown)}."
             problems.append(Problem("not-covered", message))
-        return Uncovered(problems, f"{total - lacking:,} of {count(total, 'test')}" if lacking else "")
+        errors = []
+        if lost := self._unexplained(absent, ran, imported):
+            message = f"the logs have no result of {some_names(lost)}. If that is meant, give --filter"
+            errors.append(RunError("", message))
+        return Uncovered(problems, f"{total - lacking:,} of {count(total, 'test')}" if lacking else "", errors)

@@ -28,6 +28,8 @@ MOST_DOCUMENT_BYTES = 256 * MEBIBYTE
 _DOCUMENT = re.compile(rb'\s*(?:(\{\s*")|<\?xml|<!DOCTYPE test|<!--|<testsuite)')
 _LOGGED_TEST = re.compile(rb"(?m)^(?:\d+: )?\[(?:==========| RUN      )\] |^Test project ")
 _MAY_HOLD_RESULTS = re.compile(r"(?i)\.(?:log|txt|out|xml|json|7z|rar|lz4|lzma|br|z|cab)(?:\.|$)")
+# A folder's placeholder, and the standard error of a healthy run.
+_MAY_BE_EMPTY = re.compile(r"(?i)^\.|(?:^|[._-])(?:std)?err(?:ors?)?(?:\.|$)")
 
 
 class _NoReportError(Exception):
@@ -116,6 +118,8 @@ class _File:
         if member.path and not _has_anything(found):
             if b"\0" in first[:8192] and _MAY_HOLD_RESULTS.search(name):
                 self._found.errors.append(RunError(binary, f"{label} is not text, nor packed in a known way"))
+            elif not (first.strip() or _MAY_BE_EMPTY.search(name)):
+                self._found.errors.append(RunError(binary, f"{label} is empty, so its tests have no result"))
             elif b"\0" in first[:8192] or not first:
                 self._unread.append(member.path[-1])
 

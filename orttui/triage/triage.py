@@ -155,7 +155,7 @@ def _joined(imported: Imported, project: str, variant: str) -> Report:
     errors += [RunError("", f"a run did not finish: {report.verdict_line}") for report in stopped if not report.errors]
     commits = sorted({report.commit for report in own} - {""})
     if commits[1:]:
-        problems.append(Problem("other-commit", f"The reports are of different commits: {', '.join(commits)}."))
+        errors.append(RunError("", f"the reports are of different commits: {', '.join(commits)}"))
     return Report(
         project,
         variant,
@@ -201,7 +201,8 @@ def triage(request: TriageRequest, output_folder: Path | None = None, cancel: th
             raise CancelledError
         report.tests.append(judged)
 
-    uncovered = build.uncovered((occurrence.result for occurrence in occurrences), matches)
+    uncovered = build.uncovered((occurrence.result for occurrence in occurrences), matches, imported)
+    report.errors += uncovered.errors
     if len(report.tests) < (held := len({occurrence.result.id for occurrence in occurrences})):
         report.part = f"{len(report.tests):,} of {count(held, 'test')}"
     report.part = report.part or uncovered.part

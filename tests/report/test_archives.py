@@ -82,6 +82,9 @@ def test_a_tar_cut_anywhere_is_not_green():
         ("b.json", b'{"testsuites": [{"name": "A"}]}'),
         ("b.log.7z", b"7z\xbc\xaf\x27\x1c\0\x04"),
         ("b.log", GOOD[:90]),
+        ("b.xml", b""),
+        ("b", b"\n"),
+        ("b.log.gz", gzip.compress(b"")),
     ],
 )
 def test_a_member_that_cannot_be_read_whole_is_an_error(archive, name, data):
@@ -101,6 +104,10 @@ def test_members_that_are_no_reports_are_named():
     report = triaged(zipped({"a.log": GOOD, "meta.json": b'{"id": 1}', "plot.png": b"\x89PNG\0", "setup.txt": b"hi"}))
     assert report.exit_status == 0
     assert report.problems[0].message.endswith("2 members: meta.json, plot.png")
+
+
+def test_a_placeholder_and_a_standard_error_may_be_empty():
+    assert triaged(zipped({"a.log": GOOD, ".gitkeep": b"", "a.stderr.txt": b"", "a.err": b""})).exit_status == 0
 
 
 @pytest.mark.parametrize(

@@ -303,7 +303,8 @@ def test_a_build_tells_what_the_logs_lack(zoo):
         "add_test(NAME zoo COMMAND ${ZOO} --gtest_filter=Script.*:SharedFile.*)\nadd_test(NAME lint COMMAND true)"
     )
     report = triaged(gtest_log("Script.A", "Script.B"), build=zoo.build)
-    assert (report.exit_status, report.part) == (0, "2 of 6 tests")
+    assert (report.exit_status, report.part) == (1, "2 of 6 tests")
+    assert "no result of lint" in errors_of(report)
     assert re.search(r"not cover 4 tests .*lint \(its only test\)", report.problems[0].message)
     assert "zoo (3 of 5, such as SharedFile.A)" in report.problems[0].message
     assert not triaged(gtest_log("Script.A", "Script.B"), build=zoo.build, filter="Script.*").problems
