@@ -18,7 +18,9 @@ from orttui.impact.mentions import Mentions, is_cmake
 from orttui.impact.settings import load_settings, matches, matching
 from orttui.impact.targets import Built, Targets, Uncompiled
 from orttui.impact.uncompiled import uncompiled_objects
+from orttui.impact.untested import untested_code
 from orttui.model.filter import Filter
+from orttui.model.machine import Problem
 from orttui.model.names import fixture_of
 from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.model.tests import TestCase, TestId
@@ -30,6 +32,13 @@ _DOCUMENT = re.compile(
     r"|(?!.*(?:test|data|fixture|golden)[^/]*/).*\.(?:md|rst|adoc)",
     re.S,
 )
+# What npm, NuGet, Gradle and the like read. No C++ test does, unless it names the file.
+_OTHER_PACKAGES = re.compile(
+    r"(?!.*(?:test|data|fixture|golden)[^/]*/)(?:.*/)?"
+    r"(?:package(?:-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|Podfile(?:\.lock)?|pom\.xml|[^/]+\.(?:csproj|nuspec|gradle))"
+)
+_EXPORTED = re.compile(r'extern\s*"C"|visibility\s*\(\s*"default"|dllexport')
+_LIBRARY_FILE = re.compile(r"(?:lib)?(.+?)(?:\.[\d.]+)?\.(?:so|dylib|dll)(?:\.[\d.]+)?")
 _LONGEST_CHAIN = 5
 _MOST_NAMED = 3
 
@@ -45,6 +54,10 @@ class Affected:
     untouched: set[str] = field(default_factory=set)
     """Even then, these binaries are not built from any of the changed files."""
     uncompiled: list[Uncompiled] = field(default_factory=list)
+    untested: list[Problem] = field(default_factory=list)
+    """One for each changed source or header that this build does not compile."""
+    compiles_nothing: bool = False
+    """That is true of all the changed code."""
 
 
 class _CannotNarrowError(Exception):
@@ -124,7 +137,9 @@ class _Search:
                 self._pending.append((*chain, path))
 
     def _is_ignored(self, path: str) -> bool:
-        return matches(path, self._settings.ignore) or _DOCUMENT.fullmatch(path) is not None
+        return matches(path, self._settings.ignore) or bool(
+            _DOCUMENT.fullmatch(path) or _OTHER_PACKAGES.fullmatch(path)
+        )
 
     def _is_core(self, path: str) -> bool:
         settings = self._settings
@@ -164,6 +179,8 @@ class _Search:
             if not is_needed and (cmake := project.mentions.in_cmake(stem, r"(?:TARGET_FILE\w*:|COMMAND\s+)")):
                 raise _cannot_narrow(chain, f"is part of {name}, a program that {name_of(cmake)} runs or passes on")
             self._reach((*chain, name), project.mentions.in_code(stem, project.test_code))
+            if kind == PLUGIN and (library := _LIBRARY_FILE.fullmatch(name)):
+                self._reach((*chain, name), project.mentions.may_load(library[1], project.checkout.code))
         return True
 
     def _choose_unplaced(self, chain: Chain) -> None:
@@ -204,11 +221,20 @@ class _Search:
                 self._choose_own((*chain, *way))
         return any(caller.endswith(SOURCES) and caller != chain[-1] for caller in callers)
 
+    def _is_entry_of_library(self, path: str) -> bool:
+        """Whether a program may find the file's functions by their names at run time, so that no code calls them."""
+        project = self._project
+        texts = map(project.checkout.text, (path, *project.links.own_headers(path)))
+        if path in project.by_file or not any(map(_EXPORTED.search, texts)):
+            return False
+        built = project.targets.built_from(path)
+        return built is not None and any(kind == PLUGIN for _, kind, _ in built.loadable)
+
     def _narrow_source(self, chain: Chain, is_kernel: bool) -> bool:
         """Follows a test's or a kernel's source to its callers. False if that may not find all that it does."""
         project, links, path = self._project, self._project.links, chain[-1]
         symbols = links.symbols(path)
-        if symbols.is_global or not project.checkout.stamp(path):
+        if symbols.is_global or not project.checkout.stamp(path) or self._is_entry_of_library(path):
             return False
         is_test = path in project.test_code
         holders = (
@@ -338,17 +364,21 @@ def affected_by(
     checkout.add(changed)
     project = _Project(checkout, profile, build, programs, cases)
     search = _Search(project)
+    code = [path for path in changed if path.endswith(SOURCES + HEADERS) and checkout.stamp(path)]
+    found = Affected()
     try:
-        uncompiled = uncompiled_objects(checkout, project.targets, project.links, changed)
+        found.uncompiled = uncompiled_objects(checkout, project.targets, project.links, changed)
+        found.untested = untested_code(code, checkout, profile, project.targets, project.links, project.mentions)
+        found.compiles_nothing = 0 < len(found.untested) == len(code)
         search.run(changed)
     except _CannotNarrowError as error:
-        untouched = set.intersection(*map(project.targets.leaves_untouched, changed))
-        return Affected(dict.fromkeys((case.id for case in cases), str(error)), str(error), untouched, uncompiled)
+        found.untouched = set.intersection(*map(project.targets.leaves_untouched, changed))
+        found.reasons, found.everything = dict.fromkeys((case.id for case in cases), str(error)), str(error)
+        return found
     finally:
         checkout.save_facts()
-    reasons = {case.id: search.reasons[case.id] for case in cases if case.id in search.reasons}
-    everything = ""
+    found.reasons = {case.id: search.reasons[case.id] for case in cases if case.id in search.reasons}
     if len(search.whole_binaries) == len(project.by_binary):
         names = [*dict.fromkeys(map(name_of, search.whole_binaries.values()))][:_MOST_NAMED]
-        everything = f"every test program is built from {' or '.join(names)}"
-    return Affected(reasons, everything, uncompiled=uncompiled)
+        found.everything = f"every test program is built from {' or '.join(names)}"
+    return found

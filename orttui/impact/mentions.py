@@ -58,6 +58,12 @@ class Mentions:
         word = _word(name)
         return [path for path in among if name in (strings := self._strings_of(path)) and word.search(strings)]
 
+    def may_load(self, library: str, among: Iterable[str]) -> list[str]:
+        """The files with a string that is the library's name, with or without its folder, prefix and suffix."""
+        name = f"(?:lib)?{re.escape(library)}"
+        pattern = re.compile(rf'["/\\]{name}\.(?:so|dylib|dll)[.\d]*"|"{name}"')
+        return [path for path in among if library in (strings := self._strings_of(path)) and pattern.search(strings)]
+
     def may_open(self, data: str, among: Iterable[str]) -> list[str]:
         """The files that could put its path together, or come on it in a folder."""
         stem, suffix = posixpath.splitext(name_of(data))

@@ -37,6 +37,8 @@ class Problem(NamedTuple):
     kind: str
     message: str
     hint: str = ""
+    file: str = ""
+    """The source file that it is about, if any."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()

@@ -105,6 +105,10 @@ class Report:
         return self.shard is None and all(judged.result.outcome in UNRUN for judged in self.tests)
 
     @property
+    def untested(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.kind == "untested"]
+
+    @property
     def interrupted(self) -> bool:
         return self.state is RunState.CANCELLED
 
@@ -122,6 +126,7 @@ class Report:
             ran_nothing=self.ran_nothing,
             part=self.part,
             skipped_build=self.skipped_build,
+            untested=tuple(problem.file.rpartition("/")[2] for problem in self.untested),
             order_dependent=sum(passed_only_alone(result) for result, _ in self.tests if result.flaked),
         )
 

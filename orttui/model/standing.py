@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from orttui.model.text import count
+from orttui.model.text import count, some_names
 
 GREEN, RED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -32,6 +32,8 @@ class Evidence(NamedTuple):
     ran_nothing: bool = False
     part: str = ""
     skipped_build: bool = False
+    untested: tuple[str, ...] = ()
+    """The names of changed files that the run could not test."""
     order_dependent: int = 0
     build_failed: bool = False
     pending_builds: int = 0
@@ -94,6 +96,8 @@ def _verdict(evidence: Evidence, exit_status: int) -> str:
     limits = []
     if evidence.skipped_build:
         limits.append("did not build")
+    if evidence.untested:
+        limits.append(f"did not test {some_names(evidence.untested, 2)}")
     if evidence.part and exit_status == GREEN:
         limits.append(f"only {evidence.part}")
     return f"{text} ({'; '.join(limits)})" if limits else text

@@ -72,5 +72,6 @@ def report_json(report: Report) -> dict[str, Any]:
         ],
         "tests": list(map(_test, report.tests)),
         "errors": [error._asdict() for error in report.errors],
+        "untested": [{"file": problem.file, "reason": str(problem)} for problem in report.untested],
         "problems": [problem._asdict() for problem in report.problems],
     }

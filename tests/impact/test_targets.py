@@ -152,3 +152,44 @@ def test_unity_builds_scripts_links_and_stale_build_files(make_tree, tmp_path):
     later = (tree.root / "build/build.ninja").stat().st_mtime + 5
     os.utime(tree.root / "CMakeLists.txt", (later, later))
     assert tree.chosen("the libs/base.cc", **options) == f"{AREA} Text.Reads script"
+
+
+def configured(tree, lists):
+    tree.write({"CMakeLists.txt": f"cmake_minimum_required(VERSION 3.20)\nproject(onnxruntime CXX)\n{lists}"})
+    cmake("-S", tree.root, "-B", tree.root / "build", "-DCMAKE_CXX_COMPILER_WORKS=1")
+    programs = {case.binary: str(tree.root / "build" / case.binary) for case in tree.listed}
+    return {"build": builds_in(tree.root / "build")[0], "programs": programs}
+
+
+def test_changed_code_that_the_build_does_not_compile_is_named_with_a_variant_that_does(ort):
+    files = {"cuda/k.cc": '#include "k.h"\n#include "../both.h"', "cuda/k.h": "", "both.h": "", "stray.cc": ""}
+    ort.write(files | {"t.cc": '#include "both.h"\nTEST(A, T) {}'}).list("t", "t.cc")
+    options = configured(ort, "add_executable(t t.cc)\nif(onnxruntime_USE_CUDA)\nadd_library(k cuda/k.cc)\nendif()\n")
+    found = ort.affected(*files, "t.cc", "gone.cc", **options)
+    hints = {problem.file: problem.hint for problem in found.untested}
+    assert hints == dict.fromkeys(("cuda/k.cc", "cuda/k.h"), "The variant cuda compiles it.") | {"stray.cc": ""}
+    assert not found.compiles_nothing
+    assert ort.affected("cuda/k.h", "README.md", **options).compiles_nothing
+
+
+def test_a_plugins_code_reaches_the_tests_that_depend_on_it_or_load_it_by_name(ort):
+    plugin = "onnxruntime/core/providers/toy"
+    code = {
+        "work.h": "int Work();",
+        "work.cc": '#include "work.h"\nint Work() { return 1; }',
+        "entry.cc": '#include "work.h"\nextern "C" int Enter() { return Work(); }',
+    }
+    tests = {"a.cc": "TEST(Depends, T) {}", "b.cc": 'TEST(Loads, T) { Open(Named("toy")); }', "c.cc": "TEST(Not, T) {}"}
+    ort.write(code, plugin).write(tests, "onnxruntime/test")
+    lists = f"add_library(toy MODULE {plugin}/work.cc {plugin}/entry.cc)\n"
+    for name in "abc":
+        ort.list(name, f"onnxruntime/test/{name}.cc")
+        lists += f"add_executable({name} onnxruntime/test/{name}.cc)\n"
+    options = configured(ort, lists + "add_dependencies(a toy)\n")
+    assert ort.chosen(f"{plugin}/work.cc", **options) == "Depends.T Loads.T"
+
+
+def test_files_of_other_languages_packages_select_nothing(shapes):
+    tree, options = shapes
+    assert tree.chosen("js/node/package-lock.json", "csharp/a.csproj", **options) == ""
+    assert tree.chosen("tests/data/package.json", **options) == "all"

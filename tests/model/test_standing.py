@@ -14,6 +14,7 @@ FINISHED = Evidence(RunState.FINISHED)
         ({"part": "1 of 2 tests"}, 0, "All as expected: 0 unexpected (only 1 of 2 tests)"),
         ({"part": "1 of 2", "skipped_build": True}, 0, "All as expected: 0 unexpected (did not build; only 1 of 2)"),
         ({"unexpected": 1000, "part": "1 of 2 tests"}, 1, "FAILED: 1,000 unexpected"),
+        ({"untested": ("k.cu",)}, 0, "All as expected: 0 unexpected (did not test k.cu)"),
         ({"faults": 1}, 1, "FAILED: 0 unexpected, 1 from the environment"),
         ({"not_run": 1}, 1, "FAILED: 0 unexpected, 1 not run"),
         ({"errors": 1}, 1, "FAILED: 0 unexpected, 1 error outside tests"),
