@@ -22,6 +22,7 @@ from orttui.model.tests import Judged, Outcome, Verdict
 from orttui.model.text import count, duration, one_line
 from orttui.project.workspace import Workspace
 from orttui.report.files import write_files
+from orttui.run.last_prints import HEADING
 from orttui.select.no_match import NothingSelectedError
 from orttui.select.request import Request
 from orttui.system.signals import on_stop_signal
@@ -31,6 +32,7 @@ _LOG_EVERY_SECONDS = 15
 _QUIET_BUILD_SECONDS = 3
 _FAILURES_SHOWN = 50
 _REASONS_SHOWN = 10
+_PRINTS_SHOWN = 15
 
 
 def _progress_line(progress: RunProgress) -> str:
@@ -118,6 +120,8 @@ class Follower:
             title, _, detail = failure_text(judged).partition("\n")
             remark(title, "bold red")
             remark(detail, "default")
+            if prints := judged.result.last_prints.splitlines()[-_PRINTS_SHOWN:]:
+                remark("\n".join([HEADING, *(one_line(line, 300) for line in prints)]), "default")
 
     def _warn(self, problems: list[Problem]) -> None:
         for problem in problems:
@@ -135,6 +139,7 @@ class Follower:
             remark("       `orttui list` with the same flags gives each test's reason", "dim")
         tests, workers = count(len(run.tests), "test"), count(run.workers, "worker")
         limits = "".join(f", {name}={value}" for name, value in run.thread_limits.items())
+        limits = f"{limits} while several processes run" if limits and len(run.tests) > 1 else ""
         remark(f"Running {tests} in {self._workspace.place} on {workers}, seed {run.seed}{limits}", "dim")
 
     def _announce_build(self) -> None:

@@ -150,6 +150,10 @@ class Result(NamedTuple):
     """The status with which its process exited before the test had passed, where that is known."""
     turn: Turn | None = None
     """For a test that `flaked`, that of the try that failed."""
+    threads: int = 0
+    """The thread limit that orttui gave a test that failed; 0 for none."""
+    last_prints: str = ""
+    """The end of a crashed test's output in a second run, on a terminal. It is only shown, never judged."""
 
     @property
     def failed_as(self) -> Outcome | None:

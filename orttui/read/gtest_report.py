@@ -47,12 +47,23 @@ def read_gtest_json(text: str, binary: str) -> Imported:
     return imported
 
 
+def lacks_message(result: Result) -> bool:
+    """As when gtest printed the failure while the test was capturing its output."""
+    return result.outcome is Outcome.FAIL and not result.failures
+
+
 def completed_from_report(process: ProcessRecord, text: str) -> ProcessRecord:
     """Adds the results that a process's output lacks, as when it has its own printer or a test captures its output."""
     try:
         report = read_gtest_json(text, process.binary)
     except (ValueError, KeyError, TypeError, AttributeError):
         return process
+    failures = {result.id: result.failures for result in report.results if result.failures}
+    attempts = (
+        attempt._replace(failures=failures.get(attempt.id, ())) if lacks_message(attempt) else attempt
+        for attempt in process.attempts
+    )
+    process = process._replace(attempts=tuple(attempts))
     shown = {result.id.name for result in process.attempts}
     ran = [result for result in report.results if result.outcome not in UNRUN and not result.ending]
     unseen = [result for result in ran if result.id.name not in shown]

@@ -58,6 +58,8 @@ class _Details(msgspec.Struct):
     ending: Ending | None = None
     exit_status: int | None = None
     turn: _Turn | None = None
+    threads: int = 0
+    last_prints: str = ""
 
 
 def details_of(result: Result) -> dict[str, Any]:
@@ -75,6 +77,8 @@ def details_of(result: Result) -> dict[str, Any]:
         "flaked": result.flaked,
         "ending": result.ending,
         "turn": result.turn and result.turn._asdict(),
+        "threads": result.threads,
+        "last_prints": result.last_prints,
     }
     present = {key: value for key, value in details.items() if value}
     return present if result.exit_status is None else present | {"exit_status": result.exit_status}
@@ -104,6 +108,8 @@ def with_details(result: Result, stored: Mapping[str, Any]) -> Result:
         ending=details.ending,
         exit_status=details.exit_status,
         turn=Turn(details.turn.process, details.turn.earlier, details.turn.run) if details.turn else None,
+        threads=details.threads,
+        last_prints=details.last_prints,
     )
 
 

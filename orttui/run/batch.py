@@ -17,7 +17,7 @@ from orttui.read.account import Account, account_for
 from orttui.read.capture import Notices
 from orttui.read.cuda_errors import spoils_cuda_context
 from orttui.read.gtest_reader import GtestReader
-from orttui.read.gtest_report import completed_from_report
+from orttui.read.gtest_report import completed_from_report, lacks_message
 from orttui.read.markers import RUN, Marker, MarkerScanner
 from orttui.read.output_store import OutputWriter
 from orttui.read.plain_reader import PlainReader
@@ -47,9 +47,15 @@ class Batch:
     writer: OutputWriter
     notices: Notices
     cancel: threading.Event
+    threads: int = 0
+    """The thread limit that is in `invocation`; 0 for none."""
+    terminal: bool = False
+    """It writes to a terminal, not to a pipe as under CTest, so its results must not count."""
 
     def __post_init__(self) -> None:
         self._launch = self.binary.launch_of(self.names[0])
+        if any(self.binary.launch_of(name) is not self._launch for name in self.names):
+            self._launch = self.binary.launch
         self._watch = CtestWatch(self._launch)
         limits = (self.timeout, self._launch.timeout, DEFAULT_TIMEOUT_SECONDS)
         self._limit = next(limit for limit in limits if limit is not None) or float("inf")
@@ -66,7 +72,7 @@ class Batch:
             if self.binary.is_gtest:
                 command = [*command, f"--gtest_output=json:{report}"]
             try:
-                process = Process(command, folder, applied(changes), self.mark)
+                process = Process(command, folder, applied(changes), self.mark, terminal=self.terminal)
             except OSError as error:
                 note = f"cannot start {error.filename or command[0]}: {error.strerror}"
                 return ProcessRecord(self.binary.name), self._none_ran(Outcome.ERROR, note, is_error=True)
@@ -163,7 +169,8 @@ class Batch:
         if end.how is How.TIMED_OUT and record.open_test and record.open_test.id.name != late_test:
             # The late test got to its end while it was being killed. The one that is now open is blameless.
             record = record._replace(open_test=None, end=end._replace(note=f"{late_test or 'the set-up'} {end.note}"))
-        if end.how is How.EXITED and not all(map(reader.has_run, self.names)):
+        is_incomplete = not all(map(reader.has_run, self.names)) or any(map(lacks_message, record.attempts))
+        if end.how is How.EXITED and is_incomplete:
             with contextlib.suppress(OSError):
                 record = completed_from_report(record, report.read_text("utf-8", "replace"))
         account = account_for([record._replace(attempts=tuple(map(self._with_note, record.attempts)))])

@@ -144,6 +144,7 @@ def bisect(
     options = options._replace(retries=0, repeat=1, until_failure=False, batch=True)
     seed = next(given for given in (failure and failure.seed, options.seed, fresh_seed()) if isinstance(given, int))
     context = replace(run_context(workspace, catalog, workspace.judge(options=options), options, cancel), workers=1)
+    context = replace(context, failed_with_threads={test: failure.threads} if failure else {})
     tries, suspects = 0, len(earlier)
 
     def fails(others: list[str]) -> bool:

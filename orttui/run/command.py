@@ -1,5 +1,6 @@
 """The exact command and environment for a set of tests."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 from orttui.catalog.environment import Invocation, environment_changes, native
@@ -35,6 +36,12 @@ def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOp
     if options.shuffle:
         words.append("--gtest_shuffle")
     return words
+
+
+def thread_limit(variables: Sequence[str], threads: int, options: RunOptions) -> dict[str, str]:
+    """0 is no limit. A variable that the user has set stays."""
+    free = (name for name in variables if name not in os.environ and name not in options.environment)
+    return dict.fromkeys(free, str(threads)) if threads else {}
 
 
 def invocation(

@@ -11,8 +11,9 @@ from orttui.catalog.environment import Invocation, applied
 from orttui.model.binary import Binary
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.model.options import RunOptions, fresh_seed
+from orttui.model.tests import TestId
 from orttui.project.workspace import Workspace
-from orttui.run.command import invocation
+from orttui.run.command import invocation, thread_limit
 from orttui.system.process import run_to_end
 from orttui.system.programs import DEBUGGERS, DEFAULT_EDITOR, shell_line, split_command
 
@@ -41,9 +42,9 @@ def _invocation(
     if not binary.built or binary.error:
         binary = Binary(binary.name, binary.launch)
     chosen = fresh_seed() if seed is None else seed
-    return invocation(
-        binary, names, chosen, workspace.profile.seed_variables, options, workspace.thread_limits(options)
-    )
+    failure = workspace.history.last_failure(TestId(binary.name, names[-1])) if names else None
+    limit = thread_limit(workspace.profile.thread_variables, failure.threads if failure else 0, options)
+    return invocation(binary, names, chosen, workspace.profile.seed_variables, options, limit)
 
 
 def reproduce_line(

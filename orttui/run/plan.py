@@ -48,12 +48,19 @@ class Unit:
     only_disabled: bool = False
     """All that a registration runs, and all disabled. Its process is started just to see how that ends."""
 
+    threads: int | None = None
+    """The thread limit with which one of its tests failed; 0 for none. If None, it depends on what else runs."""
+    has_known_failure: bool = False
+    """Such units share no process with others, which keeps the check of their exit status short."""
+
     def seconds(self, guess: float) -> float:
         return self.known_seconds + self.unknown_tests * guess
 
     @property
     def batch_key(self) -> object:
-        return self if self.own_process else (self.binary, id(self.launch), self.seed)
+        if self.own_process:
+            return self
+        return self.binary, id(self.launch), self.seed, self.threads, self.has_known_failure, self.checks_exit
 
 
 def _within_filter_limit(binary: Binary, names: list[str]) -> Iterator[tuple[list[str], int]]:
@@ -75,7 +82,7 @@ def start_seconds(binary: Binary) -> float:
 
 
 def shared_registrations(binary: Binary) -> dict[str, str]:
-    """The cases that are registered together, as gtest_add_tests does with a test's parameters, each with its filter."""
+    """The cases that are registered together, as a test's parameters are by gtest_add_tests, with their filter."""
     commands = (launch.command for launch in binary.registrations.values())
     filters = (read_flags(command).values.get("filter", "") for command in commands if "*" in "".join(command))
     return {name: text for text in filters if "*" in text for name in Filter(text).select(binary.names)}

@@ -1,6 +1,5 @@
 """Decides which tests to start again, and what several attempts at a test add up to. It starts nothing itself."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -9,10 +8,6 @@ from typing import NamedTuple
 from orttui.model.tests import FAILING, Outcome, Result, TestId
 from orttui.read.account import Account
 from orttui.read.records import How, ProcessRecord
-
-# What these launchers find is read from the output.
-_KNOWN_LAUNCHERS = re.compile(r"valgrind|compute-sanitizer|drmemory")
-_COMPLAINT = re.compile(r"error|fatal|leak|fail(?!ed tests?$)", re.IGNORECASE | re.MULTILINE)
 
 
 class Why(Enum):
@@ -24,7 +19,7 @@ class Why(Enum):
     OUT_OF_MEMORY = auto()
     """It ran out of GPU memory beside other tests, so it runs with nothing else running."""
     WITHOUT_OTHERS = auto()
-    """It once failed after more tests than ran before it now. If it passes alone, they are to blame."""
+    """It once failed after more tests than ran before it now. Or CTest runs it alone as well."""
     CHECK_EXIT = auto()
     """Known failures may hide another reason for the exit status. The tests that passed show it by themselves."""
 
@@ -48,17 +43,22 @@ class Policy:
     """The run's options, and what the expectations and the history say of a result."""
 
     retries: int
-    launcher: Sequence[str]
     is_unexpected: Callable[[Result], bool]
     is_out_of_gpu_memory: Callable[[Result], bool]
     hidden_failure: Callable[[Result], Result | None] = lambda result: None
     """For a pass, that test's recorded failure after more tests than now, if there is one."""
+    same_failure: Callable[[Result], Result | None] = lambda result: None
+    """For a pass, that test's recorded failure with the same program and seed, if there is one."""
+    is_also_run_alone: Callable[[TestId], bool] = lambda test: False
+    """Whether CTest registers it on its own besides its whole program."""
 
     def why_again(self, attempt: Result, earlier: Sequence[EarlierAttempt], *, was_alone: bool) -> Why | None:
         """None if this attempt is the test's last."""
         if attempt.outcome not in FAILING:
             had_company = attempt.turn is not None and attempt.turn.earlier > 0
-            return Why.WITHOUT_OTHERS if had_company and not earlier and self.hidden_failure(attempt) else None
+            if had_company and not earlier and (self.is_also_run_alone(attempt.id) or self.hidden_failure(attempt)):
+                return Why.WITHOUT_OTHERS
+            return None
         may_be_crowded = not was_alone and all(why is not Why.OUT_OF_MEMORY for _, why in earlier)
         if may_be_crowded and self.is_out_of_gpu_memory(attempt):
             return Why.OUT_OF_MEMORY
@@ -80,7 +80,9 @@ class Policy:
         for result in account.results:
             if why := self.why_again(result, earlier.get(result.id, ()), was_alone=was_alone):
                 attempts.append(NextAttempt(why, (result.id.name,)))
-        passed = tuple(result.id.name for result in account.results if result.outcome is Outcome.PASS)
+        # Of two cases with one name, the later result counts.
+        outcomes = {result.id.name: result.outcome for result in account.results}
+        passed = tuple(name for name, outcome in outcomes.items() if outcome is Outcome.PASS)
         if passed and self._exit_is_in_doubt(process, account):
             attempts.append(NextAttempt(Why.CHECK_EXIT, passed))
         return attempts
@@ -90,9 +92,7 @@ class Policy:
         failures = [result for result in account.results if result.outcome in FAILING]
         if process.end.status != 1 or process.open_test or account.errors or not failures:
             return False
-        has_unknown_launcher = bool(self.launcher) and not _KNOWN_LAUNCHERS.search(" ".join(self.launcher))
-        is_suspect = has_unknown_launcher or _COMPLAINT.search(process.last_output)
-        return bool(is_suspect) and not any(map(self.is_unexpected, failures))
+        return not any(map(self.is_unexpected, failures))
 
     def _own_failures(self, earlier: Sequence[EarlierAttempt]) -> list[Result]:
         """The failed attempts that the lack of memory beside other tests does not explain in whole."""
@@ -109,6 +109,10 @@ class Policy:
         if not failed:
             if last.turn and not last.turn.earlier and (hidden := self.hidden_failure(last)):
                 return hidden._replace(outcome=Outcome.PASS, flaked=hidden.outcome, ms=last.ms)
+            if same := self.same_failure(last):
+                # It has passed after as many tests as it failed after, so those are not to blame.
+                turn = same.turn and same.turn._replace(earlier=0)
+                return same._replace(outcome=Outcome.PASS, flaked=same.outcome, ms=last.ms, turn=turn)
             return last
         attempts = failed if last.outcome is Outcome.NOT_RUN else [*failed, last]
         if own_failures := self._own_failures(earlier):

@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -16,10 +16,12 @@ from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
 from orttui.read.capture import Notices
+from orttui.read.gtest_report import lacks_message
 from orttui.read.output_store import OutputStore, OutputWriter
 from orttui.run.batch import CANCELLED, NOT_BUILT, Batch
-from orttui.run.command import invocation
+from orttui.run.command import invocation, thread_limit
 from orttui.run.custom_commands import run_custom_commands
+from orttui.run.last_prints import with_last_prints
 from orttui.run.plan import Unit, make_units, shared_registrations, start_seconds, whole_units
 from orttui.run.policy import EarlierAttempt, NextAttempt, Policy, Why
 from orttui.run.scheduler import Scheduler
@@ -37,7 +39,11 @@ class RunContext:
     cancel: threading.Event
     policy: Policy
     seed_variables: Sequence[str] = ()
-    thread_limits: Mapping[str, str] = field(default_factory=dict)
+    thread_variables: Sequence[str] = ()
+    threads: int = 0
+    """The thread limit of a process that runs beside others; 0 for none."""
+    failed_with_threads: Mapping[TestId, int] = field(default_factory=dict)
+    known_failures: Container[TestId] = ()
     gpus: Sequence[Gpu] = ()
     notices: Notices = field(default_factory=dict)
     split_programs: bool = False
@@ -45,6 +51,8 @@ class RunContext:
     splittable: Sequence[str] = ()
     """The profile's patterns of suites that may be split, besides those in `options`."""
     remembered_ms: Mapping[TestId, int] = field(default_factory=dict)
+    recovers_prints: bool = False
+    """A test that crashes unexpectedly is run once more, for the prints that it did not flush."""
     run: int = 0
     """The run's number in the history."""
     process_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
@@ -77,6 +85,7 @@ class Runner:
         self._earlier: dict[TestId, list[EarlierAttempt]] = {}
         self._run_disabled = context.options.run_disabled or read_flags(context.options.arguments).run_disabled
         self._broken_fixtures: set[str] = set()
+        self._has_company: Callable[[], bool] = lambda: False
         self._shared: dict[Binary, dict[str, str]] = {}
 
     def run(self) -> None:
@@ -127,6 +136,14 @@ class Runner:
         return units + [unit for binary, seeds in disabled.items() for unit in _only_disabled(binary, seeds)]
 
     def _units(self, binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
+        units, failed = self._grouped(binary, seeds), self._context.failed_with_threads
+        for unit in units if failed or self._context.known_failures else ():
+            tests = [TestId(binary.name, name) for name in unit.names]
+            unit.threads = next((failed[test] for test in tests if test in failed), None)
+            unit.has_known_failure = any(test in self._context.known_failures for test in tests)
+        return units
+
+    def _grouped(self, binary: Binary, seeds: Mapping[str, int]) -> list[Unit]:
         context, options = self._context, self._context.options
         # CTest judges the output of one process that runs them all.
         judged_whole = binary.launch.judges_process and binary.is_whole_registration(list(seeds))
@@ -143,6 +160,7 @@ class Runner:
 
     def _run_workers(self, units: list[Unit]) -> None:
         scheduler, workers = Scheduler(units, self._context.workers), min(self._context.workers, len(units))
+        self._has_company = lambda: workers > 1 and scheduler.has_company()
         with ThreadPoolExecutor(workers, "worker") as pool:
             try:
                 for worker in [pool.submit(self._work, scheduler, number) for number in range(workers)]:
@@ -177,7 +195,10 @@ class Runner:
     def _batch(self, unit: Unit, names: list[str], worker: int, writer: OutputWriter) -> Batch:
         context, binary = self._context, unit.binary
         gpu = pinning(context.gpus[worker % len(context.gpus)]) if len(context.gpus) > 1 else {}
-        share = {**context.thread_limits, **gpu}
+        threads = unit.threads
+        if threads is None:
+            threads = context.threads if context.threads and self._has_company() else 0
+        share = {**thread_limit(context.thread_variables, threads, context.options), **gpu}
         call = invocation(
             binary,
             names,
@@ -189,7 +210,8 @@ class Runner:
         )
         if unit.only_disabled:
             binary = replace(binary, is_gtest=False)
-        return Batch(binary, names, call, context.options.timeout, self._mark, writer, context.notices, context.cancel)
+        timeout = context.options.timeout
+        return Batch(binary, names, call, timeout, self._mark, writer, context.notices, context.cancel, threads)
 
     def _run_units(self, units: list[Unit], worker: int, writer: OutputWriter) -> tuple[list[Unit], list[int]]:
         """Returns the work that follows from them, and the milliseconds that each finished test took."""
@@ -223,7 +245,7 @@ class Runner:
             for name in names:
                 self._conclude(Result(TestId(unit.binary.name, name), Outcome.ERROR, note=note))
             return [], []
-        return self._run_batch(batch, unit)
+        return self._run_batch(batch, unit, worker)
 
     def _check_exit(self, batch: Batch, unit: Unit) -> None:
         _, account = batch.run(lambda event: None)
@@ -233,7 +255,7 @@ class Runner:
             if result.outcome in FAILING:
                 self._emit(RunError(unit.binary.name, f"with only disabled tests, {result.note}", result.excerpt))
 
-    def _run_batch(self, batch: Batch, unit: Unit) -> tuple[list[Unit], list[int]]:
+    def _run_batch(self, batch: Batch, unit: Unit, worker: int) -> tuple[list[Unit], list[int]]:
         context, binary, launch = self._context, unit.binary, unit.launch
         number, asked = next(context.process_numbers), set(batch.names)
         was_alone = context.workers == 1 and len(asked) == 1
@@ -244,7 +266,8 @@ class Runner:
         def placed(attempt: Result) -> Result:
             position = order.get(attempt.id.name)
             turn = None if position is None else Turn(number, position, context.run)
-            return attempt._replace(seed=unit.seed, program_id=binary.program_id, turn=turn)
+            threads = batch.threads if attempt.outcome in FAILING else 0
+            return attempt._replace(seed=unit.seed, program_id=binary.program_id, turn=turn, threads=threads)
 
         def on_event(event: TestStarted | Result) -> None:
             name = event.id.name
@@ -255,7 +278,7 @@ class Runner:
                 self._emit(event)
                 return
             # A result is shown at once, unless the end of its process or another attempt may change it.
-            may_change = (
+            may_change = lacks_message(event) or (
                 repeats or launch.case or name not in order or (launch.judges_process and event.outcome in FAILING)
             )
             attempt = placed(event)
@@ -274,22 +297,25 @@ class Runner:
         account = account._replace(results=(*(concluded.values()), *waiting))
         following = context.policy.next_attempts(process, account, self._earlier, was_alone=was_alone)
         again = {names[0]: why for why, names in following if why not in (Why.UNREACHED, Why.CHECK_EXIT)}
+        as_run = replace(unit, threads=batch.threads)
         for attempt in waiting:
             if why := again.get(attempt.id.name):
                 self._open[attempt.id] = unit.seed
                 self._earlier.setdefault(attempt.id, []).append(EarlierAttempt(attempt, why))
                 self._emit(TestRequeued(attempt.id))
+            elif context.recovers_prints and attempt.outcome is Outcome.CRASH and context.policy.is_unexpected(attempt):
+                alone = self._batch(as_run, [attempt.id.name], worker, batch.writer)
+                self._conclude(with_last_prints(attempt, alone))
             else:
                 self._conclude(attempt)
-        more = [new for attempt in following for new in self._units_for(attempt, unit)]
+        more = [new for attempt in following for new in self._units_for(attempt, as_run)]
         return more, [result.ms for result in account.results]
 
     def _units_for(self, attempt: NextAttempt, after: Unit) -> list[Unit]:
-        if attempt.why is Why.CHECK_EXIT:
-            names = list(attempt.names)
-            return [replace(after, names=names, suite_lock=None, own_process=True, checks_exit=True, exclusive=True)]
         units = self._units(after.binary, dict.fromkeys(attempt.names, after.seed))
         if attempt.why is Why.UNREACHED:
             return units
+        if attempt.why is Why.CHECK_EXIT:
+            return [replace(unit, checks_exit=True, threads=after.threads) for unit in units]
         exclusive = after.exclusive or attempt.why is Why.OUT_OF_MEMORY
-        return [replace(unit, own_process=True, exclusive=exclusive) for unit in units]
+        return [replace(unit, own_process=True, exclusive=exclusive, threads=after.threads) for unit in units]

@@ -113,6 +113,11 @@ class Scheduler:
             self._running[worker] = _Running(batch, now, known, unknown)
             return batch
 
+    def has_company(self) -> bool:
+        """Whether another batch runs beside the caller's, or is about to."""
+        with self._changed:
+            return len(self._running) > 1 or bool(self._ready())
+
     def take(self, worker: int) -> list[Unit] | None:
         """Waits for a batch. None when there will be no more."""
         with self._changed:

@@ -9,24 +9,29 @@ from orttui.build.targets import BuildTargets
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.stamps import libraries_beside, note_libraries_written, stamps_of
 from orttui.expect.judge import Judge
+from orttui.model.binary import Binary
 from orttui.model.events import ProcessTests, RawEvent, RoundStarted, RunError, RunEvent, RunStarted
 from orttui.model.machine import Problem
 from orttui.model.options import RunOptions
 from orttui.model.report import Report
 from orttui.model.standing import RunState
-from orttui.model.tests import Judged, Result, TestId
+from orttui.model.tests import EXPECTED_TO_FAIL, Judged, Result, TestId
 from orttui.model.text import some_names
 from orttui.project.git import commit_of
 from orttui.project.workspace import Workspace
 from orttui.read.output_store import MEBIBYTE, OutputStore
-from orttui.run.order_dependence import FailuresAfterOthers
+from orttui.run.order_dependence import EarlierFailures
 from orttui.run.policy import Policy
 from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunContext
-from orttui.run.warnings import newly_skipped, over_timeout, vanished
+from orttui.run.warnings import faster_options, newly_skipped, over_timeout, vanished
 from orttui.select.selection import Selection
 
 _SAVE_EVERY_SECONDS = 0.5
+
+
+def _is_registered_twice(binary: Binary, test: TestId) -> bool:
+    return not binary.by_case and test.name in binary.case_launches
 
 
 def run_context(
@@ -39,9 +44,9 @@ def run_context(
     memory_faults = [rule for rule in judge.rules.faults if rule.retry_alone]
     policy = Policy(
         options.retries,
-        options.launcher,
         is_unexpected=lambda result: judge.judge(result).red,
         is_out_of_gpu_memory=lambda result: any(rule.shows_in(result) for rule in memory_faults),
+        is_also_run_alone=lambda test: not options.batch and _is_registered_twice(catalog.by_name[test.binary], test),
     )
     return RunContext(
         catalog,
@@ -51,7 +56,8 @@ def run_context(
         cancel,
         policy,
         seed_variables=workspace.profile.seed_variables,
-        thread_limits=workspace.thread_limits(options),
+        thread_variables=workspace.profile.thread_variables,
+        threads=max(map(int, workspace.thread_limits(options).values()), default=0),
         gpus=workspace.usable_gpus(options),
         notices=judge.notices,
         split_programs=split_programs,
@@ -100,16 +106,21 @@ class TestRun:
         stored_options = options._asdict() | {"find": request.find}
         run, folder = history.begin_run(report, request.filter, tests, selection.scope, stored_options)
         store = OutputStore(folder, options.test_output_mb * MEBIBYTE, options.run_output_mb * MEBIBYTE)
-        after_others = FailuresAfterOthers(history, self._troubled, self._judge, options)
+        failures = EarlierFailures(history, self._troubled, self._judge, options, catalog)
         context = replace(
             context,
             store=store,
             remembered_ms=remembered_ms,
             run=run,
-            policy=replace(context.policy, hidden_failure=after_others.hidden_by),
+            policy=replace(
+                context.policy, hidden_failure=failures.after_more_tests, same_failure=failures.with_same_seed
+            ),
+            failed_with_threads=self._failed_with_threads() if context.thread_variables else {},
+            known_failures=self._known_failures() if context.split_programs or options.batch else (),
+            recovers_prints=True,
         )
         report.run, report.state, started = run, RunState.KILLED, time.monotonic()
-        reasons, limits = selection.affected.reasons, context.thread_limits
+        reasons, limits = selection.affected.reasons, workspace.thread_limits(options)
         self._emit(
             RunStarted(tests, selection.seed, context.workers, remembered_ms, [*report.problems], reasons, limits)
         )
@@ -127,10 +138,23 @@ class TestRun:
             report.tests = [self._results[test] for test in tests if test in self._results]
             report.problems += self._vanished + newly_skipped(report.results, earlier)
             report.problems += over_timeout(report.results, catalog, options) + self._judge.problems()
+            report.problems += faster_options(report, context, history)
             history.end_run(run, report, options.run_output_mb * MEBIBYTE - store.room)
         history.prune(workspace.settings.keep_runs, workspace.settings.keep_output_mb * MEBIBYTE)
         report.problems += [Problem("storage", text) for text in (store.failure, history.database.trouble) if text]
         return report
+
+    def _failed_with_threads(self) -> dict[TestId, int]:
+        failed = (result for test, result in self._troubled.items() if test in self._selection.seeds)
+        return {
+            result.id: result.threads
+            for result in failed
+            if result.turn and (result.flaked or self._judge.judge(result).red)
+        }
+
+    def _known_failures(self) -> set[TestId]:
+        unusual = (self._judge.unusual(binary.name, binary.names) for binary in self._binaries)
+        return {test for found in unusual for test in found if found[test].expected in EXPECTED_TO_FAIL}
 
     def _run_tests(self, context: RunContext) -> None:
         for error in self._errors_before_running():
@@ -152,6 +176,8 @@ class TestRun:
     def _errors_before_running(self) -> list[RunError]:
         selection = self._selection
         errors = [error for error in selection.catalog.errors if not error.binary or error.binary in selection.binaries]
+        if selection.affected.compiles_nothing:
+            errors.append(RunError("", "this build compiles none of the changed code, so the change was not tested"))
         sources: dict[str, list[str]] = {}
         for old in selection.uncompiled():
             sources.setdefault(str(self._workspace.project.relative(old.changed)), []).append(old.source)

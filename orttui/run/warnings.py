@@ -5,13 +5,19 @@ from collections.abc import Collection, Iterable, Mapping
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.machine import Problem
+from orttui.model.names import fixture_of
 from orttui.model.options import RunOptions
-from orttui.model.tests import FAILING, Outcome, Result, TestId
+from orttui.model.report import Report
+from orttui.model.tests import FAILING, UNRUN, Outcome, Result, TestId
 from orttui.model.text import count, duration, some_names
 from orttui.project.workspace import Workspace
-from orttui.report.history import Earlier
+from orttui.report.history import Earlier, History
+from orttui.run.runner import RunContext
 
 NEWLY_SKIPPED, VANISHED = "newly-skipped", "vanished"
+_SPEED = "speed"
+_LONG_RUN_SECONDS = 10
+_SHARE_WORTH_SAVING = 0.25
 
 
 def _lost(kind: str, tests: Collection[TestId], how: str) -> list[Problem]:
@@ -54,3 +60,35 @@ def over_timeout(results: Iterable[Result], catalog: Catalog, options: RunOption
         for binary in binaries
         if (limit := binary.launch.timeout) and (seconds := spent[binary.name] / 1000) > limit
     ]
+
+
+def _savings(report: Report, context: RunContext) -> dict[str, float]:
+    """The seconds that each option would save, by estimate."""
+    starts, suites = 0.0, dict[str, Counter[str]]()
+    for result in report.results:
+        binary = context.catalog.by_name[result.id.binary]
+        if binary.by_case and not context.options.batch and result.outcome not in UNRUN:
+            starts += binary.start_seconds
+        elif context.keeps_whole(binary):
+            suites.setdefault(binary.name, Counter())[fixture_of(result.id.name)] += result.ms
+    longest_program = max((times.total() for times in suites.values()), default=0)
+    longest_suite = max((max(times.values()) for times in suites.values()), default=0)
+    when_split = max(longest_suite, sum(result.ms for result in report.results) / context.workers)
+    return {
+        "--batch lets cases share a process": min(starts / context.workers, report.seconds),
+        f"-j {context.workers} splits a program by its suites": (longest_program - when_split) / 1000,
+    }
+
+
+def faster_options(report: Report, context: RunContext, history: History) -> list[Problem]:
+    """After a long run, what --batch or -j would save, unless a run in the history has said so."""
+    if report.seconds < _LONG_RUN_SECONDS:
+        return []
+    offers = [
+        f"{option}, and would save about {duration(seconds)}."
+        for option, seconds in _savings(report, context).items()
+        if seconds >= report.seconds * _SHARE_WORTH_SAVING
+    ]
+    if not offers or any(problem.kind == _SPEED for run in history.runs() for problem in history.problems_of(run.id)):
+        return []
+    return [Problem(_SPEED, " ".join(["Tests ran in the processes that CTest gives them.", *offers]))]

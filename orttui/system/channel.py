@@ -10,10 +10,10 @@ if sys.platform == "win32":
     import queue
     import threading
 
-    class PipeChannel:
-        """Windows can't select on a pipe, so a thread reads it."""
+    class Channel:
+        """Always a pipe. Windows can't select on one, so a thread reads it."""
 
-        def __init__(self) -> None:
+        def __init__(self, *, terminal: bool) -> None:
             self._chunks: queue.Queue[bytes | None] = queue.Queue(maxsize=64)
             self._ended = False
             own_end, self.child_end = os.pipe()
@@ -43,12 +43,13 @@ else:
     import selectors
     import tty
 
-    class TerminalChannel:
-        """A pseudo-terminal: the C library line-buffers it, so a crash loses no finished line."""
+    class Channel:
+        """A pipe, or a pseudo-terminal, which the C library line-buffers so that a crash loses no finished line."""
 
-        def __init__(self) -> None:
-            self._own_end, self.child_end = os.openpty()
-            tty.setraw(self.child_end)
+        def __init__(self, *, terminal: bool) -> None:
+            self._own_end, self.child_end = os.openpty() if terminal else os.pipe()
+            if terminal:
+                tty.setraw(self.child_end)
             os.set_blocking(self._own_end, False)
             self._selector = selectors.DefaultSelector()
             self._selector.register(self._own_end, selectors.EVENT_READ)
@@ -74,7 +75,7 @@ else:
                         return None
                 except BlockingIOError:
                     pass
-                except OSError:  # Linux reports the end as EIO
+                except OSError:  # Linux reports the end of a terminal as EIO
                     return data or None
             self._trickles = self._trickles + 1 if 0 < len(data) < 3072 else 0
             return data

@@ -15,12 +15,8 @@ import psutil
 
 from orttui.model.errors import OrttuiError
 from orttui.system import guardian
+from orttui.system.channel import Channel
 from orttui.system.programs import startable
-
-if sys.platform == "win32":
-    from orttui.system.channel import PipeChannel as Channel
-else:
-    from orttui.system.channel import TerminalChannel as Channel
 
 # Children inherit this variable, which finds those that left their process group.
 _MARK = "ORTTUI_PROCESS"
@@ -33,11 +29,13 @@ def new_mark() -> str:
 
 
 class Process:
-    """A child in its own process group, with standard output and error joined and line-buffered."""
+    """A child in its own process group, with standard output and error joined."""
 
-    def __init__(self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str) -> None:
+    def __init__(
+        self, command: Sequence[str], folder: str, environment: Mapping[str, str], mark: str, *, terminal: bool = False
+    ) -> None:
         self._mark = f"{mark}/{os.urandom(4).hex()}"
-        self._channel = Channel()
+        self._channel = Channel(terminal=terminal)
         try:
             self._child = subprocess.Popen(
                 startable(command),
@@ -139,7 +137,7 @@ def run_to_end(
     on_output: Callable[[bytes], object],
     should_stop: Callable[[], bool],
 ) -> Finished:
-    process = Process(command, folder, environment, new_mark())
+    process = Process(command, folder, environment, new_mark(), terminal=True)
     stopped = False
     try:
         while (data := process.read()) is not None:

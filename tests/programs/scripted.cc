@@ -43,6 +43,10 @@ void Follow(const std::string& steps) {
     if (verb == "fail") ADD_FAILURE() << text;
     if (verb == "skip") GTEST_SKIP() << text;
     if (verb == "print") puts(text.c_str()), fflush(stdout);
+    if (verb == "buffer") puts(text.c_str());
+    if (verb == "piped") EXPECT_FALSE(isatty(1) || isatty(2));
+    if (verb == "capture") testing::internal::CaptureStdout();
+    if (verb == "release") testing::internal::GetCapturedStdout();
     if (verb == "sleep") usleep(std::stoi(text) * 1000);
     while (verb == "wait" && std::ifstream(text).good()) usleep(2000);
     if (verb == "set") marks.insert(text);

@@ -17,10 +17,9 @@ def failed(*texts, name="A.T"):
     return Result(TestId("t", name), Outcome.FAIL, failures=tuple(map(Failure, texts)))
 
 
-def policy(retries=0, launcher=(), hidden=None):
+def policy(retries=0, hidden=None):
     return Policy(
         retries,
-        launcher,
         is_unexpected=lambda result: result.message != "known",
         is_out_of_gpu_memory=lambda result: "memory" in result.message,
         hidden_failure=lambda result: hidden,
@@ -88,22 +87,14 @@ def test_a_pass_that_may_hide_an_order_dependence_is_tried_alone_and_keeps_the_f
 
 
 @pytest.mark.parametrize(
-    ("launcher", "last_output", "changes", "is_checked"),
-    [
-        ((), "", {}, False),
-        ((), "1 FAILED TEST", {}, False),
-        ((), "3 blocks leaked", {}, True),
-        (("env",), "", {}, True),
-        (("valgrind",), "", {}, False),
-        (("env",), "", {"end": ProcessEnd(How.EXITED, status=0)}, False),
-        (("env",), "", {"open_test": PASS}, False),
-    ],
+    ("changes", "is_checked"),
+    [({}, True), ({"end": ProcessEnd(How.EXITED, status=0)}, False), ({"open_test": PASS}, False)],
 )
-def test_an_exit_status_that_only_known_failures_explain(launcher, last_output, changes, is_checked):
-    process = ProcessRecord("t", end=ProcessEnd(How.EXITED, status=1), last_output=last_output)._replace(**changes)
+def test_an_exit_status_that_only_known_failures_explain(changes, is_checked):
+    process = ProcessRecord("t", end=ProcessEnd(How.EXITED, status=1))._replace(**changes)
 
     def following(*results, **account):
-        return policy(0, launcher).next_attempts(process, Account(results, **account), {}, was_alone=False)
+        return policy().next_attempts(process, Account(results, **account), {}, was_alone=False)
 
     known = failed("known", name="A.Known")
     assert following(PASS, known) == [NextAttempt(Why.CHECK_EXIT, ("A.T",))] * is_checked

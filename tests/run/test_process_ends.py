@@ -71,6 +71,7 @@ def test_a_real_failure_on_the_retry_for_memory_is_the_one_reported(shop):
     [
         ("print ERROR: 1 leaked mock object found at program exit; exit 1", "", 1),
         ("print tracker: 3 blocks leaked; exit 1", "", 1),
+        ("exit 1", "", 1),
         ("print closing the error log", "", 0),
         ("", "sh -c '\"$@\"; exit 1' sh", 1),
         ("", "env", 0),

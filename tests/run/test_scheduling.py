@@ -6,7 +6,6 @@ import pytest
 from orttui.model.binary import Binary, Launch
 from orttui.model.tests import TestId
 from orttui.run.plan import choose_batch, make_units
-from orttui.system.process import usable_cores
 from tests.support.command import ORTTUI, orttui
 
 
@@ -137,13 +136,14 @@ def test_each_gpu_gets_one_worker(zoo, fake_gpus):
 def test_workers_share_the_cores_and_keep_two_threads_at_least(zoo):
     zoo.write("profiles/generic/profile.toml", 'thread_variables = ["ZOO_VALUE"]')
 
-    def threads(*arguments, **environment):
-        done = zoo.run("Probe.Environment", *arguments, **environment)
+    def threads(*arguments, tests="Probe.Environment:Script.A", **environment):
+        done = zoo.run(tests, *arguments, **environment)
         value = zoo.notes("environment")[-1].split(" ")[0]
         return value, f"ZOO_VALUE={value}" in done.err
 
+    zoo.script(A="sleep 200")
     assert threads("-j", 1) == ("", False)
-    assert threads("-j", 2) == (str(max(usable_cores() // 2, 2)), True)
+    assert threads("-j", 2, tests="Probe.Environment") == ("", False)
     assert threads("-j", 1024) == ("2", True)
     assert threads("-j", 4, ZOO_VALUE="0") == ("0", False)
     assert threads("-j", 4, "--env", "ZOO_VALUE=7") == ("7", False)
@@ -152,7 +152,8 @@ def test_workers_share_the_cores_and_keep_two_threads_at_least(zoo):
 
 
 def test_the_command_to_reproduce_a_failure_has_the_threads_that_it_failed_with(zoo):
-    zoo.as_ort().run("Basic.Fails", "-j", 1024)
+    zoo.as_ort().script(A="sleep 200")
+    zoo.run("Basic.Fails:Script.A", "-j", 1024)
     assert "ORT_INTRA_OP_NUM_THREADS=2 " in zoo("bisect", "Basic.Fails", "--json").json["command"]
 
 
