@@ -98,8 +98,12 @@ class _GraphReader:
         depends = self._text(start).partition("CMAKE_MAKEFILE_DEPENDS")[2]
         graph.lists = [self._node(path) for path in re.findall(r'"(.*)"', depends.partition("\n  )")[0])]
         rules = list(self._make_rules(start.with_name("Makefile2")))
-        for target in {node for rule in rules for node in rule if node.endswith(".dir/all")}:
-            folder = target.removesuffix("/all")
+        # A target that is left out of `all` may be in no rule but the one that cleans it.
+        folders = {
+            node.rpartition("/")[0] for rule in rules for node in rule if node.endswith((".dir/all", ".dir/clean"))
+        }
+        for folder in folders:
+            target = f"{folder}/all"
             graph.named[name_of(folder).removesuffix(".dir")] = target
             graph.inputs.setdefault(target, []).append(f"{folder}/build")
             rules = list(self._make_rules(self._paths.root / folder / "build.make"))

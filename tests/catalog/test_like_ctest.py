@@ -1,6 +1,6 @@
 """Generates registrations, runs real ctest and orttui on them, and requires the same verdict for each program.
 
-ORTTUI_TEST_SEEDS=N tries more of them.
+ORTTUI_TEST_SEEDS=N tries more of them. Both use the cmake and ctest that come first on the PATH.
 """
 
 import os
@@ -9,9 +9,11 @@ import re
 
 import pytest
 
+from tests.support.programs import cmake, programs_build
 from tests.support.registered import Registered
 
 PROGRAMS = 12
+ORDER_DEPENDENT = {"p0", "p1", "p2", "p3"}
 CASES = ("A.One", "A.Two", "B.One", "B.DISABLED_Off")
 STEPS = (
     *["print fine"] * 9,
@@ -28,6 +30,9 @@ STEPS = (
     "again; fail on the second round",
     "print stuck; sleep 60000",
 )
+# What the last case does depends on whether the first, of another suite, ran in its process.
+AFTER_FIRST = ("given first; fail it shared a process", "given first; crash", "given first; print second")
+LAUNCHERS = (*[()] * 6, ("cmake", "-E", "env", "WHO=me"), ("env", "GTEST_FILTER=A.*"), ("sh", "-c", '"$@"', "sh"))
 SCRIPTS = (
     "true",
     "echo first",
@@ -120,6 +125,8 @@ def register(project, name, dice):
         return [name]
     steps = {case: dice.choice(STEPS) for case in CASES}
     hangs = any("stuck" in one for one in steps.values())
+    if name in ORDER_DEPENDENT:
+        steps |= {"A.One": "set first", "A.Two": "print fine", "B.One": dice.choice(AFTER_FIRST)}
     fixture = kind != "whole" and dice.random() < 0.4
     if fixture:
         made = project.build / f"{name}.made"
@@ -129,13 +136,11 @@ def register(project, name, dice):
         }
     path = project.program(name, dice.choice(MAINS), *(f"{case} {one}" for case, one in steps.items()))
     needs = {"FIXTURES_REQUIRED": name} if fixture else {}
-    names = []
+    names, launcher = [], dice.choice(LAUNCHERS)
     if kind != "cases":
         names.append(name)
         flags = dice.sample(FLAGS, dice.choice((0, 0, 1, 2)))
-        # With its set-up among its own cases, the verdict would depend on the order of two suites.
-        flags += ["--gtest_filter=A.*"] if fixture else []
-        project.add(name, path, *flags, **properties(dice, hangs), **needs)
+        project.add(name, *launcher, path, *flags, **properties(dice, hangs), **needs)
     for case in CASES if kind != "whole" else ():
         if (fixture and case == "B.One") or dice.random() < 0.7:
             names.append(f"{name}.{case}")
@@ -143,7 +148,7 @@ def register(project, name, dice):
             if dice.random() < 0.5:  # as gtest_discover_tests does
                 own.setdefault("SKIP_REGULAR_EXPRESSION", r"\[  SKIPPED \]")
             flags = dice.sample(FLAGS[:1] * 4 + FLAGS[4:], dice.choice((0, 1)))
-            project.add(names[-1], path, f"--gtest_filter={case}", *flags, **own)
+            project.add(names[-1], *launcher, path, f"--gtest_filter={case}", *flags, **own)
     return names
 
 
@@ -151,13 +156,20 @@ def programs_in(names):
     return {re.match(r"p\d*", f"{name}p")[0] for name in names}
 
 
-def check_run(project, failed, status):
+def failed_under_ctest(project):
+    theirs = project.ctest("-j4")
+    failed = programs_in(re.findall(r"- (\S+) \(", theirs.stdout.partition("The following tests FAILED")[2]))
+    assert bool(failed) == bool(theirs.returncode), theirs.stderr
+    return failed
+
+
+def check_run(project, failed, *options, may_differ=frozenset()):
     for made in project.build.glob("*.made"):
         made.unlink()
-    ours = project.run("-j", 4)
+    ours = project.run(*options)
     red = [test["binary"] for test in ours.json["tests"] if test["verdict"] != "ok"]
     red = programs_in(red + [error["binary"] for error in ours.json["errors"]])
-    for name in red ^ failed:
+    for name in (red ^ failed) - may_differ:
         print(
             *(line for line in project.testfile.read_text().split(")\n") if re.search(rf"\[{name}\b", line)), sep="\n"
         )
@@ -170,8 +182,8 @@ def check_run(project, failed, status):
             ]
         )
         print([error for error in ours.json["errors"] if programs_in([error["binary"]]) == {name}])
-    assert red == failed
-    assert bool(ours.status) == bool(status)
+    assert red - may_differ == failed - may_differ
+    assert bool(ours.status) == bool(red)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ORTTUI_TEST_SEEDS", 8))))
@@ -180,7 +192,33 @@ def test_each_program_is_red_just_when_ctest_fails_it(tmp_path, seed):
     names = [name for number in range(PROGRAMS) for name in register(project, f"p{number}", dice)]
     if dice.random() < 0.5:
         project.write("build/CTestCustom.cmake", f"set(CTEST_CUSTOM_TESTS_IGNORE {' '.join(dice.sample(names, 3))})")
-    theirs = project.ctest("-j4")
-    failed = programs_in(re.findall(r"- (\S+) \(", theirs.stdout.partition("The following tests FAILED")[2]))
+    failed = failed_under_ctest(project)
     for _ in range(2):  # the second time it has listings and times
-        check_run(project, failed, theirs.returncode)
+        check_run(project, failed)
+    with_fixture = {file.stem for file in project.build.glob("*.tests") if ".made" in file.read_text()}
+    check_run(project, failed, "-j", 4, "--batch", may_differ=ORDER_DEPENDENT | with_fixture)
+
+
+@pytest.mark.parametrize("mode", ["whole", "discovered"])
+def test_cmakes_own_registrations_share_a_process_just_where_ctest_does(tmp_path, mode):
+    project = Registered(tmp_path)
+    path = project.program("p0", "A.First set first", "B.Second given first; fail it shared a process")
+    registration = {"whole": "add_test(NAME p0 COMMAND p0)", "discovered": "gtest_discover_tests(p0 TEST_PREFIX p0.)"}
+    project.write(
+        "CMakeLists.txt",
+        f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(shop C)
+        enable_testing()
+        include(GoogleTest)
+        set(CMAKE_TEST_LAUNCHER ${{CMAKE_COMMAND}} -E env WHO=me)
+        add_executable(p0 main.c)
+        add_custom_command(TARGET p0 POST_BUILD COMMAND cp {programs_build() / "scripted"} {path})
+        {registration[mode]}
+        """,
+    )
+    project.write("main.c", "int main(void) { return 0; }\n")
+    cmake("-S", project.root, "-B", project.build)
+    ours = project.run()
+    assert ours.column("outcome") == {"A.First": "pass", "B.Second": "fail" if mode == "whole" else "pass"}
+    assert (ours.status, ours.json["problems"]) == (len(failed_under_ctest(project)), [])
