@@ -21,7 +21,7 @@ from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.filter import Filter
 from orttui.model.flags import Flags
 from orttui.model.standing import GREEN, RED
-from orttui.model.text import count, one_line
+from orttui.model.text import one_line
 from orttui.project import baselines
 from orttui.project.baselines import BaselineChange
 from orttui.project.matrix import build_matrix
@@ -62,10 +62,8 @@ def expect() -> None:
 
 def _confirm_and_apply(change: BaselineChange, yes: bool, dry_run: bool, as_json: bool) -> int:
     path = change.baseline.path
-    if change.refused:
-        remark(
-            f"Not recorded: {count(len(change.refused), 'failure')} caused by this machine. --environment records them."
-        )
+    for note in change.notes:
+        remark(note)
     for line in [] if as_json else change.diff.splitlines():
         say(line, _DIFF_STYLES.get(line[:1], ""))
     write = bool(change) and not dry_run
@@ -82,7 +80,8 @@ def _confirm_and_apply(change: BaselineChange, yes: bool, dry_run: bool, as_json
                 "added": [entry.name for entry in change.added],
                 "changed": [entry.name for entry in change.updated],
                 "removed": [entry.name for entry in change.removed],
-                "refused": change.refused,
+                "refused": change.refused + change.timed_out,
+                "absent": [entry.name for entry in change.absent],
                 "diff": change.diff,
             }
         )
@@ -134,6 +133,7 @@ def _own_workspace(paths: Sequence[Path], config: str | None, profile: str, vari
 @_change_options
 @click.option("--flaky", is_flag=True, help="Record them as flaky: they may pass or fail.")
 @click.option("--environment", is_flag=True, help="Also record faults of this machine.")
+@click.option("--timeouts", is_flag=True, help="Also record tests that timed out.")
 @click.option(
     "--all",
     "everything",
@@ -156,6 +156,7 @@ def record(
     as_json: bool,
     flaky: bool,
     environment: bool,
+    timeouts: bool,
     everything: bool,
     origin: str,
     project_version: str,
@@ -169,13 +170,16 @@ def record(
         judge, results = workspace.judge(baseline=baseline), baselines.last_results(workspace)
     matches = Filter(text).matches
     chosen = [result for result in results if matches(result.id.name)]
-    change = baselines.record(judge, chosen, with_environment=environment, everything=everything, as_flaky=flaky)
+    change = baselines.record(
+        judge, chosen, with_environment=environment, with_timeouts=timeouts, everything=everything, as_flaky=flaky
+    )
     change.origin, change.project_version = origin, project_version
     return _confirm_and_apply(change, yes, dry_run, as_json)
 
 
 @expect.command("prune")
 @_change_options
+@click.option("--absent", is_flag=True, help="Also drop unlisted tests that may only lack their data here.")
 def prune(
     paths: tuple[Path, ...],
     config: str | None,
@@ -188,15 +192,19 @@ def prune(
     yes: bool,
     dry_run: bool,
     as_json: bool,
+    absent: bool,
 ) -> int:
     """Drop entries whose test is shown to pass or to be gone; never those that merely did not run."""
     if files:
         found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline, defines=defines))
         change = baselines.prune(found.judge, found.report.results, found.workspace.find_binaries())
     else:
-        change = baselines.prune_build(_own_workspace(paths, config, profile, variant, defines), baseline)
+        change = baselines.prune_build(
+            _own_workspace(paths, config, profile, variant, defines), baseline, with_absent=absent
+        )
     matches = Filter(text).matches
     change.removed = [entry for entry in change.removed if matches(entry.name)]
+    change.absent = [entry for entry in change.absent if matches(entry.name)]
     return _confirm_and_apply(change, yes, dry_run, as_json)
 
 

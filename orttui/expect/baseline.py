@@ -9,12 +9,21 @@ import msgspec
 
 from orttui.expect.crash import crash_of
 from orttui.expect.noise import steady_message
-from orttui.expect.signature import Signature, combined, first_difference, shortened, signatures_of
+from orttui.expect.place import CheckPlace, Sources
+from orttui.expect.signature import (
+    Signature,
+    by_identity,
+    combined,
+    first_difference,
+    old_beside_new,
+    shortened,
+    signatures_of,
+)
 from orttui.model.tests import Ending, Expected, Outcome, Result, TestId
 from orttui.read.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
-BASELINE_VERSION = 2
+BASELINE_VERSION = 3
 
 
 class _BaselineFile(Table):
@@ -47,6 +56,13 @@ class _FailureTable(Table):
     traces: tuple[str, ...] = ()
     times: int = 1
     miss: float = 0.0
+    file: str = ""
+    line: int = 0
+    function: str = ""
+    statement: str = ""
+    after: str = ""
+    nth: int = 1
+    of: int = 1
 
 
 ENTRY_KEYS = tuple(key for key in _EntryTable.__struct_fields__ if key != "failure")
@@ -97,18 +113,36 @@ class Entry:
             last_words=frozenset([words] if words else []),
         )
 
-    def accepting(self, result: Result) -> "Entry":
+    def accepting(self, result: Result, sources: Sources) -> "Entry":
         """This entry, changed to describe that failure."""
         new = self._with_ending_of(result)
         if not new._ending and new.outcome is self.outcome:
             signal = "" if result.ending is Ending.EXITED else self.signal
             new = replace(new, signal=signal, exit_status=self.exit_status)  # a log may not show it
         # A flaky test fails in several ways, and no one run shows them all.
-        earlier = self if self.flaky and self.outcome is new.outcome else Entry("")
-        failures = combined((*earlier.failures, *signatures_of(result)), one_run=False)
+        earlier = self.with_places_of(result, sources) if self.flaky and self.outcome is new.outcome else Entry("")
+        places = {(old.identity, old.place.file): old.place for old in earlier.failures}
+        found = []
+        for now in signatures_of(result, sources):
+            # With no source to tell them apart, it counts as the recorded one and not as one more.
+            same = places.get((now.identity, now.place.file)) or places.get((now.identity, ""))
+            found.append(now._replace(place=same) if same and not now.place.statement else now)
+        failures = combined((*earlier.failures, *found), one_run=False)
         return replace(new, failures=failures, signatures=frozenset(), last_words=earlier.last_words | new.last_words)
 
-    def difference(self, result: Result) -> str:
+    def with_places_of(self, result: Result, sources: Sources) -> "Entry":
+        """Adds the places that were not recorded, and keeps counts set by hand."""
+        seen = by_identity(signatures_of(result, sources))
+        failures: list[Signature] = []
+        for identity, recorded in by_identity(self.failures).items():
+            found, old = seen.get(identity, []), recorded[0]
+            if len(recorded) > 1 or old.place.statement or not found or not all(now.place.statement for now in found):
+                failures += recorded
+            else:
+                failures += [old._replace(place=found[0].place)] if len(found) == 1 else found
+        return self if set(failures) == set(self.failures) else replace(self, failures=tuple(failures))
+
+    def difference(self, result: Result, sources: Sources) -> str:
         """How this failure differs from the recorded one; empty if it doesn't."""
         now = self._with_ending_of(result)
         if now.outcome is not self.outcome:
@@ -121,11 +155,9 @@ class Entry:
             return "too many failures to compare"
         if now.sanitizer != self.sanitizer:
             return f"recorded with {self.sanitizer or 'no sanitizer report'}, now {now.sanitizer or 'none'}"
-        if new_words := now.last_words - self.last_words:
-            return f"new last words: {min(new_words)}"
-        if self.last_words and not now.last_words:
-            return "its recorded last words are gone"
-        return first_difference(self.failures, result)
+        if now.last_words - self.last_words or (self.last_words and not now.last_words):
+            return f"last words: {old_beside_new(min(self.last_words, default=''), min(now.last_words, default=''))}"
+        return first_difference(self.failures, result, sources)
 
 
 def _signature(file: TomlFile, table: Any, line: int) -> Signature:
@@ -133,7 +165,9 @@ def _signature(file: TomlFile, table: Any, line: int) -> Signature:
         raise file.error(file.line_of("failure", line), "write each failure as a [[test.failure]] table")
     if misplaced := next((key for key in table if key in ENTRY_KEYS), None):
         raise file.error(file.line_of(misplaced, line), f"{misplaced} belongs to the test: put it above its failures")
-    return Signature(**msgspec.structs.asdict(file.read(_FailureTable, table, line)))
+    values = msgspec.structs.asdict(file.read(_FailureTable, table, line))
+    place = CheckPlace(*map(values.pop, CheckPlace._fields))
+    return Signature(**values, place=place)
 
 
 def _entry(file: TomlFile, table: _EntryTable, line: int) -> Entry:

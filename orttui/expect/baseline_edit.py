@@ -1,6 +1,5 @@
 """Changes a baseline file, keeping it sorted and keeping its comments."""
 
-import difflib
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -13,9 +12,12 @@ from filelock import FileLock
 
 from orttui.expect.baseline import BASELINE_VERSION, ENTRY_KEYS, Baseline, Entry
 from orttui.expect.judge import Judge
+from orttui.expect.line_diff import unified_diff
+from orttui.expect.place import CheckPlace
 from orttui.expect.signature import Signature
 from orttui.model.errors import OrttuiError
 from orttui.model.tests import FAILING, Outcome, Result, Verdict
+from orttui.model.text import count
 from orttui.system.files import read_bytes, write_atomic
 from orttui.system.folders import cache_folder, digest
 
@@ -42,7 +44,11 @@ def _comments_in(text: str) -> list[str]:
 def _entry_text(entry: Entry, before: str = "") -> str:
     lines = [*_comments_in(before), "[[test]]", *_settings(entry, Entry(""), ENTRY_KEYS)]
     for failure in entry.failures:
-        lines += ["[[test.failure]]", *_settings(failure, Signature(), Signature._fields)]
+        lines += [
+            "[[test.failure]]",
+            *_settings(failure, Signature(), (key for key in Signature._fields if key != "place")),
+        ]
+        lines += _settings(failure.place, CheckPlace(), CheckPlace._fields)
     return "\n".join(lines)
 
 
@@ -97,6 +103,10 @@ class BaselineChange:
     removed: list[Entry] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
     """Tests that failed through a fault of the machine."""
+    timed_out: list[str] = field(default_factory=list)
+    """Tests whose timeout was not recorded."""
+    absent: list[Entry] = field(default_factory=list)
+    """Entries that stay though their test is not listed, since it may only lack its data."""
 
     def __bool__(self) -> bool:
         return bool(self.added or self.updated or self.removed)
@@ -104,6 +114,25 @@ class BaselineChange:
     @property
     def summary(self) -> str:
         return f"{len(self.added)} added, {len(self.updated)} changed, {len(self.removed)} removed"
+
+    @property
+    def notes(self) -> list[str]:
+        """What the change leaves out, and how to include it."""
+        notes = []
+        if self.refused:
+            failures = count(len(self.refused), "failure")
+            notes.append(
+                f"Not recorded: {failures} caused by this machine. `expect record --environment` records them."
+            )
+        if self.timed_out:
+            tests = count(len(self.timed_out), "test")
+            notes.append(
+                f"Not recorded: {tests} that timed out. Raise the time limit, or use `expect record --timeouts`."
+            )
+        if self.absent:
+            tests = count(len(self.absent), "unlisted test")
+            notes.append(f"Kept: {tests} whose data may only be absent here. `expect prune --absent` drops them.")
+        return notes
 
     def _head(self, head: str) -> str:
         recording = self.added or self.updated
@@ -132,9 +161,9 @@ class BaselineChange:
 
     @property
     def diff(self) -> str:
-        name = str(self.baseline.path)
-        before, after = self.baseline.text.splitlines(keepends=True), self.text.splitlines(keepends=True)
-        return "".join(difflib.unified_diff(before, after, name, name)) if self else ""
+        if not self:
+            return ""
+        return unified_diff(self.baseline.text.splitlines(), self.text.splitlines(), str(self.baseline.path))
 
     def apply(self) -> None:
         """Refuses if someone changed the file after the change was worked out."""
@@ -150,9 +179,15 @@ class BaselineChange:
 
 
 def recording(
-    judge: Judge, results: Iterable[Result], *, with_environment: bool, everything: bool, as_flaky: bool
+    judge: Judge,
+    results: Iterable[Result],
+    *,
+    with_environment: bool,
+    with_timeouts: bool,
+    everything: bool,
+    as_flaky: bool,
 ) -> BaselineChange:
-    """Accepts the unexpected failures, and renews entries of format 1. With `everything`, also what rules explain."""
+    """Accepts the unexpected failures, and renews older entries. With `everything`, also what rules explain."""
     change = BaselineChange(judge.baseline)
     added: dict[tuple[str, str], Entry] = {}
     for result in results:
@@ -167,12 +202,17 @@ def recording(
         old = judge.baseline.find(result.id, any_binary=judge.imported)
         flaky = as_flaky or any(tried is Outcome.PASS for tried, _ in result.attempts)
         if not (judgement.red or (old.signatures if old else everything) or (flaky and not (old and old.flaky))):
+            if old and not old.flaky and (placed := old.with_places_of(result, judge.sources)) != old:
+                change.updated[old] = placed
+            continue
+        if outcome is Outcome.TIMEOUT and not with_timeouts:
+            change.timed_out.append(result.id.name)
             continue
         binary = "" if judge.imported else result.id.binary
         explained = not judgement.red and judgement.file != str(judge.reference.path)
         known = old or Entry(result.id.name, binary, reason=judgement.reason if explained else "")
         environment = is_fault or (known.environment and not judgement.red)
-        entry = replace(known.accepting(result), flaky=flaky or known.flaky, environment=environment)
+        entry = replace(known.accepting(result, judge.sources), flaky=flaky or known.flaky, environment=environment)
         if old is None:
             added[entry.name, entry.binary] = entry
         elif entry != old:

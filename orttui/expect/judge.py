@@ -1,10 +1,11 @@
 """Applies expectations to raw outcomes. Whatever nothing explains is unexpected."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from orttui.expect.baseline import Baseline, Entry
 from orttui.expect.crash import crash_of
+from orttui.expect.place import Sources
 from orttui.expect.rules import SEARCH_SECONDS, Rule, Rules, excuse_for, fault_in
 from orttui.expect.summary import summarise_failure
 from orttui.model.assertion import assertion_of
@@ -39,6 +40,7 @@ class Judge:
     fail_flaky: bool = False
     imported: bool = False
     """The results come from a report, which may not know binaries or signals."""
+    sources: Sources = field(default_factory=Sources)
 
     def __post_init__(self) -> None:
         self._predicting = [rule for rule in self.rules.causes if rule.expect]
@@ -182,7 +184,7 @@ class Judge:
     def _by_entry(self, baseline: Baseline, entry: Entry, result: Result) -> Judgement:
         if entry.signatures:
             return Judgement(Verdict.UNEXPECTED, True, _TOO_LOOSE, _RENEW, str(baseline.path), entry.line)
-        if difference := entry.difference(result):
+        if difference := entry.difference(result, self.sources):
             return Judgement(Verdict.UNEXPECTED, True, _NEW_WAY, difference, str(baseline.path), entry.line)
         verdict = Verdict.FLAKY if entry.flaky else Verdict.XFAIL
         return Judgement(verdict, False, self._reason(baseline, entry), "", str(baseline.path), entry.line)
@@ -213,7 +215,7 @@ class Judge:
     def _unexplained(self, result: Result) -> Judgement:
         if found := self._related_entry(result.id):
             baseline, entry = found
-            difference = entry.difference(result)
+            difference = entry.difference(result, self.sources)
             reason = (
                 f"likely to fail, as in {baseline.variant}, but it fails in another way"
                 if difference

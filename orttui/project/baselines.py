@@ -1,7 +1,7 @@
 """Recording, pruning and exporting expectations."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from orttui.catalog.catalog import Catalog
@@ -9,7 +9,6 @@ from orttui.expect.baseline import Entry
 from orttui.expect.baseline_edit import BaselineChange as BaselineChange
 from orttui.expect.baseline_edit import pruning, recording
 from orttui.expect.judge import Judge
-from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
 from orttui.model.filter import Filter, literal
 from orttui.model.names import suite_of
@@ -34,12 +33,20 @@ def record(
     results: Iterable[Result],
     *,
     with_environment: bool = False,
+    with_timeouts: bool = False,
     everything: bool = False,
     as_flaky: bool = False,
 ) -> BaselineChange:
     if judge.baseline.variant == UNKNOWN_VARIANT:
         raise OrttuiError("A baseline belongs to one variant, and this run's is not known. Give --variant.")
-    return recording(judge, results, with_environment=with_environment, everything=everything, as_flaky=as_flaky)
+    return recording(
+        judge,
+        results,
+        with_environment=with_environment,
+        with_timeouts=with_timeouts,
+        everything=everything,
+        as_flaky=as_flaky,
+    )
 
 
 def _passed(result: Result) -> bool:
@@ -64,30 +71,50 @@ def prune(judge: Judge, results: Iterable[Result], catalog: Catalog | None) -> B
     return pruning(judge.baseline, is_fixed, lambda entry: False)
 
 
-def _prune_listed(judge: Judge, results: Iterable[Result], catalog: Catalog, *, whole_build: bool) -> BaselineChange:
+def _may_come_from_data(name: str, parameters: Mapping[str, set[str]]) -> bool:
+    """Whether an unlisted test is one for a value that its program may not find on this machine."""
+    parameter = name.partition(".")[2].partition("/")[2]
+    listed = parameters.get(suite_of(name), set())
+    # If the suite has that value, the test itself was removed. A mere number stands for no particular value.
+    return bool(parameter) and parameter not in listed and not (parameter.isdigit() and listed)
+
+
+def _prune_listed(
+    judge: Judge, results: list[Result], catalog: Catalog, *, whole_build: bool, with_absent: bool
+) -> BaselineChange:
     """An entry that names no binary may be about any, so only a whole build that lists cleanly can speak for it."""
     passed = {result.id for result in results if _passed(result)}
+    # These very programs had those tests, so it is not their code that changed.
+    ran = {TestId(binary, result.id.name) for result in results for binary in (result.id.binary, "")}
+    sure = {binary.name for binary in catalog.binaries if binary.built and binary.names and not binary.error}
+    if whole_build and not catalog.ctest_failure and sure and len(sure) == len(catalog.by_name):
+        sure.add("")
+    having: dict[str, set[str]] = {}
+    parameters: dict[str, set[str]] = {}
+    for binary in catalog.binaries:
+        for name in (*binary.names, *binary.unlisted):
+            having.setdefault(name, set()).add(binary.name)
+            parameters.setdefault(suite_of(name), set()).add(name.partition(".")[2].partition("/")[2])
 
-    def owners(entry: Entry) -> list[Binary]:
-        """Empty unless all their tests are known."""
-        found = [binary for binary in catalog.binaries if binary.name == entry.binary or not entry.binary]
-        sure = entry.binary or (whole_build and not catalog.ctest_failure)
-        return found if sure and all(binary.built and binary.names and not binary.error for binary in found) else []
+    def owners(entry: Entry) -> set[str]:
+        found = having.get(entry.name, set())
+        return found & {entry.binary} if entry.binary else found
 
     def is_fixed(entry: Entry) -> bool:
-        having = [binary for binary in owners(entry) if entry.name in binary.index_of or entry.name in binary.unlisted]
-        return bool(having) and all(TestId(binary.name, entry.name) in passed for binary in having)
+        found = owners(entry) if entry.binary in sure else set()
+        return bool(found) and all(TestId(binary, entry.name) in passed for binary in found)
 
-    def is_gone(entry: Entry) -> bool:
-        found = owners(entry)
-        return bool(found) and not any(
-            entry.name in binary.index_of or entry.name in binary.unlisted for binary in found
-        )
+    def may_lack_data(entry: Entry) -> bool:
+        return TestId(entry.binary, entry.name) in ran or _may_come_from_data(entry.name, parameters)
 
-    return pruning(judge.baseline, is_fixed, is_gone)
+    unlisted = [entry for entry in judge.baseline.entries if entry.binary in sure and not owners(entry)]
+    absent = [] if with_absent else list(filter(may_lack_data, unlisted))
+    change = pruning(judge.baseline, is_fixed, (set(unlisted) - set(absent)).__contains__)
+    change.absent = absent
+    return change
 
 
-def prune_build(workspace: Workspace, baseline: Path | None = None) -> BaselineChange:
+def prune_build(workspace: Workspace, baseline: Path | None = None, *, with_absent: bool = False) -> BaselineChange:
     """By each test's latest result, unless its binary has changed since."""
     workspace.require_build()
     catalog = workspace.catalog()
@@ -96,9 +123,8 @@ def prune_build(workspace: Workspace, baseline: Path | None = None) -> BaselineC
         for test, result in workspace.history.latest().items()
         if test.binary in catalog.by_name and result.program_id == catalog.by_name[test.binary].program_id
     ]
-    return _prune_listed(
-        workspace.judge(baseline=baseline), results, catalog, whole_build=not workspace.location.executable
-    )
+    judge, whole_build = workspace.judge(baseline=baseline), not workspace.location.executable
+    return _prune_listed(judge, results, catalog, whole_build=whole_build, with_absent=with_absent)
 
 
 def _export_warnings(judge: Judge, text: str, likely: int, *, listed: bool) -> list[str]:

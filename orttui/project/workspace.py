@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Container
+from functools import cache
 from pathlib import Path
 
 from orttui.build.tool import build_command
@@ -24,6 +25,7 @@ from orttui.detect.locate import (
 from orttui.detect.presets import presets_trouble
 from orttui.detect.problems import gpu_vendor, machine_problems
 from orttui.expect.judge import Judge
+from orttui.expect.place import Sources
 from orttui.model.errors import OrttuiError
 from orttui.model.flags import Flags
 from orttui.model.machine import Gpu, Problem
@@ -32,6 +34,7 @@ from orttui.model.text import some_names
 from orttui.project.project import open_project
 from orttui.project.variants import baseline_problems, history_folder, shown_flags
 from orttui.report.history import History
+from orttui.system.files import modified_ns
 from orttui.system.process import usable_cores
 from orttui.system.programs import join_command
 
@@ -219,7 +222,17 @@ class Workspace:
             options.allow_xpass,
             options.fail_flaky,
             imported,
+            Sources(self._source_folders()) if imported else Sources(self._source_folders(), cache(self._built_ns)),
         )
+
+    def _source_folders(self) -> list[Path]:
+        """Those that a compiler's relative path may start from."""
+        built = [self.build.folder, self.build.binary_folder] if self.build else []
+        return list(dict.fromkeys([*built, self.project.root or self.project.home, self.project.home]))
+
+    def _built_ns(self, name: str) -> int:
+        binary = self.find_binaries().by_name.get(name)
+        return max(map(modified_ns, (binary.path, *binary.libraries))) if binary else 0
 
     @property
     def history(self) -> History:

@@ -7,7 +7,6 @@ from textual.widget import Widget
 
 from orttui.expect.baseline_edit import BaselineChange
 from orttui.model.report import Report
-from orttui.model.text import count
 from orttui.report.files import report_path, write_by_suffix
 from orttui.ui.dialogs.form import Text, ask_one
 from orttui.ui.dialogs.text import confirm, diff_lines
@@ -17,7 +16,6 @@ from orttui.ui.jobs import start_job, tell
 def offer_change(owner: Widget, work_out: Callable[[], BaselineChange], written: Callable[[], object]) -> None:
     def show(prepared: tuple[BaselineChange, str]) -> None:
         change, diff = prepared
-        refused = f"Left out: {count(len(change.refused), 'failure')} caused by this machine." if change.refused else ""
 
         def finish(_: None) -> None:
             tell(owner, f"{change.baseline.path}: {change.summary}")
@@ -25,12 +23,12 @@ def offer_change(owner: Widget, work_out: Callable[[], BaselineChange], written:
 
         if change:
             title = f"Baseline of {change.baseline.variant}: {change.summary}"
-            lines = [(refused, "warn"), *diff_lines(diff)] if refused else diff_lines(diff)
+            lines = [*((note, "warn") for note in change.notes), *diff_lines(diff)]
             confirm(
                 owner, title, lines, "write it", lambda: start_job(owner, "write", lambda _: change.apply(), finish)
             )
         else:
-            tell(owner, f"The baseline needs no change. {refused}")
+            tell(owner, " ".join(["The baseline needs no change.", *change.notes]))
 
     start_job(owner, "baseline", lambda _: (change := work_out(), change.diff), show)
 

@@ -1,3 +1,4 @@
+import re
 import resource
 import subprocess
 import tomllib
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from orttui.expect.baseline import Baseline, Entry
 from orttui.expect.baseline_edit import BaselineChange
+from orttui.expect.line_diff import unified_diff
 from orttui.expect.signature import Signature
 from orttui.model.errors import OrttuiError
 from orttui.model.tests import Outcome, Result
@@ -88,7 +90,7 @@ def test_the_file_stays_sorted_and_keeps_comments(zoo):
     recorded(zoo, A="fail new", B="fail changed", C="fail new")
     text = path.read_text()
     assert names_in(path) == ["OtherScript.C", "Script.A", "Script.B"]
-    assert text.startswith("# Ours.\nversion = 2\n")
+    assert text.startswith("# Ours.\nversion = 3\n")
     assert '# Bug 12.\n# ask first\n[[test]]\nname = "Script.B"' in text
 
 
@@ -107,11 +109,12 @@ def test_prune_drops_passes_and_vanished_tests_but_not_those_that_did_not_run(zo
 )
 def test_a_broken_baseline_is_reported_and_never_overwritten(zoo, damage):
     path = recorded(zoo, A="fail a")
+    lines = path.read_text().count("\n")
     path.write_text(text := path.read_text() + damage)
     for command in (["run"], ["expect", "record", "--yes"], ["expect", "prune", "--yes"]):
         done = zoo(*command)
         assert done.status == 2
-        assert f"{path}:9:" in done.err or f"{path}:10:" in done.err
+        assert f"{path}:{lines + 1}:" in done.err or f"{path}:{lines + 2}:" in done.err
     assert path.read_text() == text
 
 
@@ -215,3 +218,40 @@ def test_the_exported_filter_makes_a_plain_run_green(zoo):
     text = zoo("expect", "export").out.strip()
     assert text == "-OtherScript.C:Script.*"
     assert subprocess.run([zoo.program, f"--gtest_filter={ALL}:Odd.*{text}"], capture_output=True).returncode == 0
+
+
+def test_a_timeout_is_recorded_only_when_asked(zoo):
+    zoo.script(A="sleep 60000", B="fail b")
+    zoo("run", "-f", "Script.*", "--timeout", 1)
+    done = zoo("expect", "record", "--yes", "--json")
+    assert (done.json["added"], done.json["refused"], "--timeouts" in done.err) == (["Script.B"], ["Script.A"], True)
+    assert zoo("expect", "record", "--yes", "--json", "--timeouts").json["added"] == ["Script.A"]
+
+
+def test_prune_keeps_tests_that_may_only_lack_their_data(zoo):
+    kept = ["Data/Files.Load/0", "Data/Files.Load/big"]
+    entries = (f'[[test]]\nname = "{name}"\nbinary = "zoo"\n' for name in (*kept, "Gone.Test", "Typed/9.IsIntegral"))
+    path = zoo.write("baselines/default.toml", "".join(entries))
+    assert zoo("expect", "prune", "--yes", "--json").json["absent"] == names_in(path) == kept
+    zoo("expect", "prune", "--yes", "--absent")
+    assert names_in(path) == []
+
+
+LINES = st.lists(st.sampled_from(["", "[[test]]"]) | st.integers(0, 30).map(str), max_size=40)
+
+
+@given(LINES, LINES)
+def test_a_diff_turns_the_old_text_into_the_new(old, new):
+    patched, position = [], 0
+    for line in unified_diff(old, new, "file").splitlines()[2:]:
+        if hunk := re.fullmatch(r"@@ -(\d+)(,0)?\S* \+(\d+)(,0)?\S* @@", line):
+            start = int(hunk[1]) - (not hunk[2])
+            patched, position = patched + old[position:start], start
+            assert len(patched) == int(hunk[3]) - (not hunk[4])
+            continue
+        if line[0] != "+":
+            assert old[position] == line[1:]
+            position += 1
+        if line[0] != "-":
+            patched.append(line[1:])
+    assert patched + old[position:] == new

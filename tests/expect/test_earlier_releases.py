@@ -53,7 +53,7 @@ def test_a_baseline_of_format_1_predicts_but_excuses_nothing_until_it_is_renewed
     assert judge.expectation(same[0].id)[:2] == ("fail", "our reason")
     assert "6 tests in format version 1" in judge.problems()[0].message
 
-    assert "-version = 1\n+version = 2\n" in checkout.record(*same[1:]).diff
+    assert "-version = 1\n+version = 3\n" in checkout.record(*same[1:]).diff
     assert "1 test in format" in checkout.judge().problems()[0].message
     checkout.record(*same)
     text = path.read_text()

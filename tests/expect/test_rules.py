@@ -240,11 +240,26 @@ ARENA = "bfc_arena.cc:376 Failed to allocate memory for requested buffer of size
             "Load model from data/a b.onnx failed:Load model data/a b.onnx failed. File doesn't exist",
             "a model file is missing: data/a b.onnx",
         ),
+        ("cuDNN is unavailable or disabled for CUDA Execution Provider: ", "a shared library is missing: cuDNN"),
+        ("cuFFT is not available. Install cuFFT or update the", "a shared library is missing: cuFFT"),
+        ("dlopen failed for libcufft.so.12: not found", "a shared library is missing: libcufft.so.12"),
+        ("CUDA failure 802: system not yet initialized ; GPU=-1", "the GPU system is not ready"),
+        ("CUDA failure 999: unknown error ; GPU=-1", "the GPU driver is in a bad state"),
+        ("Arch unsupported for MoE GEMM", "the kernel does not support this GPU's architecture"),
+        (
+            "Please recompile with support for hopper by passing 90-real as an arch to build_wheel.py.",
+            "the build has no code for this GPU: 90-real",
+        ),
         ("Failed to construct locale with name:en_US.UTF-8:locale::facet", "a locale is not installed: en_US.UTF-8"),
     ],
 )
 def test_a_fault_of_the_machine_names_what_is_missing(checkout, message, reason):
     assert checkout.judge("cuda").judge(failed(failure(message)))[:3] == ("environment", True, reason)
+
+
+def test_a_minimal_builds_lack_of_cudnn_is_not_the_machines(checkout):
+    message = "cuDNN is unavailable for CUDA Execution Provider in a CUDA minimal build."
+    assert checkout.verdict(failed(failure(message)), "cuda-minimal") == "unexpected"
 
 
 def test_the_arenas_failure_is_the_machines_only_on_a_gpu_and_at_a_sane_size(checkout):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orttui.expect.baseline import Entry
+from orttui.expect.place import NO_SOURCES
 from orttui.expect.summary import summarise
 from orttui.model.tests import Ending
 from tests.expect.judging import crashed, equality, failed, failure, miss
@@ -57,7 +58,7 @@ def test_a_harmless_change_stays_known(checkout, before, now):
 @pytest.mark.parametrize(
     ("before", "now", "hint"),
     [
-        (struct("02-00 00-00 00-00 00-00"), struct("FF-FF FF-FF FF-FF FF-FF"), "new failure"),
+        (struct("02-00 00-00 00-00 00-00"), struct("FF-FF FF-FF FF-FF FF-FF"), "recorded 8-byte object <02-00"),
         (equality('"/encoder/layer.0/MatMul"'), equality('"/decoder/head/Softmax"'), "Softmax"),
         (equality('"2026-01-02 03:04:05"'), equality('"1970-01-01 00:00:00"'), "1970"),
         (equality('"0x55d0c8a3e2b0"'), equality('"0x7f11aa00c040"'), "0x7f11"),
@@ -68,9 +69,9 @@ def test_a_harmless_change_stays_known(checkout, before, now):
         (miss(0.002) * 2, miss(0.002) + miss("nan"), "now nan"),
         (miss(0.002) * 2, miss(0.002) * 3, "recorded 2 times, now 3"),
         (miss(0.002, "on CUDA") * 2, miss(0.002, "on CUDA") + miss(0.002, "on CPU"), "on CPU"),
-        (miss(0.002, traces=[ON("CUDA")]), miss(0.002, traces=[ON("CPU")]), "now on CPUExecutionProvider"),
+        (miss(0.002, traces=[ON("CUDA")]), miss(0.002, traces=[ON("CPU")]), "recorded CUDAExecutionProvider, now CPU"),
         (failure("x"), failure("x") + failure("x", place="/src/a.cc:99"), "recorded 1 time, now 2"),
-        (failure("x", "rows 1"), failure("x", "rows 2"), "under the trace rows 2"),
+        (failure("x", "rows 1"), failure("x", "rows 2"), "traces: recorded rows 1, now rows 2"),
         (failure("a\n\nb"), failure("a\n\nc"), "a c"),
         (failure("a"), failure("a\n\nc"), "a c"),
         (
@@ -78,8 +79,14 @@ def test_a_harmless_change_stays_known(checkout, before, now):
             thrown("a\nStacktrace:\n./t(+0x1a) [0x558baf41]\n\nc"),
             "a c",
         ),
-        (failure("a " * 500 + "one" + " b" * 500), failure("a " * 500 + "two" + " b" * 500), "new failure"),
-        (equality("x" * 40_000, "1"), equality("x" * 40_000, "2"), "new failure"),
+        (failure("a " * 500 + "one" + " b" * 500), failure("a " * 500 + "two" + " b" * 500), "message: recorded"),
+        (equality("x" * 40_000, "1"), equality("x" * 40_000, "2"), "x vs 1 #"),
+        (equality(1), equality(3), "values: recorded 1 vs 2, now 3 vs 2, in got == want"),
+        (failure("a " * 150 + "one"), failure("a " * 150 + "two"), "a one, now …"),
+        (failure("x") + equality(1), failure("x") + equality(3), "recorded 1 vs 2, now 3 vs 2"),
+        (failure("x"), equality(3), "recorded x, now got == want (3 vs 2)"),
+        (failure("x"), failure("x") + failure("y"), "one more failure"),
+        (failure("x"), failure("x", place="/src/helper.h:10"), "recorded at a.cc:10, now at helper.h:10"),
     ],
     ids=lambda text: str(len(text)),
 )
@@ -144,5 +151,5 @@ PIECES = st.sampled_from(
 @given(st.lists(PIECES | st.text(max_size=8), max_size=25), st.sampled_from([failed, crashed]))
 def test_any_output_has_a_cause_and_is_known_once_recorded(lines, ending):
     result = ending("a.cc:1: Failure\n", "\n".join(lines), "\n")
-    assert Entry("A.T").accepting(result).difference(result) == ""
+    assert Entry("A.T").accepting(result, NO_SOURCES).difference(result, NO_SOURCES) == ""
     assert len(summarise(result).cause.splitlines()) == 1
