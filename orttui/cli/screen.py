@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 
 from orttui.cli.options import location_options
+from orttui.detect.locate import stands_for_a_project
 from orttui.model.errors import OrttuiError
 from orttui.project.workspace import Workspace
-from orttui.triage.triage import TriageRequest
+from orttui.triage.triage import TriageRequest, workspace_for
 
 
 def show(workspace: Workspace, triage: TriageRequest | None = None, model: Path | None = None) -> int:
@@ -32,4 +33,6 @@ def open_screen(path: Path | None, config: str | None, profile: str) -> int:
         if not path.is_file():
             raise OrttuiError(f"{path}: there is no such file.")
         return show(Workspace.open_or_empty(None, config, profile), model=path)
+    if path and path.is_file() and not stands_for_a_project(path):
+        return show(workspace_for(None, "", profile), TriageRequest((path,), profile=profile))
     return show(Workspace.open_or_empty(path, config, profile))

@@ -168,10 +168,20 @@ def _enclosing_build(start: Path, config: str | None, *, is_named: bool = True) 
     return _at_builds(_read_builds([folder], named), config)
 
 
+def _is_cmake_code(path: Path) -> bool:
+    return path.name.lower().startswith("cmakelists") or path.suffix == ".cmake"
+
+
+def stands_for_a_project(file: Path) -> bool:
+    """Whether `locate` takes it. On some drives every file is executable, so a log's suffix decides first."""
+    is_program = is_executable(file) and file.suffix.lower() not in (".log", ".txt", ".xml", ".json")
+    return file.name == CACHE_NAME or _is_cmake_code(file) or is_program
+
+
 def _at_file(path: Path, config: str | None) -> Location:
     if path.name == CACHE_NAME:
         return _at_builds(_read_builds([path.parent], config), config)
-    if path.name.lower().startswith("cmakelists") or path.suffix == ".cmake":
+    if _is_cmake_code(path):
         return Location(root=(_project_folders(path.parent) or [path.parent])[-1], lists_file=path)
     if not is_executable(path):
         raise OrttuiError(f"{path}: this is not a build folder, a source tree, a {LISTS_NAME} or an executable.")

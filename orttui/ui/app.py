@@ -1,5 +1,6 @@
 """The application: its first screen, help, the palette, and a clean end however that comes."""
 
+import contextlib
 import os
 import threading
 import time
@@ -19,6 +20,8 @@ from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.standing import INTERRUPTED
 from orttui.project.workspace import Workspace
 from orttui.system.faults import message_for
+from orttui.system.files import read_text, write_atomic
+from orttui.system.folders import state_folder
 from orttui.system.signals import on_stop_signal
 from orttui.triage.triage import TriageRequest
 from orttui.ui import actions
@@ -74,7 +77,8 @@ class OrttuiApp(App[int]):
 
     def on_mount(self) -> None:
         workspace = self._workspace
-        self.theme = workspace.settings.theme or self.theme
+        self.theme = workspace.settings.theme or self._kept_theme() or self.theme
+        self.watch(self, "theme", self._keep_theme, init=False)
         self._set_keys()
         if self._triage:
             self.push_screen(triage_screen(workspace, self._triage))
@@ -83,6 +87,16 @@ class OrttuiApp(App[int]):
         self.push_screen(screen)
         if self._model:
             screen.call_later(screen.action_stats, self._model)
+
+    def _kept_theme(self) -> str:
+        with contextlib.suppress(OrttuiError):
+            if (name := read_text(state_folder() / "theme")) in self.available_themes:
+                return name
+        return ""
+
+    def _keep_theme(self, name: str) -> None:
+        with contextlib.suppress(OrttuiError):
+            write_atomic(state_folder() / "theme", name, durable=False)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -120,9 +134,7 @@ class OrttuiApp(App[int]):
             if action not in actions.MOVE_ACTIONS + actions.TREE_ACTIONS:
                 yield SystemCommand(action.help, self._keys_of(action), partial(self.run_action, action.id, node))
         yield SystemCommand("Show the keys", "?", self.action_help)
-        yield SystemCommand(
-            "Change the theme", "For now; set theme in config.toml to keep it", self.action_change_theme
-        )
+        yield SystemCommand("Change the theme", "It is kept, unless config.toml names one", self.action_change_theme)
         yield SystemCommand("Quit", "q", self.action_quit)
 
     def action_help(self) -> None:

@@ -203,3 +203,32 @@ async def test_the_label_of_the_focused_field_is_lit(zoo):
         assert lit("SearchBar > Static") == []
         await user.press("O", "down", "down")
         assert lit(".field > Static") == ["Retries"]
+
+
+async def test_a_search_says_what_a_view_hides(demo):
+    async with opened(demo / "build/cpu") as user:
+        await user.press("o", "slash", *"relu", "escape")
+        assert "Other tests are hidden" in user.text
+        await user.press("m", "d", "slash", *"relu")
+        assert "Rows that are alike" in user.text
+
+
+async def test_a_chosen_theme_is_kept(zoo):
+    async with opened(zoo.root) as user:
+        user.app.theme = "nord"
+        await user.settle()
+    async with opened(zoo.root) as user:
+        assert user.app.theme == "nord"
+
+
+@pytest.mark.parametrize(
+    "words", ["zoo: {}:7: int Take(): Assertion `n' failed.", "Assertion failed: n, file {}, line 7"]
+)
+async def test_the_editor_opens_at_a_failed_assert(zoo, monkeypatch, words):
+    monkeypatch.setenv("EDITOR", f"sh -c 'echo $0 $1 > {zoo.scratch}/edited'")
+    (source := zoo.root / "pool.cc").touch()
+    zoo.script(A=f"print {words.format(source)}\nsignal 6")
+    async with opened(zoo.root) as user:
+        await user.filter("Script.A")
+        await user.press("a", "e", "enter")
+    assert zoo.notes("edited") == [f"+7 {source}"]

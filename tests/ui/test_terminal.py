@@ -1,6 +1,7 @@
 import re
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -83,3 +84,12 @@ def test_a_burst_of_keys_does_what_the_same_keys_do_one_by_one(zoo):
         terminal.send("q")
         assert terminal.finish() == 0
     assert zoo("history", "--run", 1, "--json").column("seed") == {"Basic.Passes": 4711}
+
+
+def test_a_log_as_the_path_opens_triage(zoo, tmp_path):
+    log = tmp_path / "ci.log"
+    log.write_bytes(subprocess.run([zoo.build / "zoo", "--gtest_filter=Basic.*"], capture_output=True).stdout)
+    with Terminal([*ORTTUI, log]) as terminal:
+        terminal.until("FAILED: 1 unexpected")
+        terminal.send("q")
+        assert terminal.finish() == 0

@@ -145,6 +145,7 @@ class MatrixScreen(Screen[None]):
 
     def action_matrix_differences(self) -> None:
         self.grid.narrow = None if self.grid.narrow else self._only_differing
+        self.grid.narrowed_text = "No row that differs matches. Rows that are alike in all variants are hidden."
         self._find()
 
     def action_matrix_filter(self) -> None:

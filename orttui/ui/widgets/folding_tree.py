@@ -34,6 +34,7 @@ class FoldingTree(RowList[Row]):
         self.search = TreeSearch()
         self.narrow: Callable[[Group, list[str]], list[str]] | None = None
         self.nothing_text = "No tests."
+        self.narrowed_text = "No failure matches. Other tests are hidden while only failures are shown."
         self._shown: dict[Group, list[str]] = {}
         self._sizes: dict[Group, int] = {}
         self._opened: dict[tuple[str, str], bool] = {}
@@ -89,7 +90,8 @@ class FoldingTree(RowList[Row]):
         matching, total = sum(map(self._sizes.__getitem__, self.groups)), sum(top.size for top in self.groups)
         by_suite = not self.groups or bool(self.groups[0].binary)
         self._open_by_default = matching <= (_OPEN_UP_TO if self.is_narrowed else 30 if by_suite else 0)
-        self.empty_text = "Nothing matches." if text else self.nothing_text
+        no_match = self.narrowed_text if self.narrow else "Nothing matches."
+        self.empty_text = no_match if text else self.nothing_text
         self.flatten()
         cancel_jobs(self, "near names")
         if search.awaits_operators:
@@ -101,7 +103,7 @@ class FoldingTree(RowList[Row]):
         else:
             found = (self._totals_text(total), "dim")
         self._show_found(found)
-        if text and not (matching or search.filter or search.awaits_operators):
+        if text and not (matching or self.narrow or search.filter or search.awaits_operators):
             start_job(self, "near names", self._near_names, self._suggest)
 
     def _totals_text(self, total: int) -> str:
