@@ -7,20 +7,21 @@ from typing import Any
 import click
 
 from orttui.cli import stats_options as options
-from orttui.cli.output import print_json, say
+from orttui.cli.output import print_json, remark, say
 from orttui.cli.stats_options import SessionRequest
 from orttui.cli.stats_output import show, show_check, show_warnings, write_file
 from orttui.model.text import one_line
 from orttui.stats.check.check import Check
 from orttui.stats.check.groups import by_layer, by_operator, count_layers, layers_within, limit_for_layers
 from orttui.stats.check.staleness import LevelFit
-from orttui.stats.check.thresholds import Factors, Limits
+from orttui.stats.check.thresholds import Factors
 from orttui.stats.check.verify import Status
 from orttui.stats.checkout import Expect
 from orttui.stats.file.saving import save_temporary
-from orttui.stats.generate.recipe import MAX_NODE_BYTES, MODES, Recipe, origin_of, parse_inputs
+from orttui.stats.generate.recipe import MAX_NODE_BYTES, MODES, origin_of, parse_inputs
 from orttui.stats.open_model import collector_paused
 from orttui.stats.report import documents, wording
+from orttui.stats.report.snippets import LANGUAGES, snippet
 from orttui.stats.report.wording import Line
 from orttui.stats.session import KIB, LAYER_SETTING_NAME, SETTING_NAME, setting_value
 
@@ -35,11 +36,14 @@ def stats() -> None:
 @stats.command()
 @click.argument("model", type=options.FILE)
 @click.option("-o", "--output", type=options.FILE, help="The file to write. Default: a new temporary one.")
-@click.option("--mode", type=click.Choice(MODES), help="Where costs come from. Default: as -o records, else uniform.")
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    help="Where costs come from. Default: as -o records, else uniform for a test's model and estimate for any other.",
+)
 @click.option("--node-bytes", type=click.IntRange(1, MAX_NODE_BYTES), help="uniform: each node's cost.")
 @click.option("--inputs", type=options.FILE, multiple=True, help="An .npz file or a test-data folder.")
-@click.option("--shape", multiple=True, metavar="NAME=2x16", help="An input's shape.")
-@click.option("--dim", multiple=True, metavar="NAME=N", help="The size of a named dimension.")
+@options.size_options
 @click.option("--value", multiple=True, metavar="NAME=V", help="measured: an input's value, or a JSON list.")
 @click.option("--fill", is_flag=True, help="measured: estimate the nodes that the run does not reach.")
 @click.option("--check", "then_check", is_flag=True, help="Show the margins. Without -o, keep no file.")
@@ -55,10 +59,11 @@ def generate(ctx: click.Context, /, model: Path, output: Path | None, then_check
         raise click.UsageError(f"generate prints {SETTING_NAME}: give it --limit and -o instead.")
     origin = origin_of(output, model)
     inputs = parse_inputs(given["inputs"], given["shape"], given["dim"], given["value"])
-    recipe = (origin.recipe if origin else Recipe()).changed(given["mode"], given["node_bytes"], inputs, given["fill"])
-    opened = request.open(origin)
+    opening = request.open()
+    mode = given["mode"] or ("uniform" if given["node_bytes"] and not origin else None)
+    opened, recipe = opening.opened, opening.recipe.changed(mode, given["node_bytes"], inputs, given["fill"])
     factors = Factors(given["large_factor"], given["offload_factor"])
-    limits, warnings = request.limits(opened, factors, gpu=then_check)
+    limits, warnings = request.limits(opening, factors, gpu=then_check)
     if origin and not given["as_json"]:
         say(f"Starting from how the file was made: {one_line(', '.join(origin.facts()), 400)}.", "dim")
     generated = opened.generate(recipe, limits.tests_for(opened.plan))
@@ -95,6 +100,8 @@ def generate(ctx: click.Context, /, model: Path, output: Path | None, then_check
 @click.option("--rewrite", is_flag=True, help="Rewrite STATS so that onnxruntime reads it as meant.")
 @click.option("--carry-over", is_flag=True, help="Rewrite STATS with the costs of likely renames moved.")
 @click.option("--all-levels", is_flag=True, help="Try other optimisation levels even on a large model.")
+@click.option("--snippet", type=click.Choice(LANGUAGES), help="Print only the code that opens this session.")
+@options.size_options
 @options.factor_options
 @options.session_options
 @options.yes_option
@@ -104,7 +111,7 @@ def generate(ctx: click.Context, /, model: Path, output: Path | None, then_check
 def check(
     ctx: click.Context, /, model: Path, stats: Path | None, by: str | None, layers: int | None, **given: Any
 ) -> None:
-    """Find stale keys and predict placement. Without STATS, the costs are onnxruntime's own estimate.
+    """Find stale keys, and predict placement and peak memory. Without STATS, the costs are onnxruntime's own estimate.
 
     The default limit is the GPU's free memory. Exits 1 when STATS is stale or misread.
     """
@@ -114,16 +121,20 @@ def check(
         raise click.UsageError("--rewrite and --carry-over need STATS.")
     if layers is not None and (request.limit_kb is not None or request.has_setting):
         raise click.UsageError("--layers sets the limit, so it does not go with another one.")
-    opened = request.open(origin_of(stats, model), budgeted=layers is not None or _is_budgeted(request))
-    result = opened.check(stats)
-    limits, warnings = request.limits(opened, Factors(given["large_factor"], given["offload_factor"]))
+    sizes = parse_inputs(shapes=given["shape"], dims=given["dim"])
+    opening = request.open(budgeted=layers is not None or _is_budgeted(request))
+    opened = opening.opened
+    result = opened.check(stats, sizes=sizes)
+    if sizes:
+        _ = result.lifetimes  # sizes that do not suit the model are refused before anything is printed or written
+    limits, warnings = request.limits(opening, Factors(given["large_factor"], given["offload_factor"]))
     limits = replace(limits, own_expect=Expect(given["expect"]) if given["expect"] else None)
     if limits.own_expect and limits.own_kb is None and layers is None and not (limits.gpu and limits.gpu.free_bytes):
         raise click.UsageError("--expect needs a limit, and no GPU is visible to take one from: add --limit.")
     if rewrite and stats:
         content = result.rewritten(carry_over=given["carry_over"])
         write_file(opened.plan_write(stats, content, limits), yes=given["yes"])
-        result = opened.check(stats)
+        result = opened.check(stats, sizes=sizes)
     fit = opened.find_level(result, at_any_cost=given["all_levels"])
 
     in_layers = by_layer(result.ledger) if by == "layer" or layers is not None else []
@@ -136,13 +147,19 @@ def check(
         layers = layers_within(in_layers, placement.limit // KIB)
     assignment = "" if layers is None else opened.assign_layers(in_layers, layers)
     groups = by_operator(result.ledger) if by == "op" else in_layers
+    code = given["snippet"] and snippet(given["snippet"], result.plan, limits.own_kb, stats)
 
     if given["as_json"]:
         document = documents.check_document(result, fit, limits, warnings) | documents.groups_document(
             groups, placement
         )
         document["layer_assignment"] = documents.assignment_document(assignment)
+        document |= {"snippet": code} if code else {}
         print_json(document | ({"placement": documents.placement_document(result, limits)} if given["verbose"] else {}))
+    elif code:
+        for line in (wording.headline(result), *map(wording.verdict, limits.shown(result))):
+            remark(line.text)
+        click.echo(code)
     else:
         show_check(result, fit, limits, warnings, None if given["verbose"] else _LIST_LENGTH)
         if by:
@@ -150,7 +167,7 @@ def check(
         if layers is not None:
             show([Line(""), Line(f"{SETTING_NAME}:"), Line(f"    {setting_value(limits.own_kb, stats)}")])
             show(wording.layer_assignment(assignment))
-        show(Line(advice) for advice in _advice(result, limits))
+        show(Line(advice) for advice in _advice(result, opening.is_for_tests, request.graph))
     if not limits.accept(result, expected=bool(given["expect"]), strict=given["strict"]):
         ctx.exit(1)
 
@@ -161,15 +178,18 @@ def _is_budgeted(request: SessionRequest) -> bool:
     return has_setting or LAYER_SETTING_NAME not in request.config
 
 
-def _advice(result: Check, limits: Limits) -> list[str]:
+def _advice(result: Check, is_for_tests: bool, graph: str | None) -> list[str]:
     advice = []
     if result.file.problems:
         advice.append("Add --rewrite for a clean file that onnxruntime reads as meant.")
     if result.renames:
         advice.append("Add --carry-over to move the costs of the likely renames to their new keys.")
     if result.stale or result.light_rows:
-        mode = "" if result.origin or result.invented or limits.tests else " --mode measured"
-        advice.append(f"For a new file: orttui stats generate MODEL --graph {result.plan.level}{mode} -o STATS")
+        level, mode = result.plan.level, ""
+        if not is_for_tests:
+            level = graph or "basic"
+            mode = " --mode estimate" if result.invented else "" if result.origin else " --mode measured"
+        advice.append(f"For a new file: orttui stats generate MODEL --graph {level}{mode} -o STATS")
     return ["", *advice] if advice else []
 
 
@@ -187,7 +207,7 @@ def verify(ctx: click.Context, /, model: Path, stats: Path | None, **given: Any)
     request = SessionRequest.read(model, stats, given).without_a_file()
     if request.limit_kb is None and _is_budgeted(request):
         raise click.UsageError("Give the limit to verify: --limit.")
-    opened = request.open(origin_of(request.stats, model), budgeted=_is_budgeted(request))
+    opened = request.open(budgeted=_is_budgeted(request)).opened
     result = opened.verify(opened.check(request.stats), request.limit_kb)
     if given["as_json"]:
         print_json(documents.verify_document(result))

@@ -11,8 +11,8 @@ from orttui.cli.output import json_option
 from orttui.model.errors import OrttuiError
 from orttui.stats.check.thresholds import MAX_FACTOR, Factors, Limits
 from orttui.stats.context import context_at
-from orttui.stats.generate.recipe import Origin
-from orttui.stats.open_model import OpenModel
+from orttui.stats.defaults import Opening, open_with_defaults
+from orttui.stats.generate.recipe import origin_of
 from orttui.stats.report import wording
 from orttui.stats.runtime.worker import typed_python
 from orttui.stats.session import (
@@ -68,7 +68,7 @@ session_options = _stacked(
         "--graph",
         type=click.Choice(LEVELS),
         help="raw is what the C++ tests partition; basic is what an ordinary session does. "
-        "Default: the one that the stats file was made for, else raw.",
+        "Default: the one that the stats file was made for, else raw for a test's model and basic for any other.",
     ),
     click.option("--session-config", metavar="KEY=VALUE", multiple=True, help="A config entry of your session."),
     click.option("--free-dim", metavar="NAME=N", multiple=True, help="A free-dimension override of your session."),
@@ -79,6 +79,10 @@ session_options = _stacked(
 factor_options = _stacked(
     click.option("--large-factor", type=float, callback=_factor, help="A limit that should fit, times the total."),
     click.option("--offload-factor", type=float, callback=_factor, help="One that should offload, times the total."),
+)
+size_options = _stacked(
+    click.option("--shape", multiple=True, metavar="NAME=2x16", help="An input's shape."),
+    click.option("--dim", multiple=True, metavar="NAME=N", help="The size of a named dimension."),
 )
 yes_option = click.option("-y", "--yes", is_flag=True, help="Replace a file without asking.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Do not shorten lists.")
@@ -115,19 +119,21 @@ class SessionRequest:
             model, stats, limit_kb, given["graph"], config, free_dims, python, given["build"], setting is not None
         )
 
-    def open(self, origin: Origin | None, *, budgeted: bool = True) -> OpenModel:
+    def open(self, *, budgeted: bool = True) -> Opening:
         """What is not given is as the stats file records it."""
-        recorded = origin.setup if origin else SessionSetup()
-        level = self.graph or ("basic" if self.free_dims else recorded.level)
-        free_dims = {**(recorded.free_dims if level != "raw" else {}), **self.free_dims}
-        setup = SessionSetup(level, {**recorded.config, **self.config}, free_dims, budgeted)
-        return OpenModel(context_at(self.build, self.python, self.model), self.model, setup)
+        setup = SessionSetup(config=self.config, budgeted=budgeted)
+        if level := self.graph or ("basic" if self.free_dims else None):
+            origin = origin_of(self.stats, self.model)
+            recorded = origin.setup if origin else SessionSetup()
+            free_dims = {**(recorded.free_dims if level != "raw" else {}), **self.free_dims}
+            setup = SessionSetup(level, {**recorded.config, **self.config}, free_dims, budgeted)
+        context = context_at(self.build, self.python, self.model)
+        return open_with_defaults(context, self.model, self.stats, setup, keep_level=level is not None)
 
-    def limits(self, opened: OpenModel, factors: Factors, *, gpu: bool = True) -> tuple[Limits, list[str]]:
+    def limits(self, opening: Opening, factors: Factors, *, gpu: bool = True) -> tuple[Limits, list[str]]:
         """Also returns warnings about the tests, and about the graph."""
-        context = opened.context
-        tests, warnings = context.tests_of(self.model, self.stats)
-        limits = Limits(self.limit_kb, None, factors, context.cuda_gpu() if gpu else None, tuple(tests))
+        opened, tests, warnings = opening.opened, opening.tests, list(opening.warnings)
+        limits = Limits(self.limit_kb, None, factors, opened.context.cuda_gpu() if gpu else None, tuple(tests))
         if opened.plan.level == "raw" and not tests and self.graph is None:
             note = wording.ordinary_session(opened.keys_lost_to_optimising())
             warnings += [f"{note} (--graph basic)"] if note else []

@@ -61,6 +61,6 @@ def write_file(write: PlannedWrite, *, yes: bool) -> Path | None:
 
 def _agrees() -> bool:
     try:
-        return click.confirm("Replace it, keeping a backup?", err=True)
+        return click.confirm("Replace it? The old contents stay in git or in a backup.", err=True)
     except click.Abort:
         raise KeyboardInterrupt from None

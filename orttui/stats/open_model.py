@@ -13,6 +13,7 @@ from orttui.model.errors import CancelledError, OrttuiError, near_matches
 from orttui.model.text import count
 from orttui.stats.check.check import Check
 from orttui.stats.check.groups import CostGroup, assignment_for_layers
+from orttui.stats.check.peak import Lifetimes, find_lifetimes
 from orttui.stats.check.staleness import LevelFit, find_level
 from orttui.stats.check.thresholds import Limits, Margin, Safety
 from orttui.stats.check.verify import Verification, verify
@@ -23,7 +24,7 @@ from orttui.stats.file.stats_file import StatsFile, parse_stats, read_stats
 from orttui.stats.generate.estimate import estimate, estimate_without_a_file, with_all_weights
 from orttui.stats.generate.generated import Generated, uniform
 from orttui.stats.generate.measured import measure
-from orttui.stats.generate.recipe import Recipe
+from orttui.stats.generate.recipe import GivenInputs, Recipe
 from orttui.stats.graph.model import Model, load_model
 from orttui.stats.partition.placement import Ledger, Placement
 from orttui.stats.partition.plan import Plan
@@ -74,7 +75,7 @@ class PlannedWrite:
         return [after for _, after in self.margins if after.standing is Safety.FAILS]
 
     def apply(self) -> Path | None:
-        """Returns the backup, when a file was replaced."""
+        """Returns the backup, where one was made."""
         backup = self.change.apply()
         if self.build_copy:
             write_atomic(self.build_copy, self.change.after)
@@ -96,6 +97,7 @@ class OpenModel:
 
     def _open(self, release: Release, cancel: Cancel) -> None:
         raw, setup = self._raw, self._setup
+        self._lifetimes: dict[str, Lifetimes] = {}
         for name in setup.free_dims.keys() - raw.input_symbols:
             raise OrttuiError(f"{raw.path}: it has no dimension {name!r}.{near_matches(name, raw.input_symbols)}")
         self._model = raw if setup.level == "raw" else optimise(raw, setup.level, self._runtime(cancel), release)
@@ -138,11 +140,31 @@ class OpenModel:
         keys = _keys(model)
         return (0 if keys == _keys(self._model) else max(1, len(keys - _keys(self._model)))), len(keys)
 
+    def _checked(self, plan: Plan, file: StatsFile, cancel: Cancel, sizes: GivenInputs | None = None) -> Check:
+        @collector_paused()
+        def lifetimes(check: Check) -> Lifetimes:
+            if check.invented and not sizes:
+                return Lifetimes(unknown="it is not worked out for invented costs")
+            recorded = check.origin.recipe.inputs if check.origin else GivenInputs()
+            inputs = sizes.over(recorded) if sizes else recorded
+            if (key := repr(inputs)) not in self._lifetimes:
+                try:
+                    self._lifetimes[key] = find_lifetimes(self._raw, self._model, plan, inputs, self._runtime(cancel))
+                except CancelledError:
+                    raise
+                except OrttuiError as error:
+                    if inputs != recorded:
+                        raise
+                    return Lifetimes(unknown=f"the recorded sizes cannot be used: {str(error).rstrip('.')}")
+            return self._lifetimes[key]
+
+        return Check(plan, file, lifetimes)
+
     @collector_paused()
-    def check(self, stats: Path | None, cancel: Cancel = None) -> Check:
-        """With no file, of the costs that onnxruntime then estimates."""
+    def check(self, stats: Path | None, cancel: Cancel = None, sizes: GivenInputs | None = None) -> Check:
+        """With no file, of the costs that onnxruntime then estimates. `sizes` change the recorded ones for the peak."""
         if stats is not None:
-            return Check(self.plan, read_stats(stats, self.plan.keys))
+            return self._checked(self.plan, read_stats(stats, self.plan.keys), cancel, sizes)
         release = self.plan.release
         if self._setup.budgeted and not release.estimates_without_a_file:
             raise OrttuiError(
@@ -150,12 +172,14 @@ class OpenModel:
             )
         own = estimate_without_a_file(self._model, self.plan, self._runtime(cancel))
         plan = own.plan if self._setup.budgeted else self.plan
-        return Check(plan, StatsFile(Path("onnxruntime's own estimate"), b"", own.rows, own.rows, is_absent=True))
+        file = StatsFile(Path("onnxruntime's own estimate"), b"", own.rows, own.rows, is_absent=True)
+        return self._checked(plan, file, cancel, sizes)
 
     @collector_paused()
     def check_generated(self, generated: Generated) -> Check:
         rows = generated.writable_rows
-        return Check(self.plan, StatsFile(Path(f"new {generated.recipe.mode} stats"), generated.content, rows, rows))
+        file = StatsFile(Path(f"new {generated.recipe.mode} stats"), generated.content, rows, rows)
+        return self._checked(self.plan, file, None)
 
     def find_level(self, check: Check, cancel: Cancel = None, *, at_any_cost: bool = False) -> LevelFit:
         return find_level(self._raw, check, self._runtime(cancel), may_load=at_any_cost or self.is_quick_to_load())
@@ -212,28 +236,31 @@ class OpenModel:
         change, warnings = replacement(path, content), []
         tests = tuple(test for test in limits.tests if test.stats == path.name)
         margins = (
-            _before_and_after(self.plan, change, replace(limits, tests=tests)) if tests or change.changes_a_file else []
+            self._before_and_after(change, replace(limits, tests=tests), cancel)
+            if tests or change.changes_a_file
+            else []
         )
         if tests and self.plan.level != "raw":
-            raw = self.reopened(SessionSetup(), cancel).plan
-            margins = [*_before_and_after(raw, change, Limits(tests=tests)), *margins]
+            raw = self.reopened(SessionSetup(), cancel)
+            margins = [*raw._before_and_after(change, Limits(tests=tests), cancel), *margins]
             warnings.append("The tests look these keys up in the raw graph, but they are the basic graph's.")
         if tracked := self.context.tracked_file(path):
             warnings.append(f"This is the build's copy, which a build overwrites. The tracked file is {tracked}.")
         return PlannedWrite(change, margins, self.context.build_copy(path), warnings)
 
+    def _before_and_after(
+        self, change: Replacement, limits: Limits, cancel: Cancel
+    ) -> list[tuple[Margin | None, Margin]]:
+        def margins(data: bytes) -> list[Margin]:
+            return limits.shown(self._checked(self.plan, parse_stats(change.path, data, self.plan.keys), cancel))
+
+        if not (limits.tests or limits.gpu or limits.own_kb is not None or any(limits.factors)):
+            return []
+        before: dict[str, Margin] = {}
+        with contextlib.suppress(OrttuiError):  # what is replaced need not be readable
+            before = {margin.title: margin for margin in margins(change.before)} if change.before else {}
+        return [(before.get(after.title), after) for after in margins(change.after)]
+
 
 def _keys(model: Model) -> set[str]:
     return {node.key for node in model.graph.all_nodes()}
-
-
-def _before_and_after(plan: Plan, change: Replacement, limits: Limits) -> list[tuple[Margin | None, Margin]]:
-    def margins(data: bytes) -> list[Margin]:
-        return limits.shown(Check(plan, parse_stats(change.path, data, plan.keys)))
-
-    if not (limits.tests or limits.gpu or limits.own_kb is not None or any(limits.factors)):
-        return []
-    before: dict[str, Margin] = {}
-    with contextlib.suppress(OrttuiError):  # what is replaced need not be readable
-        before = {margin.title: margin for margin in margins(change.before)} if change.before else {}
-    return [(before.get(after.title), after) for after in margins(change.after)]

@@ -37,7 +37,7 @@ def test_stale_keys_that_take_the_total_below_the_limit_fail_the_test(run, beam_
     stats = tmp_path / "stats.txt"
     stats.write_text(beam_search[1].read_text().replace("MatMul_1165_", "MatMul_1165_0"))
     said = run("check", beam_search[0], stats, "--limit-kb", 5000).stdout
-    assert "nothing is offloaded (4,577,508 bytes needed against 5,120,000): the test will fail" in said
+    assert "nothing is offloaded (onnxruntime counts 4,577,508 bytes against 5,120,000): the test will fail" in said
 
 
 def test_carrying_over_moves_the_cost_and_keeps_a_backup(run_json, beam_search, tmp_path):
@@ -49,7 +49,7 @@ def test_carrying_over_moves_the_cost_and_keeps_a_backup(run_json, beam_search, 
 
 def test_a_misread_file_is_never_green_until_it_is_rewritten(run, run_json, tmp_path):
     model, stats = chain(tmp_path / "m.onnx"), tmp_path / "stats.csv"
-    run("generate", model, "-o", stats)
+    run("generate", model, "--node-bytes", 1024, "-o", stats)
     stats.write_text("\ufeff" + stats.read_text().split("\n", 2)[2], encoding="utf-8")
     status, found = run_json("check", model, stats)
     assert (status, found["matched"], found["file_bytes"], found["needed_bytes"]) == (1, 4, 4096, 3072)

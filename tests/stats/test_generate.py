@@ -52,6 +52,19 @@ def test_replacing_shows_the_difference_and_never_hits_a_model(run, tmp_path):
         run("generate", model, "-o", model)
 
 
+def test_only_contents_that_git_does_not_hold_get_a_backup(run_json, tmp_path):
+    def backup(node_bytes):
+        return run_json("generate", model, "--graph", "raw", "--node-bytes", node_bytes, "-o", stats)[1]["backup"]
+
+    model, stats = chain(tmp_path / "m.onnx"), tmp_path / "stats.csv"
+    backup(1)
+    for words in ("init -q", "add stats.csv", "-c user.name=a -c user.email=a@example.com commit -qm stats"):
+        subprocess.run(["git", *words.split()], check=True)
+    assert (backup(2), list(tmp_path.glob("*.bak*"))) == (None, [])
+    edited = stats.read_bytes()
+    assert Path(backup(3)).read_bytes() == edited
+
+
 @pytest.mark.parametrize(("level", "setting"), [("raw", "ORT_DISABLE_ALL"), ("basic", "ORT_ENABLE_BASIC")])
 def test_keys_and_costs_equal_those_that_onnxruntime_writes(shared, tmp_path, level, setting):
     path = shared / "models" / "gpt2_past_one_layer.onnx"
@@ -206,7 +219,7 @@ def test_a_decoder_that_does_not_run_gets_one_short_message(run, tmp_path):
     ("words", "message"),
     [
         ("--mode estimate --node-bytes 1024", "need the mode uniform"),
-        ("--dim batch=2", "need the mode estimate or measured"),
+        ("--mode uniform --dim batch=2", "need the mode estimate or measured"),
         ("--mode estimate --value x0=1", "need the mode measured"),
         ("--mode estimate --dim batch=2 --dim batch=3", "batch is given twice"),
         ("--mode estimate --dim batch=2 --shape x0=3x8", "batch is given as 2 as a dimension, but as 3 in x0"),

@@ -118,7 +118,7 @@ async def test_a_write_keeps_the_checkouts_tests_green_in_the_source_and_the_bui
         assert "raw graph · onnxruntime 1.24.0" in panel.text and "your limit" not in panel.text
         assert "offload session_state_test.cc:10 ✗ fails" in panel.line("CPUOffloaded 5,000 KiB")
         await panel.press("r", "escape", "w", "enter")
-        assert "CPUOffloaded 5,000 KiB ✗ fails +100% → ✓ holds -41.4%" in panel.words
+        assert "CPUOffloaded 5,000 KiB ✗ fails 100% under → ✓ holds 41.4% over" in panel.words
         await panel.press("y", "t")
         assert (asked, tracked.read_bytes()) == (["tests"], (copies / tracked.name).read_bytes())
         assert run("check", tracked.with_name("net.onnx"), tracked, "--strict").exit_code == 0

@@ -44,7 +44,7 @@ def test_the_setting_may_come_as_session_config_with_or_without_a_file(run, run_
     model = matmuls(tmp_path / "m.onnx")
     _, found = run_json("check", model, "--session-config", f"{SETTING_NAME}=800,")
     assert [found[key] for key in ("stats", "graph", "cuda_nodes", "exact")] == [None, "basic", 2, True]
-    run("generate", model, "-o", "stats.csv", *RAW)
+    run("generate", model, "--mode", "uniform", "-o", "stats.csv", *RAW)
     _, found = run_json("check", model, "--session-config", f"{SETTING_NAME}=2,stats.csv", *RAW)
     assert (found["limit_bytes"], found["cuda_nodes"]) == (2048, 1)
     for words in (["stats.csv"], ["--limit", "1G"], ["--layers", "1"], ["--rewrite"]):
@@ -74,12 +74,21 @@ def test_free_dimensions_change_the_graph_and_the_file_remembers_them(run, run_j
     assert (status, fixed["nodes"]) == (0, found["nodes"])
 
 
-def test_a_raw_graph_that_no_ordinary_session_partitions_is_called_so(run_json, tmp_path):
-    assert (
-        "not what an ordinary session partitions"
-        in run_json("generate", encoder(tmp_path / "e.onnx"))[1]["warnings"][0]
-    )
-    assert run_json("generate", matmuls(tmp_path / "m.onnx", 8))[1]["warnings"] == []
+def test_a_raw_graph_that_no_ordinary_session_partitions_is_called_so(run, run_json, tmp_path):
+    for model, is_warned in ((encoder(tmp_path / "e.onnx"), True), (matmuls(tmp_path / "m.onnx", 8), False)):
+        run("generate", model, "--mode", "uniform", "-o", "stats.csv", *RAW)
+        warnings = run_json("check", model, "stats.csv")[1]["warnings"]
+        assert any("not what an ordinary session partitions" in warning for warning in warnings) is is_warned
+
+
+def test_a_tests_model_gets_raw_uniform_stats_and_any_other_an_ordinary_sessions_estimate(run, run_json, tmp_path):
+    of_a_test, other = chain(checkout(tmp_path / "ort", "1.24.0") / "net.onnx"), encoder(tmp_path / "m.onnx")
+    made = [run_json("generate", model)[1] for model in (of_a_test, other)]
+    assert [(one["graph"], one["mode"]) for one in made] == [("raw", "uniform"), ("basic", "estimate")]
+    run("generate", of_a_test, "--graph", "basic", "-o", read := of_a_test.with_name("net_stats.txt"))
+    assert run_json("check", of_a_test, read)[1]["graph"] == "raw"
+    (tmp_path / "foreign.csv").write_text("gone_1,1,2,3,4\n")
+    assert "generate MODEL --graph basic --mode measured" in run("check", other, "foreign.csv").stdout
 
 
 def test_cost_by_layer_and_by_operator(run, run_json, tmp_path):

@@ -28,7 +28,6 @@ def parse(data, known=()):
         (CLEAN.replace("\n", "\n\n").rstrip(), None),
         (CLEAN.replace(",", ", "), None),
         (CLEAN.replace("12800", "12800.0"), None),
-        (CLEAN + "Total,1,12800,512,1234567\n", None),
         ("\ufeff" + CLEAN, (1, "rejects", "BOM")),
         ("\ufeff" + BODY, (1, "misreads", "BOM")),
         (CLEAN.encode("utf-16"), (1, "rejects", "UTF-16")),

@@ -90,7 +90,7 @@ def test_regenerating_keeps_the_tests_green_and_refreshes_the_build(run, run_jso
     assert run("check", model, stats, "--strict").exit_code == 0
     chain(model, "abcdefgh")
     said = " ".join(run("generate", model, "-o", stats).stderr.split())
-    assert "CPUOffloaded 5,000 KiB ✓ holds -41.4% → ✓ holds -41.4%" in said
+    assert "CPUOffloaded 5,000 KiB ✓ holds 41.4% over → ✓ holds 41.4% over" in said
     assert "CPUOffloaded 5,000 KiB would fail" in run("generate", model, "-o", stats, "--mode", "estimate").stderr
     assert "keys up in the raw graph" in run("generate", model, "-o", stats, "--graph", "basic").stderr
     assert f"The tracked file is {stats}" in run_json("generate", model, "-o", copies / stats.name)[1]["warnings"][-2]
@@ -98,7 +98,7 @@ def test_regenerating_keeps_the_tests_green_and_refreshes_the_build(run, run_jso
 
 def test_an_explicit_expectation_decides_the_exit_status(run, tmp_path):
     model = matmuls(tmp_path / "m.onnx")
-    run("generate", model, "--mode", "estimate", "-o", "stats.csv", *RAW)
+    run("generate", model, "--dim", "batch=1", "-o", "stats.csv", *RAW)
     for words, status in {
         "--limit 900": 0,
         "--limit 900 --expect fits": 1,
@@ -137,7 +137,7 @@ def test_a_recurrent_kernels_own_state_counts_against_the_limit(tmp_path):
 @pytest.mark.parametrize("keeps_comment", [True, False])
 def test_uniform_costs_never_say_that_memory_suffices(run, run_json, tmp_path, keeps_comment):
     model, stats = matmuls(tmp_path / "m.onnx"), tmp_path / "stats.csv"
-    assert "invented" in run("generate", model, "-o", stats, *RAW).stdout
+    assert "invented" in run("generate", model, "--mode", "uniform", "-o", stats, *RAW).stdout
     if not keeps_comment:
         stats.write_text(stats.read_text().replace("# orttui:", "#"))
     status, found = run_json("check", model, stats, "--limit", "1G", "--strict", *RAW)

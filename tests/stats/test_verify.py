@@ -20,10 +20,12 @@ from tests.stats.models import (
     value,
 )
 
+UNIFORM = ("--graph", "raw", "--mode", "uniform")
+
 
 def test_a_cpu_fallback_is_not_verified(run, run_json, tmp_path):
     model = chain(tmp_path / "m.onnx")
-    run("generate", model, "-o", "stats.csv")
+    run("generate", model, *UNIFORM, "-o", "stats.csv")
     # At this limit nothing is predicted on CUDA, so a fallback would look like agreement.
     status, found = run_json("verify", model, "stats.csv", "--limit-kb", 0)
     assert (status, found["status"], found["verified"], found["cuda_nodes"]) == (
@@ -76,7 +78,7 @@ def test_models_with_no_recording_are_predicted(cuda_provider, shared, tmp_path,
 def test_functions_that_only_the_cpu_inlines_keep_their_keys(cuda_provider, run, run_json, tmp_path):
     nodes = [node("Softmax", "x", "a", "softmax"), node("HardSwish", "a", "b"), node("Neg", "b", "y")]
     model = save(tmp_path / "m.onnx", nodes, [value("x", HALF)])
-    run("generate", model, "-o", "stats.csv")
+    run("generate", model, *UNIFORM, "-o", "stats.csv")
     status, found = run_json("verify", model, "stats.csv", "--graph", "basic", "--limit-kb", 4)
     assert (status, found["cuda_nodes"]) == (0, 3)
     # Cut off, such a function comes back to CUDA in pieces, which no row charges.
@@ -88,7 +90,7 @@ def test_a_contrib_function_that_is_cut_off_is_a_guess(cuda_provider, run, run_j
     inputs = [value("x", HALF), value("scale", shape=[4])]
     nodes = [node("Neg", "x", "a"), node("LayerNormalization", "a scale", "y")]
     model = save(tmp_path / "m.onnx", nodes, inputs, [value("y")], opset=12)
-    run("generate", model, "-o", "stats.csv")
+    run("generate", model, *UNIFORM, "-o", "stats.csv")
     _, found = run_json("verify", model, "stats.csv", "--limit-kb", 2)
     assert (found["status"], found["predicted"]["exact"]) == ("differs", False)
 
@@ -97,7 +99,7 @@ def test_a_shared_dequantize_is_counted_once_for_each_reader(cuda_provider, run,
     nodes = [node("DequantizeLinear", "x s", "a", "dq"), node("Neg", "a", "b"), node("Add", "a b", "y")]
     scale = helper.make_tensor("s", TensorProto.FLOAT, [], [0.5])
     model = save(tmp_path / "m.onnx", nodes, [value("x", TensorProto.INT8)], initializers=[scale])
-    run("generate", model, "-o", "stats.csv")
+    run("generate", model, *UNIFORM, "-o", "stats.csv")
     status, found = run_json("verify", model, "stats.csv", "--limit-kb", 9)
     assert (status, found["cuda_nodes"]) == (0, 4)
 
@@ -105,7 +107,7 @@ def test_a_shared_dequantize_is_counted_once_for_each_reader(cuda_provider, run,
 def test_offloading_a_node_that_only_cuda_can_run_is_foreseen(cuda_provider, run, run_json, tmp_path):
     nodes = [node("ComplexMul", "x x", "y", "product", domain="com.microsoft")]
     model = save(tmp_path / "m.onnx", nodes, [value("x", shape=[4, 2])], [value("y", shape=[4, 2])])
-    run("generate", model, "-o", "stats.csv")
+    run("generate", model, *UNIFORM, "-o", "stats.csv")
     assert "only CUDA can run product: no session will open" in run("check", model, "stats.csv", "--limit-kb", 1).stdout
     status, found = run_json("verify", model, "stats.csv", "--limit-kb", 1)
     assert (status, found["status"]) == (1, "failed")
@@ -121,14 +123,13 @@ def test_a_file_that_onnxruntime_rejects_fails(cuda_provider, run, run_json, tmp
 
 
 @pytest.mark.parametrize("make", [encoder, decoder, recurrent])
-def test_the_weights_that_the_provider_allocates_are_within_a_limit_that_holds(
-    cuda_provider, run, run_json, tmp_path, make
-):
+def test_the_weights_that_the_provider_allocates_are_within_a_limit_that_holds(cuda_provider, run_json, tmp_path, make):
     model = make(tmp_path / "m.onnx")
-    run("generate", model, "--graph", "basic", "--mode", "measured", "-o", "stats.csv")
+    _, made = run_json("generate", model, "--graph", "basic", "--mode", "measured", "-o", "stats.csv")
+    sizes = [f"--dim={word}" for word in made["origin"]["made_up"]]
     smallest = run_json("check", model, "stats.csv")[1]["smallest_limit_kb"]
     for limit_kb, expect in ((smallest * 5 // 4, "fits"), (smallest // 2, "offloads")):
-        _, found = run_json("check", model, "stats.csv", "--limit", limit_kb, "--expect", expect)
+        _, found = run_json("check", model, "stats.csv", "--limit", limit_kb, "--expect", expect, *sizes)
         status, real = run_json("verify", model, "stats.csv", "--limit", limit_kb)
         assert (found["thresholds"][-1]["standing"], status, real["copies"]) == ("holds", 0, found["copies"])
         assert found["weight_bytes"] <= real["allocated_bytes"] <= limit_kb * 1024
@@ -151,14 +152,14 @@ def test_the_printed_assignment_opens_and_a_plain_one_is_foreseen_to_crash(cuda_
 
 def test_the_release_that_ran_is_verified_not_the_checkouts(cuda_provider, run, tmp_path):
     model = decoder(checkout(tmp_path / "ort", "1.24.0") / "m.onnx")
-    run("generate", model, "--graph", "raw", "-o", "stats.csv")
+    run("generate", model, *UNIFORM, "-o", "stats.csv")
     result = run("verify", model, "stats.csv", "--limit", "1M")
     assert (result.exit_code, "1.32.0 (which ran, not 1.24.0)" in result.stdout) == (0, True)
 
 
 def test_the_first_difference_leads_and_later_steps_still_pair(cuda_provider, run, tmp_path):
     model, tuned = decoder(tmp_path / "m.onnx"), "ep.cuda.fpa_intb_gemm=1"
-    run("generate", model, "--graph", "raw", "-o", "stats.csv")
+    run("generate", model, *UNIFORM, "-o", "stats.csv")
     said = run("verify", model, "stats.csv", "--limit", "1M", "--session-config", tuned, "-v").stdout
     assert said.startswith("✗ differs from the prediction: The first difference is at /model/layers.0/attn/qkv_proj/")
     wrong = [line for line in said.split("\n")[1:] if line.startswith("✗")]

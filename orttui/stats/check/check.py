@@ -1,17 +1,20 @@
 """Holds a stats file against a model's nodes."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from orttui.model.errors import OrttuiError
 from orttui.model.text import count
+from orttui.stats.check.peak import Lifetimes, Peak
 from orttui.stats.file.rows import SIZE_LIMIT, label_of, render, total_of, unreadable_among, why_unreadable
 from orttui.stats.file.stats_file import StatsFile
 from orttui.stats.generate.recipe import Origin, parse_origin
 from orttui.stats.partition.placement import Ledger, Placement
 from orttui.stats.partition.plan import Plan, PlannedNode
+from orttui.stats.session import KIB
 
 
 class Rename(NamedTuple):
@@ -45,8 +48,10 @@ def key_warnings(plan: Plan) -> Iterator[str]:
 
 
 class Check:
-    def __init__(self, plan: Plan, file: StatsFile) -> None:
-        self.plan, self.file = plan, file
+    def __init__(
+        self, plan: Plan, file: StatsFile, find_lifetimes: "Callable[[Check], Lifetimes] | None" = None
+    ) -> None:
+        self.plan, self.file, self._find_lifetimes = plan, file, find_lifetimes
         effective = file.rows if file.ort_rows is None else file.ort_rows
         self.ledger = Ledger(plan, effective)
         """Costs as onnxruntime reads them; for a file that it rejects, those of the clean rewrite."""
@@ -78,6 +83,22 @@ class Check:
             return self.origin.recipe.mode == "uniform"
         kinds = set(self.file.rows.values())
         return len(self.file.rows) > 1 and len(kinds) == 1 and not any(kinds.pop()[1:]) and not self.file.is_absent
+
+    @cached_property
+    def lifetimes(self) -> Lifetimes:
+        """The first use may start onnxruntime, to infer shapes."""
+        return self._find_lifetimes(self) if self._find_lifetimes else Lifetimes(unknown="no sizes are given")
+
+    def peak(self, placement: Placement) -> Peak:
+        return self.lifetimes.peak(placement)
+
+    def limit_kb_within(self, memory: int) -> int:
+        """The limit that keeps the most on the GPU with a peak within that memory. The peak must be known."""
+
+        def is_over(limit_kb: int) -> bool:
+            return (self.peak(self.ledger.place(limit_kb * KIB)).bytes or 0) > memory
+
+        return max(0, bisect_left(range(self.ledger.smallest_limit_kb + 1), True, key=is_over) - 1)
 
     @cached_property
     def light_rows(self) -> list[LightRow]:

@@ -21,8 +21,7 @@ class CostGroup(NamedTuple):
     """Indexes into the plan's nodes."""
     cost: int
     weights: int
-    activations: int
-    """All three are of the members that CUDA would take."""
+    """Both are of the members that CUDA would take."""
     running: int
     """The cost of this group and of those listed before it."""
     limit_kb: int | None = None
@@ -60,11 +59,11 @@ def _layers(plan: Plan) -> dict[int, tuple[str, str]]:
 
 def _groups(ledger: Ledger, members: Iterable[tuple[str, list[int]]]) -> list[CostGroup]:
     groups, running = [], 0
-    spent, activations, brought = ledger.spent_before, ledger.activations_before, ledger.plan.weights.brought
+    spent, brought = ledger.spent_before, ledger.plan.weights.brought
     for name, indexes in members:
-        cost, beyond = (sum(before[index + 1] - before[index] for index in indexes) for before in (spent, activations))
+        cost = sum(spent[index + 1] - spent[index] for index in indexes)
         running += cost
-        groups.append(CostGroup(name, indexes, cost, sum(map(brought.__getitem__, indexes)), beyond, running))
+        groups.append(CostGroup(name, indexes, cost, sum(map(brought.__getitem__, indexes)), running))
     return groups
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from orttui.model.machine import Gpu
 from orttui.model.text import count
 from orttui.stats.check.check import Check
+from orttui.stats.check.peak import Peak
 from orttui.stats.checkout import FIXED_LARGE_KB, FIXED_OFFLOAD_KB, TEST_MODEL, Expect, PartitionTest
 from orttui.stats.generate.generated import uniform_rows
 from orttui.stats.partition.placement import Ledger, Placement
@@ -59,6 +60,8 @@ class Margin:
     applies: bool = True
     test: PartitionTest | None = None
     invented: bool = False
+    peak: Peak | None = None
+    """Of a limit that is about real memory."""
 
     @property
     def title(self) -> str:
@@ -77,10 +80,10 @@ class Margin:
 
     @property
     def room(self) -> int:
-        """The margin, but for a model that should fit, no more than its weights leave."""
+        """The margin, but for a model that should fit, no more than its weights and its peak leave."""
         if self.is_test or self.expect is Expect.OFFLOADS:
             return self.bytes
-        return min(self.bytes, self.limit - self.placement.allocated_bytes)
+        return min(self.bytes, self.limit - ((self.peak and self.peak.bytes) or self.placement.allocated_bytes))
 
     @property
     def room_percent(self) -> float | None:
@@ -95,9 +98,8 @@ class Margin:
         offloaded = self.placement.offloaded
         outcome = f"{count(offloaded, 'node')} offloaded" if offloaded else "nothing is offloaded"
         own = " by the test's own stats" if self.test and not self.test.stats else ""
-        return (
-            f"{outcome} ({self.placement.ledger.needed:,} bytes needed{own} against {self.limit:,}){self._judgement[1]}"
-        )
+        counted = f"onnxruntime counts {self.placement.ledger.needed:,} bytes{own} against {self.limit:,}"
+        return f"{outcome} ({counted}){self._judgement[1]}"
 
     @cached_property
     def _judgement(self) -> tuple[Safety, str]:
@@ -106,7 +108,7 @@ class Margin:
         if placement.fatal:
             return Safety.FAILS, f", but {placement.fatal}: no session will open"
         if bool(placement.offloaded) == fits:
-            unmet = ", so the model does not fit" if fits else ", though some offloading is expected"
+            unmet = ", so not all of the model runs on CUDA" if fits else ", though some offloading is expected"
             return Safety.FAILS, ": the test will fail" if self.is_test else unmet
         if self.is_test and not fits and not placement.cuts_top_level:
             return Safety.FAILS, ", but none in the top-level graph, where the test looks: the test will fail"
@@ -120,14 +122,18 @@ class Margin:
 
     def _doubt_about_memory(self) -> tuple[Safety, str] | None:
         placement, plan = self.placement, self.placement.ledger.plan
+        standing = Safety.FAILS if self.expect is Expect.FITS else Safety.UNPROVEN
         if placement.allocated_bytes > self.limit:
-            standing = Safety.FAILS if self.expect is Expect.FITS else Safety.UNPROVEN
             return (
                 standing,
                 f", but the weights on CUDA alone take up to {placement.allocated_bytes:,} bytes, over the limit",
             )
+        if self.peak and (self.peak.bytes or 0) > self.limit:
+            return standing, f", but a run holds up to {self.peak.bytes:,} bytes at once, over the limit"
         if self.invented:
             return Safety.UNPROVEN, ", but the costs are invented, so real use is unknown"
+        if self.peak and self.peak.unknown:
+            return Safety.UNPROVEN, f", but the peak is unknown, as {self.peak.unknown}"
         if plan.guesses and plan.weights.total > self.limit:
             return (
                 Safety.UNPROVEN,
@@ -148,6 +154,11 @@ def _of_test(test: PartitionTest, check: Check) -> Margin:
         name = f"{test.name} {round(test.limit_kb(2**40) * KIB / 2**40, 3):g}x"
     limit = max(0, test.limit_kb(total)) * KIB
     return Margin(name, test.expect, limit, ledger.place(limit), test=test)
+
+
+def _of_memory(name: str, expect: Expect, limit: int, check: Check) -> Margin:
+    placement = check.ledger.place(limit)
+    return Margin(name, expect, limit, placement, is_test=False, invented=check.invented, peak=check.peak(placement))
 
 
 @dataclass(frozen=True)
@@ -210,16 +221,14 @@ class Limits:
         if self.gpu and (free := self.gpu.free_bytes) is not None:
             margins.append(self._of_gpu(check, free))
         if self.own_kb is not None:
-            is_test = expect is self._as_in_a_test(plan)
-            margins.append(
-                Margin(OWN_LIMIT, expect, self.own_kb * KIB, self.place(check), is_test, invented=check.invented)
-            )
+            own = _of_memory(OWN_LIMIT, expect, self.own_kb * KIB, check)
+            margins.append(replace(own, is_test=expect is self._as_in_a_test(plan)))
         return margins
 
     def _of_gpu(self, check: Check, free: int) -> Margin:
         expect = self.expect(check.plan)
         wanted = expect if self.own_kb is None else Expect.FITS
-        margin = Margin(GPU_FREE, wanted, free, check.ledger.place(free), is_test=False, invented=check.invented)
+        margin = _of_memory(GPU_FREE, wanted, free, check)
         if self.own_kb is None and self.own_expect:
             return margin
         # A model that the user's limit is meant to cut need not fit the GPU whole, nor is a test's model about memory.
@@ -236,7 +245,7 @@ class Limits:
         ]
 
     def stepped(self, check: Check, steps: int) -> "Limits":
-        """A step is a hundredth of what the model needs. From far above, the first comes back into view."""
+        """A step is a hundredth of the nodes' total cost. From far above, the first comes back into view."""
         smallest, limit = check.ledger.smallest_limit_kb, self.in_force(check.plan)
         current = smallest if limit is None else limit // KIB
         if steps < 0:

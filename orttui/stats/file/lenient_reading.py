@@ -11,7 +11,6 @@ from orttui.system.files import encoding_of
 
 _CLEAN = re.compile(r"([^\s,\"#\ufeff](?:[^,]*[^\s,])?)" + r",([0-9]{1,19})" * 4)
 _LIKE_A_ROW = re.compile(r"_\d{10,20}\b|(?:[,;\t] ?\"?-?\d+\"?){3}")
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:total|sum)\"?[,;\t|]")
 _COLUMNS = HEADER[1:].split(",")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,'\u2019\s])\d{3}(?:\1\d{3})*|(?:\.\d{3}){2,})(?:[.,]0{1,2})?")
 _DECIMAL = re.compile(r"\+?\d{1,40}(?:[.,]\d{0,40})?(?:[eE][+-]?\d{1,2})?")
@@ -96,7 +95,7 @@ def read_leniently(data: bytes, known: Container[str] = ()) -> LenientReading:
     columns = None
     for number, line in enumerate(reading.text_lines, 1):
         sizes: Sizes
-        if (clean := _CLEAN.fullmatch(line)) and (len(clean[1]) > len("grand total") or not _TOTAL.match(line)):
+        if clean := _CLEAN.fullmatch(line):
             key, inputs, weights, dynamic, temporary = clean.groups()
             sizes = int(inputs), int(weights), int(dynamic), int(temporary)
             reading.clean_rows += 1
@@ -105,7 +104,7 @@ def read_leniently(data: bytes, known: Container[str] = ()) -> LenientReading:
         elif "input" in line.lower() and (named := _header_columns(line)):
             columns = named
             continue
-        elif content[0] == "#" or _TOTAL.match(content) or not (reading.rows or _LIKE_A_ROW.search(line)):
+        elif content[0] == "#" or not (reading.rows or _LIKE_A_ROW.search(line)):
             reading.comments.append(content if content[0] == "#" else f"# {content}")
             continue
         else:

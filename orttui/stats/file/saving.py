@@ -1,6 +1,7 @@
-"""Writes stats files. A file that exists is replaced only with a diff to show and a backup."""
+"""Writes stats files. A file that exists is replaced only with a diff to show, and its old contents are kept."""
 
 import os
+import subprocess
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
@@ -17,6 +18,20 @@ def _current(path: Path) -> bytes | None:
 
 def _lines(data: bytes) -> list[str]:
     return [line.replace("\r", "␍").replace("\ufeff", "<BOM>") for line in data.decode(errors="replace").split("\n")]
+
+
+def _git_holds(path: Path, content: bytes) -> bool:
+    """In the last commit or in the index, as a checkout would write it."""
+    real = Path(os.path.realpath(path))
+    for revision in ("HEAD", ""):
+        command = ["git", "-C", str(real.parent), "cat-file", "--filters", f"{revision}:./{real.name}"]
+        try:
+            done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
+        except OSError:
+            return False
+        if done.returncode == 0 and done.stdout == content:
+            return True
+    return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +52,11 @@ class Replacement:
         return [f"{sign} {line}" for line, sign in changes]
 
     def apply(self) -> Path | None:
-        """Returns the backup, when a file was replaced."""
+        """Returns the backup, when a file was replaced whose contents git does not hold."""
         if _current(self.path) != self.before:
             raise OrttuiError(f"{self.path}: it changed after the difference was made, and was left as it is.")
         backup = None
-        if self.before is not None and self.changes_a_file:
+        if self.before is not None and self.changes_a_file and not _git_holds(self.path, self.before):
             names = (f"{self.path.name}.bak{number or ''}" for number in count())
             backup = next(path for path in map(self.path.with_name, names) if not os.path.lexists(path))
             write_atomic(backup, self.before)

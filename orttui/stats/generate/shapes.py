@@ -86,7 +86,9 @@ def _pairs(graph: Graph, proto: GraphProto) -> Iterator[tuple[Graph, GraphProto]
 
 
 def _sizes(proto: GraphProto) -> dict[str, int]:
-    values = ((text(value.name), static_bytes(value.type)) for value in (*proto.value_info, *proto.output))
+    values = (
+        (text(value.name), static_bytes(value.type)) for value in (*proto.input, *proto.value_info, *proto.output)
+    )
     folded = {text(tensor.name): initializer_of(tensor).bytes for tensor in proto.initializer}
     return folded | {name: size for name, size in values if size is not None}
 

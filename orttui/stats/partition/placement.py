@@ -92,11 +92,6 @@ class Placement:
         padded = self._uncut(self.ledger.plan.weights.overhead_before) + sum(map(padding, self._shared_on_cuda))
         return self.weight_bytes + padded
 
-    @property
-    def activation_bytes(self) -> int:
-        """What the nodes on CUDA are charged beyond their weights: inputs, outputs and workspace."""
-        return self._uncut(self.ledger.activations_before)
-
     @cached_property
     def copies(self) -> int:
         """The Memcpy nodes between CPU and GPU, in all graphs."""
@@ -121,12 +116,6 @@ class Ledger:
         self.needed = self.spent_before[-1]
         self.candidates = self._candidates_before[-1]
         self.stranded = next((plan.nodes[index] for index in plan.cuda_only if not self.supported[index]), None)
-
-    @cached_property
-    def activations_before(self) -> list[int]:
-        columns = zip(self.costs, self.plan.weights.brought, self.supported, strict=True)
-        beyond = [cost - weights if charged and cost > weights else 0 for cost, weights, charged in columns]
-        return list(accumulate(beyond, initial=0))
 
     def limit_kb_through(self, index: int) -> int:
         """The smallest that keeps this node, and all before it, on CUDA. An exact fit is too small."""

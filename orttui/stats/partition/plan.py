@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from orttui.stats.graph.graph import Node
+from orttui.stats.partition.operators import Kernel
 from orttui.stats.partition.releases import Release
 from orttui.stats.session import SessionSetup
 
@@ -96,6 +98,8 @@ class Plan:
     """Functions with no CPU kernel: off CUDA, they are replaced by their bodies and partitioned again."""
     cuda_only: Sequence[int] = ()
     """Nodes that the CPU cannot run."""
+    kernels: Mapping[Node, Kernel] = field(default_factory=dict)
+    """Of the nodes that CUDA would take."""
 
     @cached_property
     def keys(self) -> KeysView[str]:

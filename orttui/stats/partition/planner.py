@@ -93,6 +93,7 @@ def make_plan(model: Model, setup: SessionSetup, release: Release) -> Plan:
         session_rewrites=bool(rewrites),
         inlined_if_cut=_indexes(order, functions - left.keys()),
         cuda_only=_indexes(order, lookup.cuda_only - functions),
+        kernels=kernels,
     )
 
 

@@ -32,6 +32,7 @@ def _threshold(margin: Margin) -> Document:
         "margin_percent": None if margin.percent is None else round(margin.percent, 2),
         "cuda_nodes": margin.placement.cuda_nodes,
         "weight_bytes": margin.placement.weight_bytes,
+        "peak_bytes": margin.peak and margin.peak.bytes,
         "standing": margin.standing,
         "message": margin.sentence,
     }
@@ -52,7 +53,7 @@ def _origin(origin: Origin) -> Document:
 def check_document(check: Check, fit: LevelFit, limits: Limits, notes: Sequence[str] = ()) -> Document:
     plan, ledger = check.plan, check.ledger
     placement = limits.place(check)
-    guesses = check.guesses(placement)
+    guesses, peak = check.guesses(placement), check.peak(placement)
     if limits.own_kb is None and placement.limit is not None and ledger.needed * 2 > placement.limit:
         guesses = [*guesses, "the limit is the GPU's free memory, which will differ when the session opens"]
     return {
@@ -73,7 +74,9 @@ def check_document(check: Check, fit: LevelFit, limits: Limits, notes: Sequence[
         "cut_node": plan.nodes[placement.cuts[0].start].label if placement.cuts else None,
         "copies": placement.copies,
         "weight_bytes": placement.weight_bytes,
-        "activation_bytes": None if check.invented else placement.activation_bytes,
+        "activation_bytes": peak.activation_bytes,
+        "peak_bytes": peak.bytes,
+        "peak_unknown": peak.unknown or None,
         "model_weight_bytes": plan.weights.total,
         "smallest_limit_kb": ledger.smallest_limit_kb,
         "exact": not guesses,
@@ -108,7 +111,6 @@ def groups_document(groups: Sequence[CostGroup], placement: Placement) -> Docume
                 "cuda_nodes": group.cuda_nodes(placement),
                 "bytes": group.cost,
                 "weight_bytes": group.weights,
-                "activation_bytes": group.activations,
                 "running_bytes": group.running,
                 "limit_kb": group.limit_kb,
             }

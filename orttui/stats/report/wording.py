@@ -47,14 +47,14 @@ def tail(name: str, width: int) -> str:
     return name if len(name) <= width else "…" + name[len(name) - width + 1 :]
 
 
-def signed_percent(margin: Margin) -> str:
-    """Far over the limit, a multiple says more."""
+def distance(margin: Margin) -> str:
+    """From the limit, with no sign: a test may want either side. Far over the limit, a multiple says more."""
     if (percent := margin.room_percent) is None:
         return "n/a"
     if percent <= -999.5:
         times = 1 - percent / 100
-        return f"{times:.0f}x" if times < 99_999 else f"{times:.0e}x"
-    return f"{percent:+.{1 if abs(percent) < 99.95 else 0}f}%"
+        return f"{times:.0f}x over" if times < 99_999 else f"{times:.0e}x over"
+    return f"{abs(percent):.{1 if abs(percent) < 99.95 else 0}f}% {'under' if percent > 0 else 'over'}"
 
 
 def copies(number: int) -> str:
@@ -148,8 +148,28 @@ def certainty(check: Check, placement: Placement) -> Iterator[Line]:
 
 
 def memory(check: Check, placement: Placement) -> str:
-    rest = "invented costs" if check.invented else f"{short_bytes(placement.activation_bytes)} of activations"
-    return f"{short_bytes(placement.weight_bytes)} of weights, {rest}"
+    weights, peak = f"{short_bytes(placement.weight_bytes)} of weights", check.peak(placement)
+    if peak.bytes is None:
+        return f"{weights}, {'invented costs' if check.invented else 'peak unknown'}"
+    return f"peak {short_bytes(peak.bytes)}, with {weights}"
+
+
+def _about_the_peak(check: Check, placement: Placement) -> Iterator[Line]:
+    if unknown := check.peak(placement).unknown:
+        if not check.invented:
+            yield Line(f"? The peak is unknown, as {one_line(unknown)}.", "warn")
+        return
+    yield Line(
+        "The peak is calculated. It leaves out the CUDA context, the arena's spare room and most workspace.", "dim"
+    )
+    whole, size = check.peak(check.ledger.place(None)).bytes, placement.limit
+    if whole is None or size is None or not check.plan.setup.budgeted:
+        return
+    subject = f"With {short_bytes(size)} of GPU memory the whole model, with a peak of {short_bytes(whole)},"
+    if whole > size:
+        yield Line(f"{subject} does not fit. A limit of {check.limit_kb_within(size):,} KiB keeps the most on CUDA.")
+    elif placement.cuts:
+        yield Line(f"{subject} fits. Leave the setting out, or give it {check.ledger.smallest_limit_kb:,} KiB.")
 
 
 def _subject(margin: Margin) -> str:
@@ -166,15 +186,17 @@ def verdict(margin: Margin) -> Line:
 
 def prediction(check: Check, limits: Limits) -> Iterator[Line]:
     ledger, placement = check.ledger, limits.place(check)
-    in_file = "" if check.file.is_absent else f"{check.file_bytes:,} bytes in the file, "
-    yield Line(f"{in_file}{ledger.needed:,} {'' if in_file else 'bytes '}needed on CUDA.")
+    in_file = "" if check.file.is_absent else f", of {check.file_bytes:,} in the file"
+    yield Line(f"onnxruntime counts {ledger.needed:,} bytes for CUDA{in_file}. That sum decides where nodes go.")
     if placement.limit is None:
         where = "With no limit"
     else:
         limit = f"{limits.own_kb:,} KiB" if limits.own_kb is not None else "the GPU's free memory"
-        where = f"At {limit} ({placement.limit:,} bytes), margin {placement.margin:+,}"
+        side = "under" if ledger.needed < placement.limit else "over"
+        where = f"At {limit} ({placement.limit:,} bytes) it is {abs(placement.limit - ledger.needed):,} {side}"
     yield Line(f"{where}: {count(placement.cuda_nodes, 'node')} on CUDA and {placement.cpu_nodes:,} on the CPU.")
     yield Line(f"On CUDA: {memory(check, placement)}.")
+    yield from _about_the_peak(check, placement)
     crossing = f"{copies(placement.copies)} between CPU and GPU"
     if placement.cuts:
         index = placement.cuts[0].start
@@ -194,21 +216,19 @@ def threshold_table(margins: Sequence[Margin]) -> Iterator[Line]:
     yield Line(f"{'threshold':<{width}} {'should':<7} {'limit':>14} {'margin':>15}", "dim")
     for margin in margins:
         should, standing = "fit" if margin.expect is Expect.FITS else "offload", margin.standing
-        figures = f"{margin.limit:>14,} {margin.room:>+15,} {signed_percent(margin):>7}"
+        figures = f"{margin.limit:>14,} {abs(margin.room):>15,} {distance(margin):>11}"
         yield Line(f"{margin.title:<{width}} {should:<7} {figures}  {standing.symbol} {standing}", TONES[standing])
 
 
 def group_table(groups: Sequence[CostGroup], placement: Placement) -> Iterator[Line]:
     width = min(40, max((len(group.name) for group in groups), default=0))
     has_limits = any(group.limit_kb for group in groups)
-    header = f"{'':>3} {'':<{width}} {'on CUDA':>9} {'weights':>9} {'activations':>11} {'cost':>9} {'running':>9}"
+    header = f"{'':>3} {'':<{width}} {'on CUDA':>9} {'weights':>9} {'cost':>9} {'running':>9}"
     yield Line(header + (f" {'limit in KiB':>13}" if has_limits else ""), "dim")
     for group in groups:
         on_cuda = f"{group.cuda_nodes(placement)}/{len(group.members)}"
-        weights, activations, cost, running = map(
-            short_bytes, (group.weights, group.activations, group.cost, group.running)
-        )
-        text = f"{group.layer or '':>3} {tail(group.name, width):<{width}} {on_cuda:>9} {weights:>9} {activations:>11}"
+        weights, cost, running = map(short_bytes, (group.weights, group.cost, group.running))
+        text = f"{group.layer or '':>3} {tail(group.name, width):<{width}} {on_cuda:>9} {weights:>9}"
         yield Line(f"{text} {cost:>9} {running:>9}" + (f" {group.limit_kb:>13,}" if has_limits else ""))
     if total := count_layers(groups):
         within = layers_within(groups, None if placement.limit is None else placement.limit // KIB)
@@ -251,7 +271,7 @@ def generation(check: Check, generated: Generated, path: Path | None, limits: Li
     if check.invented:
         yield Line("These costs are invented. They serve tests; to fit a model, estimate or measure.", "warn")
     else:
-        yield Line(f"With all on CUDA: {memory(check, check.ledger.place(None))}.")
+        yield Line(f"With all on CUDA: {short_bytes(check.ledger.place(None).weight_bytes)} of weights.")
     yield Line(f"Keys: {source_of(plan)}.")
     if generated.runtime:
         yield Line(f"{'Measured' if mode == 'measured' else 'Shapes'} by {generated.runtime}.")
@@ -279,16 +299,16 @@ def write_review(write: PlannedWrite) -> Iterator[Line]:
     """What the user should know before agreeing."""
 
     def standing(margin: Margin | None) -> str:
-        return f"{margin.standing.symbol} {margin.standing:<8} {signed_percent(margin):>7}" if margin else "–"
+        return f"{margin.standing.symbol} {margin.standing:<8} {distance(margin):>11}" if margin else "–"
 
     for margin in write.failing:
         yield Line(f"✗ After this write, {margin.title} would fail: {margin.sentence}.", "bad")
     yield from (Line(f"! {warning}", "warn") for warning in write.warnings)
     if write.margins:
         width = max(len(after.title) for _, after in write.margins)
-        yield Line(f"{'threshold':<{width}}  {'before':<18}    after", "dim")
+        yield Line(f"{'threshold':<{width}}  {'before':<22}    after", "dim")
         for before, after in write.margins:
-            yield Line(f"{after.title:<{width}}  {standing(before):<18}  → {standing(after)}", TONES[after.standing])
+            yield Line(f"{after.title:<{width}}  {standing(before):<22}  → {standing(after)}", TONES[after.standing])
     if write.build_copy:
         yield Line(f"The build's copy is refreshed too: {write.build_copy}", "dim")
 

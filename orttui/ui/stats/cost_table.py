@@ -42,7 +42,6 @@ _NODE_COLUMNS = (
 )
 _GROUP_COLUMNS = (
     _Column("weights", 8, 2),
-    _Column("activations", 11, 4),
     _Column("cost", 8, 0),
     _Column("running", 8, 1),
     _Column("limit in KiB", 12, 3),
@@ -144,7 +143,6 @@ class CostTable(RowList[int]):
         share = f"{on_cuda}/{len(group.members)}"
         cells = [
             (short_bytes(group.weights), "dim"),
-            (short_bytes(group.activations), "dim"),
             (short_bytes(group.cost), ""),
             (short_bytes(group.running), "dim"),
             (f"{group.limit_kb:,}" if group.limit_kb else "", ""),

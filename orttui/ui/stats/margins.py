@@ -8,11 +8,11 @@ from textual.widget import Widget
 
 from orttui.stats.check.thresholds import Margin, Safety
 from orttui.stats.checkout import Expect
-from orttui.stats.report.wording import TONES, short_bytes, signed_percent
+from orttui.stats.report.wording import TONES, distance, short_bytes
 from orttui.ui.looks import Piece, content
 from orttui.ui.widgets.lines import fit, fit_name
 
-_STANDING, _SHOULD, _PLACE, _PERCENT = 11, 10, 27, 7
+_STANDING, _SHOULD, _PLACE, _PERCENT = 11, 10, 27, 12
 _WIDE = 120
 
 
@@ -30,12 +30,11 @@ def _cell(margin: Margin | None, width: int, *, wide: bool) -> list[Piece]:
     standing, tone = margin.standing, TONES[margin.standing]
     word = (f"{standing.symbol} {standing}".ljust(_STANDING), tone)
     if standing is Safety.UNPROVEN:
-        return [word, (fit("invented costs" if margin.invented else "see info (i)", width - _STANDING), "dim")]
-    figures = signed_percent(margin).rjust(_PERCENT)
+        why = "peak unknown" if margin.peak and margin.peak.unknown else "see info (i)"
+        return [word, (fit("invented costs" if margin.invented else why, width - _STANDING), "dim")]
+    figures = distance(margin).rjust(_PERCENT)
     if wide:
-        figures += f"{'+' if margin.room > 0 else ''}{short_bytes(margin.room)} of {short_bytes(margin.limit)}".rjust(
-            23
-        )
+        figures += f"{short_bytes(abs(margin.room))} of {short_bytes(margin.limit)}".rjust(22)
     room = max(1, width - _STANDING - len(figures))
     share = 1.0 if margin.room_percent is None else min(abs(margin.room_percent) / 100, 1.0)
     whole, half = divmod(max(1, round(share * room * 2)), 2)

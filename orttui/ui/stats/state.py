@@ -13,17 +13,15 @@ from orttui.stats.check.check import Check
 from orttui.stats.check.groups import CostGroup, by_layer, by_operator
 from orttui.stats.check.staleness import LevelFit
 from orttui.stats.check.thresholds import Limits
-from orttui.stats.checkout import TEST_MODEL, Expect, PartitionTest
+from orttui.stats.checkout import Expect, PartitionTest
 from orttui.stats.context import StatsContext
+from orttui.stats.defaults import open_with_defaults
 from orttui.stats.generate.generated import Generated
-from orttui.stats.generate.recipe import Recipe, origin_of
+from orttui.stats.generate.recipe import Recipe
 from orttui.stats.open_model import OpenModel, collector_paused
 from orttui.stats.report import wording
 from orttui.stats.report.wording import Line
 from orttui.stats.session import SessionSetup
-
-_PATIENCE = 10
-"""The panel optimises a larger model unasked than a command does, as `x` cancels that."""
 
 
 class Costs(NamedTuple):
@@ -37,7 +35,7 @@ class Costs(NamedTuple):
     def of(cls, check: Check) -> "Costs":
         with collector_paused():
             check.plan.copies()
-            _ = check.renames, check.warnings, check.light_rows
+            _ = check.renames, check.warnings, check.light_rows, check.lifetimes
             return cls(check, by_layer(check.ledger), by_operator(check.ledger))
 
 
@@ -71,7 +69,9 @@ def read_file(opened: OpenModel, wanted: Wanted, cancel: Event) -> ReadFile:
     if wanted.stats is None and not wanted.without_file:
         return ReadFile()
     try:
-        return ReadFile(Costs.of(opened.check(wanted.stats, cancel)))
+        return ReadFile(
+            Costs.of(opened.check(wanted.stats, cancel, wanted.recipe.used_inputs if wanted.recipe else None))
+        )
     except CancelledError:
         raise
     except OrttuiError as error:
@@ -79,28 +79,17 @@ def read_file(opened: OpenModel, wanted: Wanted, cancel: Event) -> ReadFile:
 
 
 def load_model(context: StatsContext, wanted: Wanted, cancel: Event) -> LoadedModel:
-    """A test's model starts on the raw graph, and any other on the one that an ordinary session partitions."""
     model, context = wanted.model, context.around(wanted.model)
     stats = wanted.stats
     if stats is None and not wanted.without_file:
         stats = stats_beside(model, context.tests_of(model, None)[0])
-    tests, warnings = context.tests_of(model, stats)
-    origin = origin_of(stats, model)
-    is_for_tests = bool(tests) or model.name == TEST_MODEL
-    setup = wanted.setup or (SessionSetup() if is_for_tests else origin.setup if origin else None)
-    opened = OpenModel(context, model, setup or SessionSetup(), cancel)
-    if setup is None and opened.is_quick_to_load(_PATIENCE):
-        try:
-            opened = opened.reopened(SessionSetup("basic"), cancel)
-        except CancelledError:
-            raise
-        except OrttuiError as error:
-            warnings.append(f"The basic graph could not be made: {error}")
+    opened, recipe, is_for_tests, tests, warnings = open_with_defaults(
+        context, model, stats, wanted.setup or SessionSetup(), keep_level=wanted.setup is not None, cancel=cancel
+    )
     is_raw = opened.plan.level == "raw"
     if is_raw and not is_for_tests and (note := wording.ordinary_session(opened.keys_lost_to_optimising(cancel))):
         warnings.append(f"{note} (b)")
-    recipe = wanted.recipe or (origin.recipe if origin else Recipe("uniform" if is_for_tests else "estimate"))
-    wanted = replace(wanted, stats=stats, setup=opened.plan.setup, recipe=recipe)
+    wanted = replace(wanted, stats=stats, setup=opened.plan.setup, recipe=wanted.recipe or recipe)
     loaded = LoadedModel(wanted, opened, read_file(opened, wanted, cancel), tests, warnings)
     gc.collect()  # a full collection is due after a large model: better now than on a key press
     return loaded

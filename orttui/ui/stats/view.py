@@ -76,7 +76,7 @@ class StatsView(Vertical):
             self._limit.show(*self._about_limit(costs, placement))
             self._memory.show(
                 f"On CUDA: {wording.memory(costs.check, placement)}",
-                (f" · all: {placement.ledger.smallest_limit_kb:,} KiB (z)", "dim"),
+                (f" · onnxruntime counts {wording.short_bytes(placement.ledger.needed)}", "dim"),
             )
         else:
             self._limit.show()
@@ -105,7 +105,10 @@ class StatsView(Vertical):
             lines = [wording.headline(state.file.check)]
             if reason := why_stale(state.file.check, state.fit):
                 lines.append((f"Why: {reason}.", ""))
-        if warnings := [*state.warnings, *(state.shown.check.warnings if state.shown else ())]:
+        warnings = [*state.warnings, *(state.shown.check.warnings if state.shown else ())]
+        if (check := state.shown and state.shown.check) and check.lifetimes.missing and not state.limits.tests:
+            warnings.append(f"The peak is unknown: press o and give sizes for {check.lifetimes.missing}.")
+        if warnings:
             more = f"(1 of {len(warnings)}, i) " if warnings[1:] else ""
             lines.append((f"! {more}{warnings[0]}", "warn"))
         return _on_lines(lines)
@@ -139,5 +142,5 @@ class StatsView(Vertical):
         if table.current is None or not table.groups:
             return ""
         group = table.groups[table.current]
-        sizes = f"{wording.short_bytes(group.weights)} weights, {wording.short_bytes(group.activations)} activations"
+        sizes = f"{wording.short_bytes(group.weights)} weights, {wording.short_bytes(group.cost)} cost"
         return f"{sizes}{f' · from {group.limit_kb:,} KiB (space)' if group.limit_kb else ''} · {group.name}"

@@ -67,8 +67,8 @@ class StatsWriter:
             lines += [(line, "good" if line[0] == "+" else "bad") for line in difference]
             if write.change.changes_a_file and not difference:
                 lines.append(("Only the order of the lines changes.", ""))
-            verb, backup = ("Replace", ", with a backup") if write.change.changes_a_file else ("Write", "")
-            question = f"{verb.lower()}{' anyway' if write.failing else ''}{backup}"
+            verb = "Replace" if write.change.changes_a_file else "Write"
+            question = f"{verb.lower()}{' anyway' if write.failing else ''}"
             confirm(self._owner, f"{verb} {path.name}?", lines, question, lambda: self._write(write))
 
         start_job(self._owner, "review", review, reviewed, self._failed, "comparing")
