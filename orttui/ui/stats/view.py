@@ -107,7 +107,8 @@ class StatsView(Vertical):
                 lines.append((f"Why: {reason}.", ""))
         warnings = [*state.warnings, *(state.shown.check.warnings if state.shown else ())]
         if (check := state.shown and state.shown.check) and check.lifetimes.missing and not state.limits.tests:
-            warnings.append(f"The peak is unknown: press o and give sizes for {check.lifetimes.missing}.")
+            hint = f"The peak is unknown: press o and give sizes for {check.lifetimes.missing}."
+            warnings.insert(len(state.warnings) + len(check.plan.warnings), hint)  # after those about the graph
         if warnings:
             more = f"(1 of {len(warnings)}, i) " if warnings[1:] else ""
             lines.append((f"! {more}{warnings[0]}", "warn"))
