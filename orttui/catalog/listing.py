@@ -149,6 +149,6 @@ class ListCommand:
             why += f" ({last_line})"
         launch = self._binary.launch
         may_pass = listed_before or launch.skip_code is not None or launch.skip_patterns or launch.requires
-        may_pass = may_pass or (launch.program and not names)
-        # With arguments of its own it is probably a tool that only links gtest.
-        return Listing(names, why_one_row=why, may_list_later=bool(may_pass) or len(launch.command) == 1)
+        # With arguments of its own it is probably a tool that only links gtest. A launcher may fail after a good list.
+        may_hide_cases = not names if launch.program else len(launch.command) == 1
+        return Listing(names, why_one_row=why, may_list_later=bool(may_pass) or may_hide_cases)
