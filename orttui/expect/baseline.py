@@ -98,12 +98,15 @@ class Entry:
     def _ending(self) -> str:
         return self.signal or (self.exit_status and f"exit status {self.exit_status}")
 
-    def _with_ending_of(self, result: Result) -> "Entry":
+    def _with_ending_of(self, result: Result, *, recording: bool = False) -> "Entry":
         outcome = result.flaked or result.outcome
         signal, sanitizer, words = result.signal, "", ""
         if outcome is Outcome.CRASH:
             crash = crash_of(result)
             signal, sanitizer, words = crash.signal, crash.sanitizer, shortened(steady_message(crash.words))
+            # A pipe loses what was not flushed. An entry from a log lacks that too, so it may fit as it is.
+            if result.last_prints and (recording or {words} - {""} != self.last_words):
+                words = shortened(steady_message(crash_of(result._replace(excerpt=result.last_prints)).words))
         return replace(
             self,
             outcome=outcome,
@@ -115,7 +118,7 @@ class Entry:
 
     def accepting(self, result: Result, sources: Sources) -> "Entry":
         """This entry, changed to describe that failure."""
-        new = self._with_ending_of(result)
+        new = self._with_ending_of(result, recording=True)
         if not new._ending and new.outcome is self.outcome:
             signal = "" if result.ending is Ending.EXITED else self.signal
             new = replace(new, signal=signal, exit_status=self.exit_status)  # a log may not show it

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from orttui.system.files import read_bytes, write_atomic
 from orttui.system.folders import cache_folder, digest
 
 
+@lru_cache(maxsize=1024, typed=True)  # tomlkit is slow, and most values repeat
 def _toml(value: Any) -> str:
     if not isinstance(value, frozenset | tuple):
         return str(tomlkit.item(value).as_string())

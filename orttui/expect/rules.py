@@ -138,7 +138,8 @@ class Rule(NamedTuple):
             return False
         if (report := crash_of(result).report) and not report.is_signal:
             return self.found_in(f"{report.tool}: {report.what}")
-        return not self.signatures or any(map(self.found_in, (result.excerpt, *map(_reported_text, result.failures))))
+        printed = (result.excerpt, result.last_prints, *map(_reported_text, result.failures))
+        return not self.signatures or any(map(self.found_in, printed))
 
     def shows_in(self, result: Result) -> bool:
         return fault_in([self], result) is not None
@@ -146,7 +147,7 @@ class Rule(NamedTuple):
 
 def fault_in(faults: Iterable[Rule], result: Result) -> Rule | None:
     """The first whose signature shows. Its reason gains the signature's group `name`, such as a missing file."""
-    parts = (*map(_reported_text, result.failures), result.excerpt, result.note)
+    parts = (*map(_reported_text, result.failures), result.excerpt, result.last_prints, result.note)
     text = "\n\n".join(part for part in dict.fromkeys(parts) if part)
     for rule in faults:
         for signature in rule.signatures:

@@ -125,6 +125,11 @@ def test_an_exit_of_unknown_status_is_not_a_recorded_signal(checkout):
     assert checkout.verdict(exited) == "xfail"
 
 
+def test_a_crash_recorded_from_a_log_is_known_though_a_run_recovers_more_prints(checkout):
+    checkout.record(crashed("bye\n"))
+    assert checkout.verdict(crashed("bye\n")._replace(last_prints="bye\nunflushed\n")) == "xfail"
+
+
 def test_a_flaky_entry_gathers_the_ways_in_which_it_fails(checkout):
     for output in (failure("one") * 2, failure("two"), failure("one")):
         checkout.record(failed(output), as_flaky=True)
