@@ -45,7 +45,10 @@ def _progress_line(progress: RunProgress) -> str:
 class Follower:
     """Prints what the controller does for one command."""
 
-    def __init__(self, workspace: Workspace, as_json: bool, junit: Path | None, markdown: Path | None) -> None:
+    def __init__(
+        self, workspace: Workspace, as_json: bool, junit: Path | None, markdown: Path | None, *, brief: bool = False
+    ) -> None:
+        self._brief = brief
         self._workspace, self._as_json, self._files = workspace, as_json, (junit, markdown)
         self._woken = threading.Event()
         self._controller = Controller(workspace, self._woken.set)
@@ -188,7 +191,7 @@ class Follower:
                 write_files(report, *self._files)
                 return
         try:
-            self._status = deliver(report, self._as_json, *self._files)
+            self._status = deliver(report, self._as_json, *self._files, brief=self._brief)
         except OSError:
             if not self._stopped:  # else the terminal was closed
                 raise

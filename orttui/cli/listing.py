@@ -43,12 +43,15 @@ def _rows(
     if not (request.names_tests or request.shard) and request.expected_failures == "run":
         shown.update(by_filter(catalog, request.filter))
     rows = []
-    for case in catalog.cases():
+    numbers = {test: number for number, test in enumerate(selection.ranks, 1)}
+    for case in sorted(catalog.cases(), key=lambda case: numbers.get(case.id, 0)):
         if case.id not in shown:
             continue
         row = _row(view, case, with_source) | {"selected": case.id in selection.seeds}
         if request.only_affected:
             row["chosen"] = affected.reasons.get(case.id) or affected.everything
+        if case.id in numbers:
+            row |= {"rank": numbers[case.id], "rank_reason": selection.ranks[case.id]}
         if with_facts:
             row["operators"] = selection.facts.read_operators().get(case.id, [])
             row["labels"] = selection.facts.labels_of(case.id)
@@ -74,6 +77,7 @@ def _print_rows(rows: list[dict[str, Any]]) -> None:
         why = "" if row["expected"] is Expected.PASS else f"  {one_line(row['reason'], 200)}"
         limit = f"  (timeout {row['timeout']:g} s)" if row.get("timeout") else ""
         chosen = f"  ({one_line(row['chosen'], 200)})" if "chosen" in row else ""
+        chosen += f"  (number {row['rank']:,}: {one_line(row['rank_reason'], 200)})" if "rank" in row else ""
         note = f"  (one row: {one_line(row['note'], 200)})" if row["note"] else ""
         apart = "" if row["registered"] else "  (not registered)"
         lines.append(f"  {row['expected']:<9}{one_line(row['name'])}{limit}{why}{chosen}{note}{apart}")

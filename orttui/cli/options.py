@@ -33,6 +33,7 @@ label_option = click.option(
 preset_option = click.option(
     "--preset", metavar="NAME", help="Use a CMake test preset: its build, variables and filter."
 )
+brief_option = click.option("--brief", is_flag=True, help="With --json, leave out the tests that need no attention.")
 allow_xpass_option = click.option("--allow-xpass", is_flag=True, help="An expected failure may pass.")
 
 

@@ -9,7 +9,7 @@ import click
 
 from orttui.build.tool import why_not_buildable
 from orttui.cli.following import Follower
-from orttui.cli.options import allow_xpass_option, location_options, report_options
+from orttui.cli.options import allow_xpass_option, brief_option, location_options, report_options
 from orttui.cli.output import json_option
 from orttui.cli.selection_options import request_from, selection_options
 from orttui.model.errors import OrttuiError
@@ -75,6 +75,7 @@ class _RunCommand(click.Command):
 @click.option("--env", "environment", multiple=True, metavar="NAME=VALUE", help="Set a variable for the tests.")
 @click.option("--run-disabled", is_flag=True, help="Run disabled tests too.")
 @click.option("--split-suites", is_flag=True, help="Let one suite run in several processes at once.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first unexpected result.")
 @click.option("--fail-flaky", is_flag=True, help="A test that passed only on a retry fails the run.")
 @allow_xpass_option
 @click.option(
@@ -86,6 +87,7 @@ class _RunCommand(click.Command):
     "--watch", is_flag=True, help="Run again whenever a test program is relinked; with --build, on each save."
 )
 @json_option
+@brief_option
 @report_options
 def run(
     path: Path | None,
@@ -105,4 +107,6 @@ def run(
         raise OrttuiError(f"{workspace.place} cannot be built: {reason}.")
     request = request_from(given, _options(workspace.settings.run, given))
     watch_mode = "sources" if given["build"] else "programs"
-    return Follower(workspace, as_json, junit, markdown).follow(request, watch_mode if watch else "")
+    return Follower(workspace, as_json, junit, markdown, brief=given["brief"]).follow(
+        request, watch_mode if watch else ""
+    )

@@ -22,6 +22,8 @@ selection_options = together(
     click.option(
         "--affected-by", multiple=True, type=ANY_PATH, metavar="FILE", help="Only the tests that this file can reach."
     ),
+    click.option("--commit", metavar="REVISION", help="Only the tests that this commit's files can reach."),
+    click.option("--top", type=click.IntRange(1), metavar="N", help="Only the N tests that are likeliest to fail."),
     click.option("--changed", is_flag=True, help="Only the tests in files that git sees as changed."),
     click.option(
         "--since", metavar="REVISION", help="Take the changes since this revision. Alone, it means --changed."
@@ -51,6 +53,9 @@ def request_from(given: dict[str, Any], options: RunOptions) -> Request:
         changed_since=(since or "HEAD") if only_changed else None,
         affected_since=(since or "HEAD") if affected else None,
         affected_by=given["affected_by"],
+        commit=given["commit"],
+        top=given["top"],
+        fail_fast=given.get("fail_fast", False),
         failed=given["failed"],
         last=given["last"],
         expected_failures=given["expected_failures"] or "run",

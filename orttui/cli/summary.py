@@ -69,11 +69,11 @@ def print_summary(report: Report) -> None:
         remark("Disabled tests run only with --run-disabled." if report.tests else "No test selected.")
 
 
-def deliver(report: Report, as_json: bool, junit: Path | None, markdown: Path | None) -> int:
+def deliver(report: Report, as_json: bool, junit: Path | None, markdown: Path | None, *, brief: bool = False) -> int:
     """Returns the exit status. A closed terminal doesn't cost the files, nor a bad path the summary."""
     try:
         if as_json:
-            print_json(report_json(report))
+            print_json(report_json(report, brief=brief))
         else:
             print_summary(report)
     finally:

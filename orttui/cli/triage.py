@@ -7,6 +7,7 @@ import click
 from orttui.cli.options import (
     ANY_PATH,
     allow_xpass_option,
+    brief_option,
     defines_option,
     filter_option,
     profile_option,
@@ -30,6 +31,7 @@ from orttui.triage.triage import TriageRequest, triage, workspace_for
 @allow_xpass_option
 @click.option("--open", "in_screen", is_flag=True, help="Browse the result in the screen.")
 @json_option
+@brief_option
 @report_options
 def triage_files(
     files: tuple[Path, ...],
@@ -41,6 +43,7 @@ def triage_files(
     allow_xpass: bool,
     in_screen: bool,
     as_json: bool,
+    brief: bool,
     junit: Path | None,
     markdown: Path | None,
 ) -> int:
@@ -54,4 +57,4 @@ def triage_files(
     report = triage(request).report
     for problem in report.problems:
         remark(f"warning: {problem}")
-    return deliver(report, as_json, junit, markdown)
+    return deliver(report, as_json, junit, markdown, brief=brief)

@@ -15,6 +15,7 @@ from orttui.impact.checkout import Checkout
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Chain, Links
 from orttui.impact.mentions import Mentions, is_cmake
+from orttui.impact.ranking import Likelihood, Ranking
 from orttui.impact.settings import load_settings, matches, matching
 from orttui.impact.targets import Built, Targets, Uncompiled
 from orttui.impact.uncompiled import uncompiled_objects
@@ -54,6 +55,7 @@ class Affected:
     untouched: set[str] = field(default_factory=set)
     """Even then, these binaries are not built from any of the changed files."""
     uncompiled: list[Uncompiled] = field(default_factory=list)
+    near: dict[TestId, Likelihood] = field(default_factory=dict)
     untested: list[Problem] = field(default_factory=list)
     """One for each changed source or header that this build does not compile."""
     compiles_nothing: bool = False
@@ -370,6 +372,7 @@ def affected_by(
         found.uncompiled = uncompiled_objects(checkout, project.targets, project.links, changed)
         found.untested = untested_code(code, checkout, profile, project.targets, project.links, project.mentions)
         found.compiles_nothing = 0 < len(found.untested) == len(code)
+        found.near = Ranking(checkout, project.links, project.kernels, cases).likelihoods(changed)
         search.run(changed)
     except _CannotNarrowError as error:
         found.untouched = set.intersection(*map(project.targets.leaves_untouched, changed))

@@ -1,11 +1,14 @@
 """What git knows of the source tree."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from orttui.model.errors import OrttuiError
 from orttui.model.text import decode, one_line
+
+_TEST_START = re.compile(r"[ +](?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+)\s*,\s*(\w+)")
 
 
 def _git(root: Path, *arguments: str) -> str:
@@ -27,6 +30,35 @@ def changed_files(root: Path, revision: str) -> list[Path]:
     files = [Path(name) for name in names.split("\0") if name]
     builds = [file.parent for file in files if file.name == "CMakeCache.txt" and file.parent.parts]
     return [file for file in files if not any(map(file.is_relative_to, builds))]
+
+
+def _range_of(root: Path, commit: str) -> tuple[str, str]:
+    """Its first parent, and itself. The first commit is compared with an empty tree."""
+    own, *parents = _git(root, "rev-list", "--parents", "-1", "--end-of-options", f"{commit}^{{commit}}", "--").split()
+    return parents[0] if parents else _git(root, "hash-object", "-t", "tree", "--stdin").strip(), own
+
+
+def files_of_commit(root: Path, commit: str) -> list[Path]:
+    names = _git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", *_range_of(root, commit), "--")
+    return [Path(name) for name in names.split("\0") if name]
+
+
+def edited_tests(root: Path, files: list[Path], since: str | None, commit: str | None) -> set[tuple[str, str]]:
+    """The fixture and the name of each test that the change adds or edits in these files."""
+    revisions = [*([(since,)] if since else []), *([_range_of(root, commit)] if commit else [])]
+    edited = set()
+    for sides in revisions if files else ():
+        options = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--unified=1000000")
+        diff = _git(root, "--literal-pathspecs", "diff", *options, "--end-of-options", *sides, "--", *map(str, files))
+        test = None
+        for line in diff.split("\n"):
+            if start := _TEST_START.match(line):
+                test = (start[1], start[2])
+            if test and line.startswith(("+", "-")):
+                edited.add(test)
+            if line.startswith((" }", "+}", "diff ")):
+                test = None
+    return edited
 
 
 def commit_of(root: Path) -> str:

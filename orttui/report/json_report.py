@@ -4,7 +4,7 @@ from typing import Any
 
 from orttui.expect.summary import summarise
 from orttui.model.report import Report, by_cause
-from orttui.model.tests import FAILING, Judged, Judgement
+from orttui.model.tests import FAILING, Ending, Judged, Judgement, Verdict
 from orttui.report.result_json import details_of
 
 FORMAT_VERSION = 1
@@ -58,7 +58,13 @@ def _test(judged: Judged) -> dict[str, Any]:
     return row | details_of(result)
 
 
-def report_json(report: Report) -> dict[str, Any]:
+def _needs_attention(judged: Judged) -> bool:
+    if judged.result.ending is Ending.CANCELLED:
+        return False  # the run's state and its counts say that it stopped
+    return judged.judgement.red or judged.judgement.verdict in (Verdict.FLAKY, Verdict.XPASS)
+
+
+def report_json(report: Report, *, brief: bool = False) -> dict[str, Any]:
     return {
         "orttui_report": FORMAT_VERSION,
         **run_facts(report),
@@ -70,7 +76,7 @@ def report_json(report: Report) -> dict[str, Any]:
             {"kind": cause.label, "reason": cause.reason, "hint": cause.hint, "tests": len(cause.tests)}
             for cause in by_cause(report.tests)
         ],
-        "tests": list(map(_test, report.tests)),
+        "tests": [_test(judged) for judged in report.tests if not brief or _needs_attention(judged)],
         "errors": [error._asdict() for error in report.errors],
         "untested": [{"file": problem.file, "reason": str(problem)} for problem in report.untested],
         "problems": [problem._asdict() for problem in report.problems],

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import islice
 
 from orttui.build.targets import BuildTargets
 from orttui.catalog.catalog import Catalog
@@ -32,6 +33,10 @@ _SAVE_EVERY_SECONDS = 0.5
 
 def _is_registered_twice(binary: Binary, test: TestId) -> bool:
     return not binary.by_case and test.name in binary.case_launches
+
+
+# So many of the likeliest tests run before the others. Each step costs a start of their programs.
+_LIKELIEST = (20, 150, 750)
 
 
 def run_context(
@@ -89,6 +94,7 @@ class TestRun:
         self._results: dict[TestId, Judged] = {}
         self._unsaved: list[Result | ProcessTests | RunError] = []
         self._vanished: list[Problem] = []
+        self._failed_fast = False
         self._lock = threading.Lock()
 
     def run(self, *, built: bool, problems: list[Problem]) -> Report:
@@ -120,7 +126,7 @@ class TestRun:
             recovers_prints=True,
         )
         report.run, report.state, started = run, RunState.KILLED, time.monotonic()
-        reasons, limits = selection.affected.reasons, workspace.thread_limits(options)
+        reasons, limits = selection.reasons, workspace.thread_limits(options)
         self._emit(
             RunStarted(tests, selection.seed, context.workers, remembered_ms, [*report.problems], reasons, limits)
         )
@@ -129,7 +135,8 @@ class TestRun:
         saver.start()
         try:
             self._run_tests(context)
-            report.state = RunState.CANCELLED if self._cancel.is_set() else RunState.FINISHED
+            was_cancelled = self._cancel.is_set() and not self._failed_fast
+            report.state = RunState.CANCELLED if was_cancelled else RunState.FINISHED
         finally:
             done.set()
             saver.join()
@@ -187,15 +194,20 @@ class TestRun:
         return errors
 
     def _waves(self, context: RunContext) -> list[Mapping[TestId, int]]:
-        """The tests that are red, and then the others, if the request wants that order and nothing forbids it."""
-        seeds, options, troubled = self._selection.seeds, self._options, self._troubled
-        has_fixtures = any(binary.launch.requires for binary in self._selection.catalog.binaries)
-        if not self._selection.request.failures_first or has_fixtures or options.repeat > 1 or options.until_failure:
-            return [seeds]
-        red = {test for test in seeds if test in troubled and self._judge.judge(troubled[test]).red}
-        whole = {test.binary for test in red if context.keeps_whole(context.catalog.by_name[test.binary])}
-        first = {test: seeds[test] for test in seeds if test in red or test.binary in whole}
-        return [wave for wave in (first, {test: seeds[test] for test in seeds if test not in first}) if wave]
+        """The red or the likeliest tests and then the others, where the request has such an order."""
+        selection, options, troubled = self._selection, self._options, self._troubled
+        left = dict(selection.seeds)
+        has_fixtures = any(binary.launch.requires for binary in selection.catalog.binaries)
+        if has_fixtures or options.repeat > 1 or options.until_failure:
+            return [left]
+        leading = [set(islice(selection.ranks, size)) for size in _LIKELIEST if 2 * size <= len(selection.ranks)]
+        if selection.request.failures_first:
+            leading.insert(0, {test for test in left if test in troubled and self._judge.judge(troubled[test]).red})
+        waves: list[Mapping[TestId, int]] = []
+        for tests in leading:
+            whole = {test.binary for test in tests if context.keeps_whole(context.catalog.by_name[test.binary])}
+            waves.append({test: left.pop(test) for test in list(left) if test in tests or test.binary in whole})
+        return [wave for wave in (*waves, left) if wave]
 
     def _take(self, event: RawEvent) -> None:
         with self._lock:
@@ -203,6 +215,9 @@ class TestRun:
                 judged = self._results[event.id] = Judged(event, self._judge.judge(event))
                 self._unsaved.append(event)
                 self._emit(judged)
+                if judged.judgement.red and self._selection.request.fail_fast and not self._cancel.is_set():
+                    self._failed_fast = True
+                    self._cancel.set()
             elif isinstance(event, ProcessTests):
                 self._unsaved.append(event)
             elif not isinstance(event, RunError):

@@ -23,6 +23,10 @@ class Request(NamedTuple):
     changed_since: str | None = None
     affected_since: str | None = None
     affected_by: tuple[Path, ...] = ()
+    commit: str | None = None
+    """Its files count as changed."""
+    top: int | None = None
+    """Only so many of the likeliest tests."""
     failed: bool = False
     last: bool = False
     """The last run's tests, with its seed."""
@@ -30,12 +34,13 @@ class Request(NamedTuple):
     """run, skip or only."""
     shard: Shard | None = None
     failures_first: bool = False
+    fail_fast: bool = False
     seed: int | None = None
     """In place of a fresh one: the seed of an earlier run."""
 
     @property
     def only_affected(self) -> bool:
-        return bool(self.affected_since or self.affected_by)
+        return bool(self.affected_since or self.affected_by or self.commit)
 
     @property
     def by_source(self) -> bool:
@@ -45,7 +50,7 @@ class Request(NamedTuple):
     def names_tests(self) -> bool:
         """False if it leaves to CTest's registrations which tests there are, as a whole run does."""
         by_name = positive_patterns(self.filter) or self.find or self.binaries or self.options.labels
-        return bool(by_name or self.by_source or self.failed or self.last) or self.tests is not None
+        return bool(by_name or self.by_source or self.failed or self.last or self.top) or self.tests is not None
 
     def for_tests(self, catalog: Catalog, tests: list[TestId]) -> "Request":
         return self._replace(tests=tuple(tests), groups=tuple(whole_groups(catalog, tests)))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.lister import Freshness, Progress
@@ -23,6 +24,7 @@ from orttui.select import criteria
 from orttui.select.changes import files_of_change, has_unlisted_tests
 from orttui.select.earlier import as_last_run, failed_tests
 from orttui.select.facts import TestFacts
+from orttui.select.order import ranked
 from orttui.select.request import Request
 
 
@@ -44,6 +46,8 @@ class Selection:
     affected: Affected
     problems: list[Problem]
     is_empty_shard: bool
+    ranks: dict[TestId, str]
+    """For a change, the tests from the likeliest on, each with the reason for its place. Else empty."""
 
     @property
     def catalog(self) -> Catalog:
@@ -52,6 +56,15 @@ class Selection:
     @cached_property
     def binaries(self) -> set[str]:
         return {test.binary for test in self.seeds}
+
+    @property
+    def reasons(self) -> dict[TestId, str]:
+        """Why each test of a change was chosen, and why it has its place."""
+        chosen = self.affected.reasons
+        places = enumerate(self.ranks.items(), 1)
+        return {
+            test: f"{chosen.get(test, 'likely to fail')}; number {number:,}: {why}" for number, (test, why) in places
+        }
 
     @property
     def part(self) -> str:
@@ -163,7 +176,7 @@ def _could_gain_tests(catalog: Catalog, request: Request, tests: list[TestId], u
 
 
 def _problems(catalog: Catalog, request: Request, tests: list[TestId], affected: Affected) -> list[Problem]:
-    problems = []
+    problems = list(affected.untested)
     patterns = [pattern for pattern in request.filter.replace("-", ":", 1).split(":") if pattern.strip("*.")]
     if tests and (unmatched := criteria.without_match(patterns, catalog)):
         problems.append(
@@ -174,6 +187,12 @@ def _problems(catalog: Catalog, request: Request, tests: list[TestId], affected:
     if not request.names_tests:
         problems += catalog.left_out()
     return problems
+
+
+def _ranks_of(tests: list[TestId], ranks: dict[TestId, str]) -> dict[TestId, str]:
+    chosen = set(tests)
+    kept = {test: why for test, why in ranks.items() if test in chosen}
+    return kept | {test: "other tests need it" for test in tests if test not in kept} if ranks else {}
 
 
 def select(
@@ -216,8 +235,9 @@ def select(
             programs.update(request.binaries or (binary.name for binary in catalog.binaries if binary.is_gtest))
         tests = [test for test in tests if test in declared]
     affected = Affected()
+    changed = files_of_change(workspace, request.affected_since, request.affected_by, request.commit)
     if request.only_affected:
-        affected = facts.affected(files_of_change(workspace, request.affected_since, request.affected_by), cancel)
+        affected = facts.affected(changed, cancel)
         untouched = affected.untouched.difference(request.binaries)
         reached = [test for test in tests if affected.everything or test in affected.reasons]
         tests = [test for test in reached if catalog.is_registered(test) or test.binary not in untouched]
@@ -225,6 +245,11 @@ def select(
     if request.expected_failures != "run":
         expectation, wanted = expectation or workspace.judge().expectation, request.expected_failures == "only"
         tests = [test for test in tests if (expectation(test).expected in EXPECTED_TO_FAIL) == wanted]
+    ranks = (
+        ranked(workspace, catalog, request, tests, changed, affected) if request.only_affected or request.top else {}
+    )
+    if request.top:
+        tests = list(filter({*islice(ranks, request.top), *unbuilt}.__contains__, tests))
     any_before_sharding = bool(tests)
     if request.shard:
         tests = criteria.in_shard(tests, request.shard) + list(filter(set(unbuilt).__contains__, tests))
@@ -248,6 +273,7 @@ def select(
         affected,
         _problems(catalog, request, tests, affected),
         is_empty_shard=any_before_sharding and not tests,
+        ranks=_ranks_of(tests, ranks),
     )
 
 

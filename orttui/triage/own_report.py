@@ -61,7 +61,7 @@ def _report(document: Mapping[str, Any]) -> Report:
         list(map(_judged, document["tests"])),
         [RunError(str(error["binary"]), str(error["message"]), str(error["output"])) for error in document["errors"]],
         [
-            Problem(str(problem["kind"]), str(problem["message"]), str(problem["hint"]))
+            Problem(str(problem["kind"]), str(problem["message"]), str(problem["hint"]), str(problem.get("file", "")))
             for problem in document.get("problems", ())
         ],
         run=_optional_int(document.get("run")),

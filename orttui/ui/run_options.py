@@ -36,9 +36,9 @@ def _variables(text: str) -> dict[str, str]:
 
 def ask_options(owner: Widget, request: Request, then: Callable[[Request], object]) -> None:
     def read(values: Values) -> Request:
-        shard, expected = values.pop("shard"), values.pop("expected_failures")
+        of_request = {name: values.pop(name) for name in ("shard", "expected_failures", "fail_fast")}
         values["retries"] = values["retries"] or 0
-        return request._replace(options=options._replace(**values), shard=shard, expected_failures=expected)
+        return request._replace(options=options._replace(**values), **of_request)
 
     options = request.options
     timeout = "" if options.timeout is None else f"{options.timeout:g}"
@@ -62,6 +62,7 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
         "split_suites": Toggle("Split suites", options.split_suites),
         "allow_xpass": Toggle("Allow xpass", options.allow_xpass),
         "fail_flaky": Toggle("Flaky fails the run", options.fail_flaky),
+        "fail_fast": Toggle("Stop at a failure", request.fail_fast),
     }
     ask(owner, "Run options", fields, read, then)
 
@@ -81,12 +82,20 @@ def ask_repeat(owner: Widget, request: Request, then: Callable[[Request], object
 
 def ask_change(owner: Widget, then: Callable[[Request], object]) -> None:
     def read(values: Values) -> Request:
-        if not any(values.values()):
-            raise OrttuiError("Give files, a revision, or both.")
-        return Request(affected_by=tuple(map(Path, values["files"])), affected_since=values["since"] or None)
+        request = Request(
+            affected_by=tuple(map(Path, values["files"])),
+            affected_since=values["since"] or None,
+            commit=values["commit"] or None,
+            top=values["top"],
+        )
+        if not request.only_affected:
+            raise OrttuiError("Give files, a revision or a commit.")
+        return request
 
     fields: dict[str, Field] = {
         "files": Text("Files", "", "from here, or from the source root", _words),
         "since": Text("Changes since", "", "a git revision, such as main"),
+        "commit": Text("Commit", "", "the files of one commit"),
+        "top": whole_number("Only the likeliest", None, 1, hint="all that it reaches"),
     }
     ask(owner, "Tests that a change can reach", fields, read, then)

@@ -104,7 +104,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         for nodes in SIZES:
             model, stats = write_model(Path(name, f"m{nodes}.onnx"), nodes), Path(name, f"m{nodes}_stats.csv")
-            generating, _ = command_seconds("generate", model, "-o", stats)
+            generating, _ = command_seconds("generate", model, "--graph", "raw", "--mode", "uniform", "-o", stats)
             checking, found = command_seconds("check", model, stats, "--limit-kb", nodes // 2)
             assert (found["matched"], found["cuda_nodes"]) == (nodes, nodes // 2 - 1)
             work.append(work_seconds(model, stats))

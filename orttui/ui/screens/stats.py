@@ -10,6 +10,7 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
 
+from orttui.model.errors import OrttuiError
 from orttui.model.machine import Gpu
 from orttui.model.text import one_line
 from orttui.stats.candidates import find_candidates
@@ -25,6 +26,7 @@ from orttui.stats.generate.generated import Generated
 from orttui.stats.generate.recipe import origin_of
 from orttui.stats.open_model import LayerAssignment
 from orttui.stats.report import wording
+from orttui.stats.report.snippets import snippet
 from orttui.stats.session import setting_value
 from orttui.system.file_events import FileWatcher, watch_files
 from orttui.ui.actions import bindings
@@ -282,6 +284,7 @@ class StatsScreen(Screen[None]):
             if reopen or state.opened is None:
                 self._load(state.wanted)
             elif remake:
+                self._read_file_again()  # the file's peak follows the sizes
                 self._regenerate()
         self._show_all()
 
@@ -446,12 +449,15 @@ class StatsScreen(Screen[None]):
 
     def action_stats_copy(self) -> None:
         state = self.state
-        if state.shows_file and state.wanted:
-            self._copy(setting_value(state.limits.own_kb, state.wanted.stats))
-        elif state.saved_as:
-            self._copy(setting_value(state.limits.own_kb, state.saved_as))
+        if not (state.shows_file and state.wanted and state.opened):
+            self._tell("The code needs a stats file that stays: w writes one, and d shows it.", "warn")
+            return
+        try:
+            self.app.copy_to_clipboard(snippet("python", state.opened.plan, state.limits.own_kb, state.wanted.stats))
+        except OrttuiError as error:
+            self._show_error(str(error))
         else:
-            self._tell("These stats are in no file yet: r or w writes one.", "warn")
+            self._tell("Copied the Python that opens this session.")
 
     def action_stats_assignment(self) -> None:
         opened, costs = self.state.opened, self.state.shown

@@ -202,7 +202,10 @@ class TestsScreen(Screen[None]):
     def _selected(self) -> Request:
         if self._change:
             return self._defaults._replace(
-                affected_since=self._change.affected_since, affected_by=self._change.affected_by
+                affected_since=self._change.affected_since,
+                affected_by=self._change.affected_by,
+                commit=self._change.commit,
+                top=self._change.top,
             )
         tests = sorted(self.view.tests.marks) or self.view.row_tests()
         return (
@@ -284,7 +287,10 @@ class TestsScreen(Screen[None]):
             self._defaults = new
             if last := self._last_request:
                 self._last_request = last._replace(
-                    options=new.options, shard=new.shard, expected_failures=new.expected_failures
+                    options=new.options,
+                    shard=new.shard,
+                    expected_failures=new.expected_failures,
+                    fail_fast=new.fail_fast,
                 )
             self.controller.rerun_on_change(self._standing_request())
             self._reload()
@@ -315,16 +321,16 @@ class TestsScreen(Screen[None]):
 
     def _mark_selected_by(self, request: Request, what: str) -> None:
         def mark(selection: Selection) -> None:
-            tests = list(selection.seeds)
-            self._mark(set(tests), request if request.only_affected else None, selection.affected.reasons)
+            tests = list(selection.ranks or selection.seeds)
+            self._mark(set(tests), request if request.only_affected else None, selection.reasons)
             message = f"Marked {count(len(tests), 'test')} {what}.{' r runs them.' if tests else ''}"
             tell(
                 self,
                 f"{message} That is all of them: {selection.affected.everything}"
-                if selection.affected.everything
+                if selection.affected.everything and not request.top
                 else message,
             )
-            if tests and not selection.affected.everything:
+            if tests:
                 self.view.go_to(tests[0])
 
         catalog = self.status.catalog

@@ -1,0 +1,86 @@
+"""The likeliest tests come first, in a list and in a run."""
+
+import subprocess
+
+import pytest
+
+from orttui.project.git import edited_tests
+from tests.support.command import orttui
+
+
+def git(root, *words):
+    subprocess.run(["git", "-C", root, "-c", "user.name=a", "-c", "user.email=a@example.invalid", *words], check=True)
+
+
+def commit(root):
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", "step")
+
+
+@pytest.fixture
+def project(workshop):
+    others = "\n".join(f"Other{number}.Works" for number in range(60))
+    shop = workshop(a=f"{others}\nRed.Stays fail no\nPool.Grows\nMemoryPool.Shrinks")
+    git(shop.root, "init", "-q")
+    commit(shop.root)
+    (shop.root / "memory_pool.cc").write_text("int Size();\n")
+    return shop
+
+
+def order(project, *words):
+    tests = orttui("list", "--json", *words, cwd=project.root).json["tests"]
+    assert [test["rank"] for test in tests] == list(range(1, len(tests) + 1))
+    return [test["name"] for test in tests]
+
+
+def test_near_names_lead_and_red_tests_lead_those(project):
+    assert order(project, "--affected")[:2] == ["MemoryPool.Shrinks", "Pool.Grows"]
+    orttui("run", cwd=project.root)
+    assert order(project, "--affected", "--top", 2) == ["Red.Stays", "MemoryPool.Shrinks"]
+
+
+def test_a_commit_stands_for_its_files(project):
+    commit(project.root)
+    assert order(project, "--commit", "HEAD", "--top", 1) == ["MemoryPool.Shrinks"]
+    assert len(order(project, "--commit", "HEAD~")) == 63
+    assert orttui("list", "--commit", "no-such", cwd=project.root).status == 2
+
+
+def test_a_run_follows_the_order_and_a_top_run_says_that_it_is_a_part(project):
+    held = [f"Other{number}.Works{' HOLD' * (number > 20)}" for number in range(60)]
+    project.save("a", "\n".join([*held, "Zoo.Stays", "Pool.Grows fail no", "MemoryPool.Shrinks"]))
+    project.hold("tests")  # in the listed order, the run would never get to the failure
+    done = orttui("run", "--affected", "-j", 2, "--fail-fast", "--json", cwd=project.root, timeout=60)
+    assert (done.status, done.tests["Other59.Works"]["outcome"]) == (1, "not-run")
+    (project.root / "hold-tests").unlink()
+    top = orttui("run", "--affected", "--top", 2, "--json", cwd=project.root).json
+    assert (top["part"], len(top["tests"])) == ("2 of 63 tests", 2)
+
+
+def test_fail_fast_is_red_and_leaves_the_rest_not_run(workshop):
+    shop = workshop(a="A.Good\nA.Bad fail no\nA.Later HOLD\nA.Last")
+    shop.hold("tests")
+    done = orttui("run", "--fail-fast", "--json", cwd=shop.root)
+    assert (done.status, list(done.column("outcome").values())) == (1, ["pass", "fail", "not-run", "not-run"])
+
+
+def test_only_the_tests_whose_lines_differ_count_as_edited(tmp_path):
+    def body(name, value):
+        return f"TEST(S, {name}) {{\n  EXPECT_EQ(1, {value});\n}}\n"
+
+    git(tmp_path, "init", "-q")
+    file = tmp_path / "t.cc"
+    file.write_text(body("Same", 1) + "int a;\n" + body("Edited", 1))
+    commit(tmp_path)
+    file.write_text(body("Same", 1) + "int b;\n" + body("Edited", 2) + body("New", 1))
+    wanted = {("S", "Edited"), ("S", "New")}
+    assert edited_tests(tmp_path, [file], "HEAD", None) == wanted
+    commit(tmp_path)
+    assert edited_tests(tmp_path, [file], None, "HEAD") == wanted
+
+
+def test_brief_json_keeps_the_reds_and_all_counts(project, tmp_path):
+    (tmp_path / "run.json").write_text(orttui("run", "--json", cwd=project.root).out)
+    for command in (["run"], ["triage", tmp_path / "run.json"]):
+        done = orttui(*command, "--json", "--brief", cwd=project.root)
+        assert (done.status, list(done.tests), done.json["counts"]) == (1, ["Red.Stays"], {"pass": 62, "fail": 1})
