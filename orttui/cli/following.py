@@ -38,6 +38,7 @@ _PRINTS_SHOWN = 15
 def _progress_line(progress: RunProgress) -> str:
     parts = [f"round {progress.round}" if progress.round > 1 else f"{progress.done:,}/{progress.total:,} tests"]
     parts += [f"{len(progress.red):,} unexpected", duration(progress.elapsed)]
+    parts += filter(None, [progress.slow_test])
     left = progress.seconds_left
     return ", ".join([*parts, f"about {duration(left)} left"] if left > 1 else parts)
 

@@ -20,7 +20,7 @@ def _text_of(result: Result) -> str:
 
 
 def with_last_prints(crash: Result, alone: Batch) -> Result:
-    """Runs the test once more, on a terminal. All that is judged stays as the first run left it."""
+    """Runs the test once more, on a terminal. Its outcome stays that of the first run."""
     launch = alone.binary.launch_of(crash.id.name)
     # What a fixture does a second time could change the outcome of other tests.
     if crash.signal in KILL_SIGNALS or launch.sets_up or launch.cleans_up or alone.cancel.is_set():

@@ -22,6 +22,13 @@ def _declaration(test: TestId) -> tuple[str, str]:
     return fixture_of(test.name), test.name.partition(".")[2].partition("/")[0]
 
 
+def red_tests(workspace: Workspace) -> set[TestId]:
+    if not (troubled := workspace.history.latest(only_trouble=True)):
+        return set()
+    judge = workspace.judge()
+    return {test for test, result in troubled.items() if judge.judge(result).red}
+
+
 def ranked(
     workspace: Workspace,
     catalog: Catalog,
@@ -35,9 +42,7 @@ def ranked(
     declared = criteria.by_files(catalog, code) if code else set()
     diffed = code[:_MOST_DIFFED_FILES] if declared else []
     edited = edited_tests(workspace.project.home, diffed, request.affected_since, request.commit)
-    troubled, earlier = workspace.history.latest(only_trouble=True), workspace.history.earlier(tests)
-    judge = workspace.judge() if troubled else None
-    red = {test for test, result in troubled.items() if judge and judge.judge(result).red}
+    red, earlier = red_tests(workspace), workspace.history.earlier(tests)
 
     def place(test: TestId) -> tuple[tuple[int, float, int], str]:
         ms = (earlier[test].took_ms if test in earlier else None) or 0

@@ -24,7 +24,7 @@ from orttui.select import criteria
 from orttui.select.changes import files_of_change, has_unlisted_tests
 from orttui.select.earlier import as_last_run, failed_tests
 from orttui.select.facts import TestFacts
-from orttui.select.order import ranked
+from orttui.select.order import ranked, red_tests
 from orttui.select.request import Request
 
 
@@ -239,7 +239,9 @@ def select(
     if request.only_affected:
         affected = facts.affected(changed, cancel)
         untouched = affected.untouched.difference(request.binaries)
-        reached = [test for test in tests if affected.everything or test in affected.reasons]
+        # An undo changes nothing against git, but must still turn its red tests green.
+        red = red_tests(workspace) if request.failures_first else set()
+        reached = [test for test in tests if affected.everything or test in affected.reasons or test in red]
         tests = [test for test in reached if catalog.is_registered(test) or test.binary not in untouched]
     programs.update(test.binary for test in tests)  # after a build, any of them may be in this shard, or be expected
     if request.expected_failures != "run":

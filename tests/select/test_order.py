@@ -1,11 +1,16 @@
 """The likeliest tests come first, in a list and in a run."""
 
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
+from orttui.controller.progress import RunProgress
+from orttui.model.events import RunStarted, TestStarted
+from orttui.model.tests import TestId
 from orttui.project.git import edited_tests
 from tests.support.command import orttui
+from tests.support.screen import opened
 
 
 def git(root, *words):
@@ -84,3 +89,25 @@ def test_brief_json_keeps_the_reds_and_all_counts(project, tmp_path):
     for command in (["run"], ["triage", tmp_path / "run.json"]):
         done = orttui(*command, "--json", "--brief", cwd=project.root)
         assert (done.status, list(done.tests), done.json["counts"]) == (1, ["Red.Stays"], {"pass": 62, "fail": 1})
+
+
+async def test_watching_a_fresh_screen_runs_what_a_save_reaches_and_an_undo_turns_green(workshop):
+    shop = workshop(a="A.One", b="B.Other")
+    git(shop.root, "init", "-q")
+    commit(shop.root)
+    async with opened(shop.root) as user:
+        await user.press("W")
+        shop.save("a", "A.One fail no")
+        await user.until(lambda: "FAILED" in user.status_line)
+        shop.save("a", "A.One")
+        await user.until(lambda: "All as expected" in user.status_line)
+
+
+def test_progress_names_a_slow_test_and_then_promises_no_end(monkeypatch):
+    now, slow = [0.0], TestId("a", "A.Slow")
+    monkeypatch.setattr("orttui.controller.progress.time", SimpleNamespace(monotonic=lambda: now[0]))
+    progress = RunProgress(RunStarted([slow], 1, 1, {slow: 2000}, [], {}, {}))
+    progress.take(TestStarted(slow, None))
+    assert (progress.slow_test, progress.seconds_left > 0) == ("", True)
+    now[0] = 30
+    assert (progress.slow_test.startswith("A.Slow has run for 30"), progress.seconds_left) == (True, 0)

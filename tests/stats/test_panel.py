@@ -12,7 +12,7 @@ from orttui.ui.actions import MOVE_ACTIONS
 from orttui.ui.app import OrttuiApp
 from orttui.ui.screens.stats import StatsScreen
 from orttui.ui.stats.actions import STATS_ACTIONS
-from tests.stats.models import HANGS, chain, checkout, decoder, encoder, fake_onnxruntime
+from tests.stats.models import HANGS, chain, checkout, decoder, encoder, fake_onnxruntime, matmuls
 from tests.support.screen import LARGE, SMALL, User
 
 
@@ -141,6 +141,15 @@ async def test_a_model_opens_on_the_basic_graph_and_is_fitted_by_layers(tmp_path
         assert "By operator" in panel.text and "MatMulNBits" in panel.status_line
 
 
+async def test_missing_sizes_are_named_and_giving_them_shows_the_files_peak(run, tmp_path):
+    run("generate", model := matmuls(tmp_path / "m.onnx"), "-o", "m_stats.csv")
+    async with panel_on(StatsContext(), LARGE, model) as panel:
+        assert "peak unknown" in panel.line("On CUDA") and "give sizes for batch" in panel.words
+        await panel.press("o", "down", "down")
+        await panel.enter("batch=1")
+        assert "Running cost: file" in panel.text and "peak 771 KiB" in panel.line("On CUDA")
+
+
 async def test_on_a_small_screen_names_keep_their_tails_and_the_cursor_stays_in_view(tmp_path):
     names = [f"/model/language_model/decoder/layers.{index}/proj_{index}" for index in range(60)]
     async with panel_on(StatsContext(), model=chain(tmp_path / "m.onnx", names)) as panel:
@@ -171,7 +180,7 @@ async def test_options_are_checked_and_regenerating_starts_from_the_file(run, tm
         await panel.press("v")
         assert "✗ not verified" in panel.text
         await panel.press("escape", "s", *"no file", "enter", "y")
-        assert "onnxruntime's estimate" in panel.text and panel.app.clipboard == "1024,"
+        assert "onnxruntime's estimate" in panel.text and "_partitioning_settings', '1024,')" in panel.app.clipboard
         await panel.press("b")
         assert "raw graph is not what an ordinary session partitions" in panel.words
         await panel.press("escape")

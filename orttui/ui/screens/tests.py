@@ -19,6 +19,7 @@ from orttui.model.standing import RunState
 from orttui.model.tests import FAILING, Judged, Outcome, OutputRef, TestId, Verdict
 from orttui.model.text import count
 from orttui.project import baselines, variant_view
+from orttui.project.git import commit_of
 from orttui.project.stats_context import stats_context
 from orttui.project.workspace import Workspace
 from orttui.select.facts import TestFacts
@@ -181,7 +182,7 @@ class TestsScreen(Screen[None]):
             "unmark_all": self.view.tests.marks,
             "rerun_last": status.report,
         }
-        always = ("select_affected", "watch", "mark", "matrix", "stats", "copy_command", "debug", "options")
+        always = ("select_affected", "watch_sources", "mark", "matrix", "stats", "copy_command", "debug", "options")
         self._keys.offer(self.view.footer_keys(*filter(applying.get, applying), *always))
 
     on_descendant_focus = on_row_list_moved
@@ -213,9 +214,12 @@ class TestsScreen(Screen[None]):
         )
 
     def _standing_request(self) -> Request:
-        """What building and watching rerun: the change, else the last run here, else on record, else the search."""
+        """What watching reruns: the change, else the last run here, else the search or the changes in git."""
         report, searched = self.status.report, self._searched()
         request = self._selected() if self._change else self._last_request
+        root = self.workspace.project.root
+        if not (request or self.view.search.text) and self._watch_mode == "sources" and root and commit_of(root):
+            request = self._defaults._replace(affected_since="HEAD")
         request = request or searched._replace(last=bool(report and not self.view.search.text))
         return request._replace(failures_first=True, seed=report.seed if report and self._last_request else None)
 

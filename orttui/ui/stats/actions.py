@@ -38,7 +38,7 @@ STATS_ACTIONS: tuple[Action, ...] = (
         Action("stats_through_row", "space", "Set the limit that just holds this node or layer"),
         Action("stats_smallest", "z", "Set the smallest limit that offloads nothing"),
         Action("stats_expect", "e", "Expect your limit to fit, or to offload"),
-        Action("stats_copy", "y", "Copy the session setting for what is shown", "copy"),
+        Action("stats_copy", "y", "Copy the Python that opens this session", "copy"),
         Action("stats_assignment", "Y", "Show the same layers as an assignment by name"),
     ),
     *for_task(

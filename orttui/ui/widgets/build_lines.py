@@ -36,6 +36,7 @@ def _progress_pieces(progress: RunProgress) -> list[Piece]:
         (f"  {len(progress.red):,} unexpected", "bad" if progress.red else "dim"),
         (f", {count(len(progress.errors), 'error')}" if progress.errors else "", "bad"),
         (f"  {duration(progress.elapsed)}", ""),
+        (progress.slow_test and f"  {progress.slow_test}", "warn"),
         (f", about {duration(left)} left" if left >= 1 else "", "dim"),
     ]
 
