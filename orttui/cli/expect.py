@@ -27,6 +27,7 @@ from orttui.project.baselines import BaselineChange
 from orttui.project.matrix import build_matrix
 from orttui.project.variant_view import view_of
 from orttui.project.workspace import Workspace
+from orttui.report.files import check_replaceable
 from orttui.system.files import write_atomic
 from orttui.system.programs import is_native
 from orttui.triage.triage import Triage, TriageRequest, triage, workspace_for
@@ -267,6 +268,7 @@ def export(
     for warning in warnings:
         remark(f"warning: {warning}")
     if output:
+        check_replaceable(output)
         write_atomic(output, text + "\n")
     if as_json:
         print_json({"variant": view.variant, "filter": text, "warnings": warnings})

@@ -181,3 +181,24 @@ def test_a_following_failure_must_not_be_on_another_provider(checkout, traces, v
 def test_a_crash_needs_a_rule_that_expects_that_crash(checkout, lines, provider, verdict):
     rule(checkout, f'tests = "A.T"\n{lines}')
     assert judged(checkout, aborted(f"fatal: lost {provider}ExecutionProvider\n")) == (verdict, verdict != "xfail")
+
+
+def test_an_entry_alone_decides_even_where_a_rule_would_excuse(checkout):
+    checkout.record(failed(equality(3)))
+    rule(checkout, 'tests = "A.T"\nexpect = "fail"')
+    assert judged(checkout, failed(equality(4))) == ("unexpected", True)
+    assert judged(checkout, Result(TestId("b", "A.Other"), Outcome.PASS)) == ("ok", False)
+
+
+def test_a_failure_with_no_message_fits_a_rule_only_if_that_has_no_signature(checkout):
+    rule(checkout, 'tests = "A.T"\nexpect = "fail"')
+    assert judged(checkout, failed()) == ("xfail", False)
+    rule(checkout, 'signature = "no kernel"')
+    assert judged(checkout, failed()) == ("unexpected", True)
+
+
+def test_another_variants_baseline_predicts_but_excuses_nothing(checkout):
+    checkout.record(failed(equality(3)), variant="cuda")
+    checkout.write("rules.toml", '[[likely]]\nvariant = "cuda"\n')
+    assert checkout.judge().expectation(TEST).likely
+    assert (judged(checkout, failed(equality(3))), judged(checkout, PASSED)) == (("unexpected", True), ("ok", False))

@@ -31,7 +31,7 @@ void FollowScript() {
   for (std::string step; std::getline(script, step);) {
     const std::string text = step.substr(step.find(' ') + 1);
     if (step.rfind("fail ", 0) == 0) ADD_FAILURE() << text;
-    if (step.rfind("print ", 0) == 0) printf("%s\n", text.c_str());
+    if (step.rfind("print ", 0) == 0) printf("%s\n", text.c_str()), fflush(stdout);
     if (step.rfind("value ", 0) == 0) EXPECT_EQ(std::stoi(text), 0);
     if (step.rfind("sleep ", 0) == 0) usleep(std::stoi(text) * 1000);
     if (step.rfind("signal ", 0) == 0) raise(std::stoi(text));

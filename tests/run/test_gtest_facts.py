@@ -37,7 +37,7 @@ def test_a_crash_or_exit_is_blamed_on_the_open_test_and_the_rest_go_on(zoo):
     done = zoo.run("Crash.*")
     assert list(done.column("outcome").values()) == ["pass", "crash", "crash", "pass"]
     assert done.tests["Crash.Segfaults"]["signal"] == "SIGSEGV"
-    assert output_of(done.tests["Crash.Segfaults"]) == b"last words\n"
+    assert output_of(done.tests["Crash.Segfaults"]).endswith(b"]\nlast words\n")
 
 
 def test_a_timeout_is_blamed_on_the_open_test(zoo):

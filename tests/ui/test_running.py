@@ -33,9 +33,11 @@ async def test_marks_rerun_last_and_rerun_failed(zoo):
         assert len(zoo.notes("seeds")) == 2 and len(set(zoo.notes("seeds"))) == 1
         await user.press("u", "a")
         assert "FAILED: 1 unexpected  3 pass, 1 fail" in user.text
+        await user.press("f")
+        assert "FAILED: 1 unexpected  1 fail" in user.text
         zoo.script(A="")
         await user.press("f")
-        assert is_green(user, "1 pass")
+        assert "1 flaky" in user.text and "FAILED" not in user.status_line
 
 
 async def test_a_green_rerun_still_shows_that_other_tests_are_red(zoo):

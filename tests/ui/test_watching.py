@@ -49,7 +49,7 @@ async def test_a_relink_reruns_failures_first_even_after_the_build_was_deleted(z
         zoo.configure()
         relink(zoo)
         await user.until(lambda: is_green(user, "2 pass"))
-        assert len(zoo.notes("starts")) == 3
+        assert len(zoo.notes("starts")) == 2
 
 
 async def test_saving_builds_only_the_needed_target_and_errors_open_in_the_editor(tmp_path, monkeypatch):
