@@ -199,6 +199,6 @@ def test_a_failure_with_no_message_fits_a_rule_only_if_that_has_no_signature(che
 
 def test_another_variants_baseline_predicts_but_excuses_nothing(checkout):
     checkout.record(failed(equality(3)), variant="cuda")
-    checkout.write("rules.toml", '[[likely]]\nvariant = "cuda"\n')
+    checkout.write("rules.toml", '[[likely]]\nwhen = "TRUE"\nvariant = "cuda"\n')
     assert checkout.judge().expectation(TEST).likely
     assert (judged(checkout, failed(equality(3))), judged(checkout, PASSED)) == (("unexpected", True), ("ok", False))
