@@ -105,6 +105,8 @@ def test_history_gives_a_run_back_with_its_options(workshop):
 @pytest.mark.parametrize(("signal", "status", "state"), [(2, 130, "cancelled"), (9, 1, "killed")])
 def test_a_stopped_repeat_keeps_its_rounds(workshop, signal, status, state):
     shop = workshop(a="A.One fail always")
+    (shop.root / "old.xml").write_text('<testsuite name="a"><testcase classname="A" name="One"/></testsuite>')
+    assert shop("triage", "old.xml", "--junit", "r.xml").status == 0
     command = [*ORTTUI, "run", "--repeat", "1000000", "--junit", "r.xml"]
     with subprocess.Popen(command, cwd=shop.root, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: (done := shop("history", "--run", 1, "--json")).out and done.tests["A.One"].get("attempts"))
