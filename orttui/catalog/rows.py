@@ -1,5 +1,6 @@
 """Gives each binary its rows, from what its program listed and how CTest registers it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -131,6 +132,32 @@ def _mark_left_out(binaries: list[Binary]) -> None:
         _narrow(binary, {*binary.case_launches, *spare})
 
 
+def _with_namesakes(binary: Binary, listing: Listing | None) -> Binary:
+    """Gives each further case of one name a numbered row."""
+    if (
+        not (listing and binary.is_gtest)
+        or binary.error
+        or binary.shard
+        or len(set(listing.names)) == len(listing.names)
+    ):
+        return binary
+    counts = Counter(listing.names)
+    names: list[str] = []
+    namesakes: dict[str, tuple[str, ...]] = {}
+    places, launches, left_out = [], dict(binary.case_launches), set(binary.left_out)
+    for name, place in zip(binary.names, binary.places, strict=True):
+        rows = (name, *(f"{name} ({number})" for number in range(2, counts[name] + 1)))
+        names += rows
+        places += [place] * len(rows)
+        if rows[1:]:
+            namesakes |= dict.fromkeys(rows, rows)
+            launches |= dict.fromkeys(rows, launches[name]) if name in launches else {}
+            left_out.update(rows if name in left_out else ())
+    return replace(
+        binary, names=names, places=places, namesakes=namesakes, case_launches=launches, left_out=frozenset(left_out)
+    )
+
+
 def with_rows(found: Iterable[Binary], listings: Mapping[str, Listing]) -> list[Binary]:
     """`listings` is by the name of the binary. Those that were found stay as they are."""
     binaries: dict[str, Binary] = {}
@@ -140,4 +167,4 @@ def with_rows(found: Iterable[Binary], listings: Mapping[str, Listing]) -> list[
             binary = replace(binary, name=name, names=binary.names if binary.is_gtest else [name])
         binaries[binary.name] = binary
     _mark_left_out(list(binaries.values()))
-    return [binary for binary in binaries.values() if binary.names]
+    return [_with_namesakes(binary, listings.get(binary.name)) for binary in binaries.values() if binary.names]

@@ -179,7 +179,7 @@ class Judge:
             reason = f"passes alone; failed after {earlier} {'other' if earlier == 1 else 'others'}"
             hint = f"Find the tests that break it with `orttui bisect {shlex.quote(result.id.name)}`."
             return Judgement(Verdict.FLAKY, red, reason, hint)
-        return Judgement(Verdict.FLAKY, red, "failed, then passed when retried alone")
+        return Judgement(Verdict.FLAKY, red, "failed, then passed with the same program and seed")
 
     def _by_entry(self, baseline: Baseline, entry: Entry, result: Result) -> Judgement:
         if entry.signatures:

@@ -109,6 +109,8 @@ class Binary:
     places: list[tuple[str, int]] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
     """Cases in the program that have no row here: CTest's filter leaves them out, or it runs whole."""
+    namesakes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each row of cases that share a name, all of those rows. Only the first has gtest's own name."""
     libraries: tuple[str, ...] = ()
     """The paths of the build's shared libraries that it links or may load, and of its launchers."""
     stamps: tuple[tuple[int, ...], ...] = ((),)
@@ -144,6 +146,13 @@ class Binary:
 
     def launch_of(self, name: str) -> Launch:
         return self.case_launches.get(name, self.launch)
+
+    def gtest_name(self, name: str) -> str:
+        return self.namesakes.get(name, (name,))[0]
+
+    def with_namesakes(self, names: Sequence[str]) -> list[str]:
+        """No filter can tell cases with one name apart, so they run together."""
+        return list(dict.fromkeys(row for name in names for row in self.namesakes.get(name, (name,))))
 
     def is_registered(self, name: str) -> bool:
         return self.registered and name not in self.left_out

@@ -131,7 +131,7 @@ class Workspace:
         return max(1, len(self.usable_gpus(options))) if self.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
 
     def thread_limits(self, options: RunOptions) -> dict[str, str]:
-        """Each worker's share of the cores. The selection has no say, so a test alone runs as it did among others."""
+        """Each worker's share of the cores."""
         given = {**os.environ, **options.environment}
         names = [name for name in self.profile.thread_variables if name not in given]
         if not names or (workers := self.workers(options)) == 1:

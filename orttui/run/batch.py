@@ -23,6 +23,7 @@ from orttui.read.output_store import OutputWriter
 from orttui.read.plain_reader import PlainReader
 from orttui.read.records import How, ProcessEnd, ProcessRecord
 from orttui.run.ctest_verdict import CtestWatch
+from orttui.run.namesakes import by_row, only_asked
 from orttui.system.files import stamp
 from orttui.system.process import Process, describe_exit, signal_name
 from orttui.system.programs import is_being_written
@@ -155,7 +156,8 @@ class Batch:
             for piece in scanner.feed(data):
                 self._read(reader, piece)
             for event in reader.new_events():
-                on_event(self._with_note(event) if isinstance(event, Result) else event)
+                if event.id.name not in self.binary.namesakes:  # their rows are told apart at the end
+                    on_event(self._with_note(event) if isinstance(event, Result) else event)
 
         def is_late() -> bool:
             nonlocal late_test
@@ -173,7 +175,11 @@ class Batch:
         if end.how is How.EXITED and is_incomplete:
             with contextlib.suppress(OSError):
                 record = completed_from_report(record, report.read_text("utf-8", "replace"))
+        if self.binary.namesakes:
+            record = by_row(record, self.binary)
         account = account_for([record._replace(attempts=tuple(map(self._with_note, record.attempts)))])
+        if self.binary.namesakes:
+            account = only_asked(account, record, self.binary, self.names)
         return record, self._watch.applied_to(account, self.binary.name, end.status)
 
     def _follow_plain(

@@ -17,7 +17,8 @@ def _filter(binary: Binary, names: Sequence[str]) -> str:
     launch = binary.launch_of(names[0])
     if launch.reads_output and binary.is_whole_registration(names):
         return binary.filter  # gtest prints its filter, and CTest's patterns may see that
-    text = ":".join(compact_patterns(names, binary.suite_sizes))
+    listed = map(binary.gtest_name, binary.with_namesakes(names)) if binary.namesakes else names
+    text = ":".join(dict.fromkeys(compact_patterns(listed, binary.suite_sizes)))
     return binary.filter if len(text.encode(errors="replace")) >= FILTER_LIMIT and is_all_of(binary, names) else text
 
 

@@ -107,6 +107,20 @@ def in_shard(tests: Iterable[TestId], shard: Shard) -> list[TestId]:
     ]
 
 
+def with_namesakes(catalog: Catalog, tests: list[TestId], *, by_name: bool) -> list[TestId]:
+    """Cases with one name are selected together. `by_name` leaves the choice to the name that gtest knows."""
+    if not any(binary.namesakes for binary in catalog.binaries):
+        return tests
+    together: list[TestId] = []
+    for test in tests:
+        rows = catalog.by_name[test.binary].namesakes.get(test.name)
+        if rows is None:
+            together.append(test)
+        elif not by_name or test.name == rows[0]:
+            together += (TestId(test.binary, row) for row in rows)
+    return list(dict.fromkeys(together))
+
+
 def with_fixtures(catalog: Catalog, tests: list[TestId]) -> list[TestId]:
     """Adds the CTest tests that set up and clean up what these require, as ctest does."""
     helpers = {

@@ -213,6 +213,7 @@ def select(
         candidates = _as_asked_for(catalog, request, _by_name(facts, request, cancel), unmet)
     else:
         candidates = _named_tests(catalog, request)
+    candidates = criteria.with_namesakes(catalog, candidates, by_name=request.tests is None and "-" in request.filter)
 
     tests = [test for test in candidates if not request.binaries or test.binary in request.binaries]
     if request.options.labels:

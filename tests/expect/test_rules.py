@@ -284,7 +284,7 @@ NO_MEMORY = failure("CUDA failure 2: out of memory")
 @pytest.mark.parametrize(
     ("result", "earlier", "expected"),
     [
-        (failed(equality(1)), 0, ("flaky", True, "failed, then passed when retried alone")),
+        (failed(equality(1)), 0, ("flaky", True, "failed, then passed with the same program and seed")),
         (failed(equality(1)), 12, ("flaky", True, "passes alone; failed after 12 others")),
         (failed(NO_MEMORY), 3, ("flaky", False, "ran out of GPU memory beside other tests, then passed alone")),
         (failed(NO_MEMORY, equality(1)), 3, ("flaky", True, "passes alone; failed after 3 others")),

@@ -1,6 +1,7 @@
 """A test gets the process, the output and the threads that CTest would give it."""
 
 import threading
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from orttui.run import warnings
 from orttui.run.test_run import TestRun
 from orttui.select.request import Request
 from orttui.select.selection import select_afresh
+from tests.support.command import orttui
 
 SPOILING = ("A.Spoils spoil; make pids", "B.Suffers make pids; cuda left behind")
 
@@ -116,3 +118,21 @@ def test_a_script_that_was_mended_is_not_flaky(shop):
     assert shop.run().status == 1
     shop.write("check.sh", "exit 0")
     assert shop.run("--failed").column("verdict") == {"check": "ok"}
+
+
+@pytest.mark.parametrize("words", [[], ["-j", 2, "--split-suites"], ["--retries", 1], ["-f", "A.Same"]])
+def test_cases_with_one_name_are_two_results(workshop, words):
+    run = partial(orttui, cwd=workshop(a="A.Same\nA.Same fail no\nA.Other").root)
+    done = run("run", "--json", *words)
+    outcomes = [done.tests[name]["outcome"] for name in ("A.Same", "A.Same (2)")]
+    assert (done.status, outcomes, done.errors) == (1, ["pass", "fail"], "")
+    assert run("run", "--failed").status == 1
+    assert list(run("run", "--json", "--filter=-A.Same").tests) == ["A.Other"]
+    run("run")
+    run("expect", "record", "--yes")
+    assert run("run", *words).status == 0
+
+
+def test_a_case_behind_a_crashing_namesake_is_not_run(workshop):
+    done = orttui("run", workshop(a="A.Same exit 3\nA.Same\nA.Other").build, "--json")
+    assert done.column("outcome") == {"A.Same": "crash", "A.Same (2)": "not-run", "A.Other": "pass"}
