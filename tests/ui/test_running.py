@@ -63,7 +63,7 @@ async def test_the_screen_answers_during_a_run_and_stopping_leaves_no_process(zo
 
 
 async def test_output_shows_while_the_test_runs(zoo):
-    zoo.script(A="print so far so good\nsleep 100000")
+    zoo.script(A="fail so far so good\nsleep 100000")
     async with opened(zoo.root) as user:
         await user.filter("Script.A")
         await user.hit("a")
