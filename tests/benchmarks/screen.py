@@ -129,6 +129,8 @@ def main():
             "cmake_minimum_required(VERSION 3.16)\nproject(big NONE)\nenable_testing()\n"
             "add_test(NAME synthetic COMMAND ${CMAKE_BINARY_DIR}/synthetic)\n"
         )
+        Path(folder, ".orttui").mkdir()
+        Path(folder, ".orttui/config.toml").write_text("jobs = 2\n")
         cmake("-S", folder, "-B", build)
         shutil.copy(programs_build() / "synthetic", build)
         wall_seconds([*ORTTUI, "run", build])
