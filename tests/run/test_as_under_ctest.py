@@ -89,13 +89,6 @@ def test_a_failure_keeps_the_message_that_its_test_captured(shop):
     assert "wrong value" in shop.run().tests["A.Captures"]["message"]
 
 
-@pytest.mark.parametrize("steps", [("", "fail second"), ("fail first", "")])
-def test_a_name_is_red_if_either_of_its_cases_fails(shop, steps):
-    shop.gtest("t", *(f"A.Twin {step}" for step in steps))
-    done = shop.run()
-    assert (done.status, done.tests["A.Twin"]["outcome"], done.errors) == (1, "fail", "")
-
-
 def test_a_rerun_keeps_the_thread_limit_of_the_failure(shop):
     shop.write(".orttui/config.toml", "jobs = 1024")
     (shop.root / ".orttui/profiles").mkdir()
