@@ -30,3 +30,7 @@ class TreePaths:
         if folder not in self._folders:
             self._folders[folder] = os.path.realpath(folder).replace(os.sep, "/").rstrip("/")
         return f"{self._folders[folder]}/{name}".removeprefix(self._prefix)
+
+
+def stem_of(path: str) -> str:
+    return name_of(path).partition(".")[0]

@@ -1,7 +1,7 @@
 """Which targets must be built for a test: its program, and the libraries that it may load."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from orttui.build.paths import TreePaths, name_of
 from orttui.detect.build import Build
 from orttui.model.binary import Binary
 from orttui.model.filter import Filter
+from orttui.model.graphs import reachable
 from orttui.system import cache
 from orttui.system.files import Stamp, are_unchanged, stamp
 from orttui.system.programs import holds_any, is_native
@@ -42,29 +43,19 @@ class _Summary:
     read_from: dict[str, Stamp] = field(default_factory=dict)
 
 
-def _reached(start: str, following: Callable[[str], Iterable[str]]) -> set[str]:
-    found: set[str] = set()
-    waiting = [start]
-    while waiting:
-        fresh = set(following(waiting.pop())) - found
-        found |= fresh
-        waiting += fresh
-    return found
-
-
 def _summary_of(graph: BuildGraph, default_node: str) -> _Summary:
     libraries = {node for node, kind in graph.loadable.items() if kind == PLUGIN}
     linkable = libraries.difference(graph.modules)
     direct = {node: linkable.intersection(graph.inputs.get(node, ())) for node in graph.loadable}
     linked = set().union(*direct.values())
-    by_default = _reached(default_node, lambda node: graph.inputs.get(node, ()))
+    by_default = set(reachable(graph.inputs.get(default_node, ()), lambda node: graph.inputs.get(node, ())))
     made = {
         node: _Made(
             target,
             is_library=node in libraries,
             is_plugin=node in libraries and node not in linked,
             by_default=node in by_default,
-            links=sorted(_reached(node, direct.__getitem__)),
+            links=sorted(reachable(direct[node], direct.__getitem__)),
         )
         for node, target in graph.targets.items()
     }

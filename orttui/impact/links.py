@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from orttui.build.paths import name_of
+from orttui.build.paths import name_of, stem_of
 from orttui.impact.call_graph import BARE_ARGUMENT, WORD
 from orttui.impact.checkout import Checkout, FileFacts, includes_in
 from orttui.impact.outline import Construct, definitions_in, without_comments
@@ -92,10 +92,6 @@ Chain = tuple[str, ...]
 """The files that lead to a file, and then that file."""
 
 
-def _stem(path: str) -> str:
-    return name_of(path).partition(".")[0]
-
-
 class Links:
     """The includes and the calls between a checkout's files."""
 
@@ -164,7 +160,7 @@ class Links:
     def own_headers(self, source: str) -> list[str]:
         beside = self._by_folder.get(posixpath.dirname(source), [])
         found = dict.fromkeys((*self.included_by(source), *beside) if source.endswith(SOURCES) else ())
-        return [path for path in found if path.endswith(HEADERS) and _stem(path) == _stem(source)]
+        return [path for path in found if path.endswith(HEADERS) and stem_of(path) == stem_of(source)]
 
     def declaring(self, path: str, elsewhere: Iterable[str] = (), only: list[str] | None = None) -> list[str]:
         """The files that declare what this one defines, among what it includes, in its folder, and `elsewhere`."""
@@ -215,7 +211,7 @@ class Links:
         found: dict[str, Chain] = {}
         for includer in self.includers.get(header, ()):
             found[includer] = (header, includer)
-            owners = [source for source in self.includers.get(includer, ()) if _stem(source) == _stem(includer)]
+            owners = [source for source in self.includers.get(includer, ()) if stem_of(source) == stem_of(includer)]
             found |= {source: (header, includer, source) for source in owners}
         return {path: chain for path, chain in found.items() if path.endswith(SOURCES)}
 

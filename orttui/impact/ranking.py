@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from orttui.build.paths import name_of
+from orttui.build.paths import name_of, stem_of
 from orttui.impact.checkout import Checkout, FileFacts
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Links
@@ -56,10 +56,6 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(word.removesuffix("s")[:_WORD_LENGTH] for word in words if word not in _FILLERS)
 
 
-def _stem(path: str) -> str:
-    return name_of(path).partition(".")[0]
-
-
 def _letters(text: str) -> str:
     return re.sub(r"[^a-z0-9]", "", text.lower())
 
@@ -97,7 +93,7 @@ class Ranking:
 
     @cached_property
     def _letters_of(self) -> list[str]:
-        return [_letters(case.name) + " " + _letters(_stem(case.file)) for case, *_ in self._tests]
+        return [_letters(case.name) + " " + _letters(stem_of(case.file)) for case, *_ in self._tests]
 
     @cached_property
     def _by_used_name(self) -> dict[str, list[int]]:
@@ -121,10 +117,10 @@ class Ranking:
         return [number for path in paths for number in self._by_file.get(path, ())]
 
     def _by_path(self, path: str) -> Iterator[_Evidence]:
-        name, stem = name_of(path), _stem(path)
+        name, stem = name_of(path), stem_of(path)
         for word in _words(stem):
             yield _Evidence(_NAME_WORD, self._by_name_word.get(word, ()), f"its name is like {name}")
-            alike = (file for file in self._by_file if word in _words(_stem(file)))
+            alike = (file for file in self._by_file if word in _words(stem_of(file)))
             yield _Evidence(_FILE_WORD, self._in_files(alike), f"its file's name is like {name}")
         if len(letters := _letters(stem)) > 2:
             named = [number for number, text in enumerate(self._letters_of) if letters in text]

@@ -13,6 +13,7 @@ from orttui.detect.build import Build
 from orttui.detect.profile import Profile
 from orttui.impact.checkout import Checkout
 from orttui.model.errors import OrttuiError
+from orttui.model.graphs import reachable
 from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.source.tree import SourceTree
 from orttui.system.files import modified_ns
@@ -116,12 +117,7 @@ class Targets:
         return found
 
     def _made_from(self, nodes: list[str]) -> list[str]:
-        reached, seen = list(nodes), set(nodes)
-        for node in reached:
-            fresh = [user for user in dict.fromkeys(self._users.get(node, ())) if user not in seen]
-            seen.update(fresh)
-            reached += fresh
-        return reached
+        return reachable(nodes, lambda node: self._users.get(node, ()))
 
     def _tests_among(self, nodes: list[str]) -> list[str]:
         return [binary for node in nodes for binary in self._tests_at.get(node, ())]

@@ -5,6 +5,7 @@ from functools import cache
 from orttui.impact.checkout import Checkout, unconditional_includes
 from orttui.impact.links import Links
 from orttui.impact.targets import Targets, Uncompiled
+from orttui.model.graphs import reachable
 from orttui.model.suffixes import SOURCES
 
 # nvcc omits headers that are included under a condition that holds. For other compilers, an old object file
@@ -19,13 +20,10 @@ def uncompiled_objects(checkout: Checkout, targets: Targets, links: Links, chang
         return {files[0] for files in meanings if len(files) == 1}
 
     def including(start: str, *, surely: bool) -> list[str]:
-        found, seen = [start], {start}
-        for path in found:
-            for includer in links.includers.get(path, ()):
-                if includer not in seen and (not surely or path in surely_included_by(includer)):
-                    seen.add(includer)
-                    found.append(includer)
-        return [path for path in found if path.endswith(SOURCES)]
+        def includers(path: str) -> list[str]:
+            return [other for other in links.includers.get(path, ()) if not surely or path in surely_included_by(other)]
+
+        return [path for path in reachable([start], includers) if path.endswith(SOURCES)]
 
     uncompiled = []
     for path in changed:

@@ -9,22 +9,13 @@ from orttui.impact.links import Links
 from orttui.impact.mentions import Mentions
 from orttui.impact.targets import Targets
 from orttui.model.errors import OrttuiError
+from orttui.model.graphs import reachable
 from orttui.model.machine import Problem
 from orttui.model.suffixes import SOURCES
 from orttui.source.tree import SourceTree
 
 # Each takes a reading of the CMake files.
 _MOST_VARIANTS_TRIED = 2
-
-
-def _holders(path: str, links: Links) -> list[str]:
-    """The file, and all that include it."""
-    found, seen = [path], {path}
-    for held in found:
-        fresh = [includer for includer in dict.fromkeys(links.includers.get(held, ())) if includer not in seen]
-        seen.update(fresh)
-        found += fresh
-    return found
 
 
 def _likely_variants(profile: Profile, sources: list[str]) -> list[str]:
@@ -49,7 +40,7 @@ def untested_code(
 
     problems = []
     for path in filter(targets.leaves_out, code):
-        holders = _holders(path, links)
+        holders = reachable([path], lambda held: links.includers.get(held, ()))
         sources = [holder for holder in holders if holder.endswith(SOURCES)]
         # A header with no known includer may come from a compiler's option, and a test may compile a file by itself.
         if not sources or not all(map(targets.leaves_out, holders)) or name_of(path) in mentions.forced_headers:

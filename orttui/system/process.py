@@ -119,10 +119,6 @@ def kill_marked(mark: str) -> None:
         time.sleep(0.01)
 
 
-def is_running(pid: int) -> bool:
-    return psutil.pid_exists(pid)
-
-
 class Finished(NamedTuple):
     """How a process ended, and whether orttui stopped it."""
 
