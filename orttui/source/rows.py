@@ -15,6 +15,8 @@ from orttui.source.values import DeadRegistration, Kind, Presence, SourceListing
 _PRESENCE = {ABSENT: Presence.ABSENT, UNKNOWN: Presence.UNKNOWN, PRESENT: Presence.PRESENT}
 _RANK = {presence: state for state, presence in _PRESENCE.items()}
 _NO_GUARD = Guard(PRESENT, "", "", 0)
+_Call = tuple[str, str, int]
+"""A test's name, with the file and the line of the call that registers it."""
 _ONE_CASE = re.compile(r"[^*?:.\-]+\.[^*?:\-]+")
 
 
@@ -143,16 +145,18 @@ def _conflict(premises: tuple[Premise, ...]) -> list[Premise]:
     return needed
 
 
-def _dead_registrations(
-    cmake: CMakeState, registrations: list[SourceRegistration]
-) -> dict[tuple[str, str, int], DeadRegistration]:
-    """By name, file and line. A call is dead only if every way through its macro is.
+def _call_of(registration: SourceRegistration) -> _Call:
+    return registration.name, registration.site.file, registration.site.line
+
+
+def _dead_registrations(cmake: CMakeState, registrations: list[SourceRegistration]) -> dict[_Call, DeadRegistration]:
+    """A call is dead only if every way through its macro is.
 
     That includes the ways that register nothing yet, but keep something for later or were not followed.
     """
-    by_call: dict[tuple[str, str, int], list[SourceRegistration]] = {}
+    by_call: dict[_Call, list[SourceRegistration]] = {}
     for registration in registrations:
-        by_call.setdefault((registration.name, registration.site.file, registration.site.line), []).append(registration)
+        by_call.setdefault(_call_of(registration), []).append(registration)
     dead = {}
     for call, ways in by_call.items():
         if MARK in call[0] or any(state_of(way.guard) == PRESENT or way.is_open_ended for way in ways):
@@ -166,6 +170,25 @@ def _dead_registrations(
     return dead
 
 
+def _best_first(
+    cmake: CMakeState, ways: list[SourceRegistration], dead: dict[_Call, DeadRegistration]
+) -> list[SourceRegistration]:
+    """The registrations of one name. Of those that fail, the call that CMake reaches explains the most."""
+    can_register = any(_call_of(way) not in dead for way in ways)
+
+    def explained(way: SourceRegistration) -> SourceRegistration:
+        cause = dead.get(_call_of(way))
+        if cause is None or (can_register and state_of(way.guard) == ABSENT):
+            return way
+        return way._replace(guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line))
+
+    def rank(way: SourceRegistration) -> tuple[int, bool, bool, bool]:
+        is_reached, is_alive = state_of(way.site_guard) != ABSENT, _call_of(way) not in dead
+        return state_of(way.guard), is_reached, is_alive, way.target in cmake.found.targets
+
+    return sorted(map(explained, ways), key=rank, reverse=True)
+
+
 def listing_of(cmake: CMakeState, focus: str | None) -> tuple[SourceListing, dict[str, str]]:
     """The rows, and the target of each binary. With a `focus`, only the tests that the lists in that folder name."""
     registrations = cmake.found.registrations
@@ -175,30 +198,16 @@ def listing_of(cmake: CMakeState, focus: str | None) -> tuple[SourceListing, dic
         } | cmake.found.named_in_focus
         registrations = [registration for registration in registrations if registration.name in named]
     dead = _dead_registrations(cmake, registrations)
-    groups: dict[tuple[str, bool], list[tuple[int, SourceRegistration]]] = {}
+    groups: dict[tuple[str, bool], list[SourceRegistration]] = {}
     for registration in registrations:
-        rank = state_of(registration.guard)
-        if cause := dead.get((registration.name, registration.site.file, registration.site.line)):
-            rank, registration = (
-                ABSENT - 1,
-                registration._replace(
-                    guard=Guard(ABSENT, f"can never register: {cause.reason}", cause.file, cause.line)
-                ),
-            )
-        elif rank == UNKNOWN and cmake.get_property("TEST", registration.name, registration.folder).defined:
+        state = state_of(registration.guard)
+        if state == UNKNOWN and cmake.get_property("TEST", registration.name, registration.folder).defined:
             registration = registration._replace(guard=None)  # each of the undecided branches registers it
-        if rank > ABSENT or MARK not in registration.name:
-            groups.setdefault((registration.name, registration.by_case), []).append((rank, registration))
+        if state > ABSENT or MARK not in registration.name:
+            groups.setdefault((registration.name, registration.by_case), []).append(registration)
     rows = _Rows(cmake)
     if not cmake.found.registrations and not focus:
         rows.add_unregistered()
-    for group in groups.values():
-        rows.add(
-            [
-                registration
-                for _, registration in sorted(
-                    group, key=lambda pair: (-pair[0], pair[1].target not in cmake.found.targets)
-                )
-            ]
-        )
+    for ways in groups.values():
+        rows.add(_best_first(cmake, ways, dead))
     return SourceListing(list(rows.rows.values()), list(cmake.found.warnings), list(dead.values())), rows.runs

@@ -76,3 +76,14 @@ def test_a_variable_that_other_flags_could_change_between_two_tests_is_no_contra
         f"if(NOT X)\n{between}\nif(X)\nadd_test(t x)\nendif()\nendif()"
     )
     assert project.listing(X="ON").dead == project.listing().dead == []
+
+
+@pytest.mark.parametrize("kind", ["function", "macro"])
+@pytest.mark.parametrize(("condition", "line"), [("GPU", 12), ("NOT GPU", 10), ("OTHER", 12), ("NOT OTHER", 10)])
+def test_an_absent_test_is_explained_by_the_call_that_cmake_reaches(project, kind, condition, line):
+    project.lists(
+        f"{kind}(gpu_test name)\nif(GPU)\nadd_test(${{name}} x)\nendif()\nend{kind}()\n"
+        f"if({condition})\ngpu_test(t)\nelse()\ngpu_test(t)\nendif()"
+    )
+    test = project.tests()["t"]
+    assert (test.presence, test.line, test.reason) == ("absent", line, "if(GPU) in gpu_test() is false")

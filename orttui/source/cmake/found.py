@@ -32,6 +32,7 @@ class SourceRegistration(NamedTuple):
     sources: tuple[Item, ...]
     is_open_ended: bool = False
     """Whether other flags could bring the call here with other values."""
+    site_guard: Guard | None = None
 
 
 @dataclass

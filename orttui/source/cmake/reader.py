@@ -60,6 +60,7 @@ class ListReader:
         cmake.command = command
         if not cmake.nesting.calls:
             cmake.site, cmake.nesting.site_depth = command, len(cmake.store.levels)
+            cmake.site_guard = cmake.guard
             if not cmake.nesting.open_loops:
                 self._flow.endless.clear()
                 cmake.budget.renew()

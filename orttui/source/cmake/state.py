@@ -58,6 +58,8 @@ class CMakeState(Evaluator):
         self.guard: Guard | None = None
         self.premises: tuple[Premise, ...] = ()
         self.command = self.site = Command("", "", root, 0)
+        self.site_guard: Guard | None = None
+        """The guard of the call in a list file, before the conditions inside its macro."""
         self.folder = root
         self.varies = False
         """Whether the current command has read anything that other flags could change."""

@@ -29,8 +29,9 @@ def add_registration(cmake: CMakeState, name: str, program: str, *, by_case: boo
         cmake.set_property(("TEST", name, cmake.folder), [(name, None)])
     sources = cmake.get_property("TARGET", program, "SOURCES").items
     where = cmake.premises, cmake.site, cmake.folder
+    is_open_ended = cmake.nesting.varying_loops > 0
     cmake.found.registrations.append(
-        SourceRegistration(name, program, by_case, text, guard, *where, sources, cmake.nesting.varying_loops > 0)
+        SourceRegistration(name, program, by_case, text, guard, *where, sources, is_open_ended, cmake.site_guard)
     )
 
 
