@@ -196,6 +196,7 @@ def _advice(result: Check, is_for_tests: bool, graph: str | None) -> list[str]:
 @stats.command()
 @click.argument("model", type=options.FILE)
 @click.argument("stats", type=options.FILE, required=False)
+@options.size_options
 @options.session_options
 @options.verbose_option
 @click.pass_context
@@ -207,8 +208,9 @@ def verify(ctx: click.Context, /, model: Path, stats: Path | None, **given: Any)
     request = SessionRequest.read(model, stats, given).without_a_file()
     if request.limit_kb is None and _is_budgeted(request):
         raise click.UsageError("Give the limit to verify: --limit.")
+    sizes = parse_inputs(shapes=given["shape"], dims=given["dim"])
     opened = request.open(budgeted=_is_budgeted(request)).opened
-    result = opened.verify(opened.check(request.stats), request.limit_kb)
+    result = opened.verify(opened.check(request.stats, sizes=sizes), request.limit_kb)
     if given["as_json"]:
         print_json(documents.verify_document(result))
     else:

@@ -41,6 +41,8 @@ class Lifetimes:
     unknown: str = ""
     missing: str = ""
     """The dimensions and inputs that have no size, as a list in words."""
+    inputs: FeedMaker | None = None
+    """Makes inputs of these sizes, for a real run."""
 
     def peak(self, placement: Placement) -> Peak:
         if self.unknown:
@@ -131,4 +133,4 @@ def find_lifetimes(raw: Model, model: Model, plan: Plan, inputs: GivenInputs, ru
             for graph, found in sizes.items()
         }
     graphs = zip(model.graph.bottom_up(), plan.graphs, strict=True)
-    return Lifetimes([_use_of(graph, nodes, plan, sizes) for (_, graph), nodes in graphs if nodes])
+    return Lifetimes([_use_of(graph, nodes, plan, sizes) for (_, graph), nodes in graphs if nodes], inputs=maker)

@@ -6,10 +6,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
+from orttui.model.errors import OrttuiError
 from orttui.model.text import count
 from orttui.stats.check.check import Check
+from orttui.stats.generate.measured import write_feeds
 from orttui.stats.partition.placement import Placement
 from orttui.stats.partition.plan import Support
 from orttui.stats.runtime.worker import Reply, Runtime, plain_cause, scratch_folder
@@ -146,6 +149,16 @@ def _describe(pair: StepPair, placement: Placement) -> str:
     return f"{ours.label}: the provider came to it in another order"
 
 
+class MeasuredPeak(NamedTuple):
+    """The allocator's own figures over two runs."""
+
+    bytes: int | None = None
+    held_bytes: int | None = None
+    """What it took from the device, with its spare room."""
+    provider: str = ""
+    unknown: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Verification:
     check: Check
@@ -156,6 +169,7 @@ class Verification:
     """None where this onnxruntime does not tell."""
     unavailable: str = ""
     failure: str = ""
+    measured: MeasuredPeak = field(default_factory=MeasuredPeak)
 
     @property
     def cuda_nodes(self) -> int | None:
@@ -209,6 +223,24 @@ def _why_no_cuda(reply: Reply) -> str:
     return ""
 
 
+def _measure_peak(check: Check, runtime: Runtime, folder: Path, setting: str, *, cuda: bool) -> MeasuredPeak:
+    """In a session of its own, with the optimisation and the arena that the user's has."""
+    plan, maker = check.plan, check.lifetimes.inputs
+    if maker is None:
+        return MeasuredPeak(unknown=check.lifetimes.unknown)
+    try:
+        write_feeds(plan.model, feeds := maker.feeds(), folder)
+    except OrttuiError as error:
+        return MeasuredPeak(unknown=str(error).rstrip("."))
+    level, names = "raw" if plan.level == "raw" else "all", list(map(list, feeds))
+    reply = runtime.run(folder, "measure_peak", plan.model, level=level, setting=setting, feeds=names, cuda=cuda)
+    if reply.failure:
+        return MeasuredPeak(unknown=f"the model did not run: {reply.failure.rstrip('.')}")
+    if "peak" not in reply.values:
+        return MeasuredPeak(unknown=f"the profile of onnxruntime {reply.version} has no figures for memory")
+    return MeasuredPeak(reply.values["peak"], reply.values["held"], reply.provider)
+
+
 def verify(check: Check, limit_kb: int | None, runtime: Runtime, for_version: Callable[[str], Check]) -> Verification:
     """`for_version` gives the check for the release that really ran, which need not be the checkout's."""
     plan = check.plan
@@ -217,11 +249,15 @@ def verify(check: Check, limit_kb: int | None, runtime: Runtime, for_version: Ca
         (copy := folder / "stats.csv").write_bytes(check.file.data)
         setting = setting_value(limit_kb, None if check.file.is_absent else copy) if plan.setup.budgeted else ""
         reply = runtime.run(folder, "verify", plan.model, level=plan.level, setting=setting)
-    if not (unavailable := _why_no_cuda(reply)):
+        measured = MeasuredPeak(unknown="the session did not open")
+        if (unavailable := _why_no_cuda(reply)) or not reply.failure:
+            measured = _measure_peak(check, runtime, folder, setting, cuda=not unavailable)
+    if not unavailable:
         check = for_version(reply.version)
     placement = check.ledger.place(None if limit_kb is None else limit_kb * KIB)
     if unavailable:
-        return Verification(check, placement, reply.description, unavailable=unavailable)
+        return Verification(check, placement, reply.description, unavailable=unavailable, measured=measured)
     failure = reply.failure and f"The session did not open: {reply.failure}".replace(str(copy), check.file.path.name)
     assigned = reply.values.get("assigned")
-    return Verification(check, placement, reply.description, read_log(reply.log, assigned), assigned, failure=failure)
+    log = read_log(reply.log, assigned)
+    return Verification(check, placement, reply.description, log, assigned, failure=failure, measured=measured)

@@ -26,7 +26,7 @@ _ROW = re.compile(r"(?!#name,input_sizes)(.*),(\d+),(\d+),(\d+),(\d+)\r?$", re.M
 _ADDED_AFTER_PARTITIONING = re.compile(r"^InsertedPrecisionFreeCast_|_CUDAExecutionProvider(?:_token_\d+)?$")
 
 
-def _write_feeds(model: Path, feeds: list[Feed], folder: Path) -> None:
+def write_feeds(model: Path, feeds: list[Feed], folder: Path) -> None:
     for number, feed in enumerate(feeds):
         if (size := sum(array.nbytes for array in feed.values())) > psutil.virtual_memory().available:
             raise OrttuiError(f"{model}: its inputs would take {size:,} bytes, more than the free memory.")
@@ -57,7 +57,7 @@ def measure(raw: Model, model: Model, plan: Plan, recipe: Recipe, runtime: Runti
     maker = FeedMaker(raw, recipe.inputs, plan.setup.free_dims)
     feeds = maker.feeds()
     with scratch_folder() as folder:
-        _write_feeds(raw.path, feeds, folder)
+        write_feeds(raw.path, feeds, folder)
         run = partial(runtime.run, folder, "measure", raw.path, level=plan.level, feeds=list(map(list, feeds)))
         reply, failed_on_cuda = run(cuda=cuda), ""
         if reply.failure and cuda and not reply.provider.startswith("CPU"):

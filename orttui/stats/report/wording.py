@@ -334,8 +334,18 @@ def verification(result: Verification, most: int | None) -> Iterator[Line]:
         if others := [line for line in result.log.lines if not line.startswith("CUDA_EP Node:")]:
             yield Line("The provider's other messages:", "dim")
             yield from _listed(others, most)
+    yield from _peaks(result)
     yield from certainty(result.check, placement)
     yield headline(result.check)
+
+
+def _peaks(result: Verification) -> Iterator[Line]:
+    real = result.measured
+    if real.bytes is None:
+        yield Line(f"? The peak was not measured, as {one_line(real.unknown)}.", "warn")
+        return
+    yield Line(f"Peak, estimated: {memory(result.check, result.placement)}.")
+    yield Line(f"Peak, measured:  {short_bytes(real.bytes)} on {real.provider}.")
 
 
 def _steps(result: Verification, most: int | None) -> Iterator[Line]:

@@ -112,8 +112,6 @@ class Worker:
             self.open(self.options(level, save_as=level), CPU)
 
     def measure(self) -> None:
-        import numpy
-
         options = self.options(self.job["level"], save_as="ran")
         options.add_session_config_entry("session.collect_node_memory_stats_to_file", str(self.folder / "stats.csv"))
         provider = CPU
@@ -123,11 +121,36 @@ class Worker:
         else:
             # The collector leaves out the weights that a kernel has prepacked, which the CPU's do.
             options.add_session_config_entry("session.disable_prepacking", "1")
-        session = self.open(options, provider)
+        self.run_feeds(self.open(options, provider))
+
+    def run_feeds(self, session: Any) -> None:
+        import numpy
+
         for number, names in enumerate(self.job["feeds"]):
             self.report(running=True)
             with numpy.load(self.folder / f"feed{number}.npz") as arrays:
                 session.run(None, {name: arrays[f"arr_{index}"] for index, name in enumerate(names)})
+
+    def measure_peak(self) -> None:
+        """The profile gives the allocator's own figures after each node."""
+        options = self.options(self.job["level"])
+        options.enable_profiling, options.profile_file_prefix = True, str(self.folder / "profile")
+        provider = CPU
+        if self.job["cuda"]:
+            self.load_cuda_libraries()
+            provider = CUDA
+            if self.job["setting"]:
+                options.add_session_config_entry("session.resource_cuda_partitioning_settings", self.job["setting"])
+        session = self.open(options, provider)
+        # From the second run on, a session takes one block for the tensors that the first one needed.
+        self.run_feeds(session)
+        self.run_feeds(session)
+        events = json.loads(Path(session.end_profiling()).read_bytes().decode(errors="replace"), strict=False)
+        nodes = [event["args"] for event in events if event.get("args", {}).get("provider") == provider]
+        if figures := [(node["mem_in_use_peak"], node["mem_arena_held"]) for node in nodes if "mem_arena_held" in node]:
+            self.report(peak=max(int(peak) for peak, _ in figures), held=max(int(held) for _, held in figures))
+        elif not nodes:
+            self.report(peak=0, held=0)
 
     def verify(self) -> None:
         if CUDA not in self.result["available"]:
