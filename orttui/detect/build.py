@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orttui.detect.cmake_cache import CACHE_NAME, read_cache
+from orttui.detect.sanitizers import sanitizer_flags
 from orttui.system.files import modified_ns
 
 
@@ -71,7 +72,8 @@ def builds_in(folder: Path, config: str | None = None) -> list[Build]:
         or [name for name in configs if name == folder.name]
         or configs[:1]
     )
-    return [Build(folder, name, flags, options) for name in chosen]
+    # No flag says which configuration is meant, and each has compiler flags of its own.
+    return [Build(folder, name, flags | sanitizer_flags(flags, name), options) for name in chosen]
 
 
 def _config_folders(folder: Path, config: str) -> list[Path]:

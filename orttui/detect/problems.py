@@ -80,14 +80,13 @@ def _library_problems(build: Build, profile: Profile) -> list[Problem]:
     environment = {**os.environ, **profile.test_environment(build.flags, build.binary_folder)}
     search_path = environment.get(LIBRARY_PATH_VARIABLE, "")
     folders = [build.binary_folder, *map(Path, filter(None, search_path.split(os.pathsep)))]
-    needed = {stem: flag for flag, stems in profile.libraries.items() if is_on(build.flags.get(flag)) for stem in stems}
     return [
         Problem(
             "missing-library",
             f"The provider library {stem}, which {flag} needs, is missing from {build.binary_folder}.",
-            f"Build the target {stem}.",
+            f"Build the target {target}.",
         )
-        for stem, flag in needed.items()
+        for target, stem, flag, _ in profile.needed_libraries(build.flags)
         if not any(os.access(folder / name, os.R_OK) for folder in folders for name in library_names(stem))
     ]
 

@@ -2,13 +2,17 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
+from orttui.detect.sanitizers import SANITIZER_FLAGS, sanitizer_flags
+from orttui.detect.source_facts import FactSources, Library, SourceFacts
 from orttui.detect.variant_names import JOINER, Variant, flags_match, joined_name
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.flags import Flags, flag_values
@@ -21,6 +25,7 @@ PROJECT_FOLDER = ".orttui"
 GENERIC = "generic"
 
 _FlagTable = dict[str, str | bool | int | float]
+SHIPPED_LAYER = 1
 _NO_VARIANT = Variant("default", {}, {}, 0)
 
 
@@ -73,6 +78,10 @@ class Profile:
     architectures: Architectures = field(default_factory=Architectures)
     seed_variables: tuple[str, ...] = ("ORT_TEST_RANDOM_SEED_VALUE",)
     thread_variables: tuple[str, ...] = ()
+    thread_variables_since: str = ""
+    """The first version of the project that reads them."""
+    gpu_memory_per_worker_mb: int = 0
+    """With it, several workers share a GPU."""
     split_programs: bool = False
     """Whether the suites of a program that is registered whole may run in several processes."""
     splittable: tuple[str, ...] = ()
@@ -83,7 +92,31 @@ class Profile:
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
     variants: list[Variant] = field(default_factory=list)
     features: list[Variant] = field(default_factory=list)
+    common_variants: tuple[str, ...] = ()
+    """Those to offer first."""
     environments: list[BuildScriptEnvironment] = field(default_factory=list)
+    fact_sources: FactSources = field(default_factory=FactSources)
+    facts: SourceFacts = field(default_factory=SourceFacts)
+
+    def adopt(self, facts: SourceFacts) -> None:
+        """Takes what a checkout says in place of what the profile knows of other versions."""
+        self.facts = facts
+        if facts.exact_architectures is not None:
+            self.architectures = self.architectures._replace(exact=facts.exact_architectures)
+        known = self.naming_flags
+        place = sum(feature.layer <= SHIPPED_LAYER for feature in self.features)
+        for flag, provider in sorted(facts.providers.items(), reverse=True):
+            names = (re.sub(r"[\W_]+", "-", text).lower() for text in (provider, flag.removeprefix(self.flag_prefix)))
+            if flag not in known and (name := next((name for name in names if name not in self._words), "")):
+                self.features.insert(place, Variant(name, {flag: "ON"}, {}, SHIPPED_LAYER))
+
+    def needed_libraries(self, flags: Flags) -> list[Library]:
+        """Those that the tests of such a build load at run time."""
+        listed = [Library(stem, stem, flag) for flag, stems in self.libraries.items() for stem in stems]
+        if self.facts.libraries:
+            listed = [library for library in listed if not library.stem.startswith(self.fact_sources.provider_prefix)]
+        needed = (library for library in (*self.facts.libraries, *listed) if library.is_built_with(flags))
+        return list({library.stem: library for library in needed}.values())
 
     def files(self, name: str) -> list[Path]:
         """The profile's files of this name, the lowest precedence first."""
@@ -93,11 +126,17 @@ class Profile:
         return next((variant for variant in self.variants if flags_match(variant.flags, flags)), _NO_VARIANT)
 
     def variant_of(self, flags: Flags) -> str:
-        return joined_name(self._base(flags), self.features, flags)
+        return joined_name(self._base(flags), self.features, {**flags, **sanitizer_flags(flags)})
 
-    def base_variant_of(self, flags: Flags) -> str:
-        """The name without features, such as `cuda` for `cuda+webgpu`."""
-        return self._base(flags).name
+    def plainer_variants(self, flags: Flags) -> list[str]:
+        """The names that this build would have without one or two of its features, and then without all."""
+        base, own, flags = self._base(flags), self.variant_of(flags), {**flags, **sanitizer_flags(flags)}
+        present = [feature for feature in self.features if flags_match(feature.flags, flags)]
+        names = [
+            joined_name(base, [feature for feature in present if feature not in dropped], flags)
+            for dropped in (*combinations(present, 1), *combinations(present, 2), present)
+        ]
+        return [name for name in dict.fromkeys(names) if name != own]
 
     @property
     def _words(self) -> dict[str, Variant]:
@@ -106,6 +145,9 @@ class Profile:
     def has_variant(self, name: str) -> bool:
         """Whether the name is made of this profile's variants and features."""
         return self._words.keys() >= set(name.split(JOINER))
+
+    def parts_of(self, name: str) -> list[Variant]:
+        return [self._words[word] for word in name.split(JOINER)]
 
     @property
     def naming_flags(self) -> set[str]:
@@ -121,7 +163,7 @@ class Profile:
                 features = ", ".join(feature.name for feature in self.features)
                 known += f" These stand alone or join on with {JOINER}: {features}."
             raise OrttuiError(f"{self.title} has no variant {name!r}.{near_matches(unknown[0], words)} {known}")
-        parts = [words[word] for word in name.split(JOINER)]
+        parts = self.parts_of(name)
         flags = dict(self.defaults)
         for given in (*(part.also for part in parts), *(part.flags for part in parts)):
             flags |= given
@@ -158,6 +200,7 @@ class _VariantTable(Table):
     name: str
     flags: _FlagTable = {}
     also: _FlagTable = {}
+    instead_of: str = ""
 
 
 class _EnvironmentTable(Table):
@@ -183,9 +226,13 @@ class _ProfileFile(Table):
     arch_flags: tuple[str, ...] = ()
     seed_variables: tuple[str, ...] = ()
     thread_variables: tuple[str, ...] = ()
+    thread_variables_since: str = ""
+    gpu_memory_per_worker_mb: Annotated[int, msgspec.Meta(ge=0)] = 0
     split_programs: bool = False
     splittable: tuple[str, ...] = ()
     not_loaded: tuple[str, ...] = ()
+    common_variants: tuple[str, ...] = ()
+    checkout: FactSources = msgspec.field(default_factory=FactSources)
     defaults: _FlagTable = {}
     libraries: dict[str, Texts] = {}
     architectures: _ArchitecturesTable = msgspec.field(default_factory=_ArchitecturesTable)
@@ -203,9 +250,8 @@ def _named_flags(file: TomlFile, key: str, earlier: list[Variant], layer: int) -
             raise file.error(line, f"a {key}'s name may hold only letters, digits, - and _")
         if key == "feature" and not table.flags:
             raise file.error(line, "a feature needs flags")
-        added.append(
-            Variant(table.name, flag_values(table.flags), flag_values(table.also), layers.get(table.name, layer))
-        )
+        flags, also = flag_values(table.flags), flag_values(table.also)
+        added.append(Variant(table.name, flags, also, layers.get(table.name, layer), table.instead_of))
     names = {variant.name for variant in added}
     return added, [variant for variant in earlier if variant.name not in names]
 
@@ -232,10 +278,14 @@ def _extend(profile: Profile, file: TomlFile) -> None:
     table = file.read(_ProfileFile)
     for key in file.data:
         value = getattr(table, key)
-        if isinstance(value, str | bool):
+        if isinstance(value, str | int):
             setattr(profile, key, value)
         elif isinstance(value, tuple):
             setattr(profile, key, tuple(dict.fromkeys(getattr(profile, key) + value)))
+    if any(not pattern or Path(pattern).anchor or "**" in pattern for pattern in table.checkout.files):
+        raise file.error(file.line_of("files"), "files must be relative patterns, without **")
+    given = {key: getattr(table.checkout, key) for key in file.data.get("checkout", ())}
+    profile.fact_sources = msgspec.structs.replace(profile.fact_sources, **given)
     profile.defaults |= flag_values(table.defaults)
     profile.libraries |= {flag: texts(names) for flag, names in table.libraries.items()}
     profile.architectures = _architectures(table.architectures, profile.architectures)
@@ -259,4 +309,8 @@ def load_profiles(root: Path | None = None) -> dict[str, Profile]:
             profile.folders.append(folder)
             if (folder / "profile.toml").is_file():
                 _extend(profile, TomlFile(folder / "profile.toml"))
+    for profile in profiles.values():
+        # Any project can be built with sanitizers. They come last in a name, whoever named the rest.
+        missing = [(name, flag) for name, flag in SANITIZER_FLAGS.items() if not profile.has_variant(name)]
+        profile.features += [Variant(name, {flag: "ON"}, {}, sys.maxsize) for name, flag in missing]
     return profiles

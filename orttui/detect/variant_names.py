@@ -25,6 +25,8 @@ class Variant(NamedTuple):
     """What the project or its build script sets with them."""
     layer: int
     """Which of the profile's folders brought the name in."""
+    instead_of: str = ""
+    """An earlier word of the name that this feature takes the place of."""
 
 
 def joined_name(base: Variant, features: Sequence[Variant], flags: Flags) -> str:
@@ -33,6 +35,9 @@ def joined_name(base: Variant, features: Sequence[Variant], flags: Flags) -> str
     for feature in features:
         # Whoever adds a variant to a profile names those builds whole, whatever features the profile had.
         if feature.layer >= base.layer and flags_match(feature.flags, flags) and not flags_match(feature.flags, said):
-            names.append(feature.name)
+            if feature.instead_of in names:
+                names[names.index(feature.instead_of)] = feature.name
+            else:
+                names.append(feature.name)
             said |= {**feature.also, **feature.flags}
     return JOINER.join(names) or base.name

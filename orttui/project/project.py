@@ -13,6 +13,7 @@ from orttui.expect.baseline import Baseline
 from orttui.expect.rules import Rules, load_rules
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.text import one_line
+from orttui.project.checkout_facts import facts_of
 from orttui.source.tree import SourceTree, guess_profile_name
 from orttui.system.files import read_text
 from orttui.system.folders import config_folder
@@ -49,12 +50,18 @@ class Project:
         ]
         return load_rules(dict.fromkeys(paths), lambda other: [self.baseline(other), self.reference(other)])
 
+    def baseline_path(self, variant: str) -> Path:
+        return self.home / PROJECT_FOLDER / "baselines" / f"{variant}.toml"
+
+    def reference_path(self, variant: str) -> Path:
+        name = f"{variant}.baseline.toml"
+        return (self.profile.files(name) or [SHIPPED / name])[-1]
+
     def baseline(self, variant: str, path: Path | None = None) -> Baseline:
-        return Baseline(path or self.home / PROJECT_FOLDER / "baselines" / f"{variant}.toml", variant, self.version)
+        return Baseline(path or self.baseline_path(variant), variant, self.version)
 
     def reference(self, variant: str) -> Baseline:
-        name = f"{variant}.baseline.toml"
-        return self.baseline(variant, (self.profile.files(name) or [SHIPPED / name])[-1])
+        return self.baseline(variant, self.reference_path(variant))
 
     @cached_property
     def source(self) -> SourceTree | None:
@@ -100,4 +107,7 @@ def open_project(location: Location, profile_name: str = "", variant: str = "") 
             raise OrttuiError(f"No profile has a variant {variant!r}.{near_matches(variant, known)}")
     if name and name not in profiles:
         raise OrttuiError(f"There is no profile {name!r}.{near_matches(name, profiles)}")
-    return Project(location.root, home, profiles[name or GENERIC], settings, location.lists_file)
+    profile = profiles[name or GENERIC]
+    if location.root:
+        profile.adopt(facts_of(location.root, profile))
+    return Project(location.root, home, profile, settings, location.lists_file)

@@ -45,11 +45,16 @@ def extend_ort(home, text):
         ("USE_CUDA USE_MIGRAPHX", "cuda+migraphx", "cuda"),
         ("ENABLE_TRAINING ENABLE_TRAINING_APIS ENABLE_TRAINING_OPS", "training", "cpu"),
         ("ENABLE_TRAINING", "training", "cpu"),
+        ("USE_CUDA BUILD_CUDA_EP_AS_PLUGIN USE_WEBGPU USE_EP_API_ADAPTERS", "cuda-plugin+webgpu-plugin", "cuda"),
+        ("USE_CUDA USE_TENSORRT BUILD_CUDA_EP_AS_PLUGIN", "tensorrt+cuda-plugin", "tensorrt"),
+        ("BUILD_CUDA_EP_AS_PLUGIN USE_EP_API_ADAPTERS DISABLE_EXCEPTIONS", "cpu", "cpu"),
+        ("MINIMAL_BUILD DISABLE_EXCEPTIONS", "no-exceptions", "minimal"),
         ("MINIMAL_BUILD REDUCED_OPS_BUILD", "minimal+reduced-ops", "minimal"),
     ],
 )
 def test_a_name_is_a_base_with_its_features(ort, flags, name, base):
-    assert (ort.variant_of(on(flags)), ort.base_variant_of(on(flags))) == (name, base)
+    assert [name, *ort.plainer_variants(on(flags))][-1] == base
+    assert ort.variant_of(on(flags)) == name
 
 
 @given(st.sets(st.sampled_from(PROVIDERS.split()), max_size=5))
