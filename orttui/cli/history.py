@@ -20,7 +20,10 @@ from orttui.triage.compare_files import FileComparison, Side, compare_files
 
 
 def _brief(result: Result | None) -> dict[str, object] | None:
-    return {"outcome": result.outcome, "ms": result.ms} if result else None
+    if result is None:
+        return None
+    ran_on = {"ran_on": result.sessions.providers} if result.sessions else {}
+    return {"outcome": result.outcome, "ms": result.ms, **ran_on}
 
 
 def _run_json(run: RunSummary) -> dict[str, object]:
@@ -91,7 +94,7 @@ def compare(
     other: Path | None,
     as_json: bool,
 ) -> int:
-    """Compare two runs, builds, logs or earlier_runs. Exits 1 if a test is newly failing."""
+    """Compare two runs, builds, logs or reports. Exits 1 if a test is newly failing."""
     open_workspace = partial(Workspace.open, path, config, profile)
     if isinstance(before, Path) or isinstance(after, Path):
         if other:

@@ -34,6 +34,9 @@ preset_option = click.option(
     "--preset", metavar="NAME", help="Use a CMake test preset: its build, variables and filter."
 )
 brief_option = click.option("--brief", is_flag=True, help="With --json, leave out the tests that need no attention.")
+require_provider_option = click.option(
+    "--require-provider", multiple=True, metavar="NAME", help="Fail unless a test is seen to run there, as in 'cuda'."
+)
 allow_xpass_option = click.option("--allow-xpass", is_flag=True, help="An expected failure may pass.")
 
 

@@ -9,7 +9,13 @@ import click
 
 from orttui.build.tool import why_not_buildable
 from orttui.cli.following import Follower
-from orttui.cli.options import allow_xpass_option, brief_option, location_options, report_options
+from orttui.cli.options import (
+    allow_xpass_option,
+    brief_option,
+    location_options,
+    report_options,
+    require_provider_option,
+)
 from orttui.cli.output import json_option
 from orttui.cli.selection_options import request_from, selection_options
 from orttui.model.errors import OrttuiError
@@ -34,7 +40,8 @@ def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
             raise OrttuiError(f"--env {setting!r} is not NAME=VALUE.")
     chosen = {key: given[key] for key in RunOptions._fields if given.get(key) is not None and given[key] is not False}
     build = configured.build if given["build"] is None else given["build"]
-    chosen.update(environment=variables, labels=configured.labels, build=build)
+    providers = given["require_provider"] or configured.require_provider
+    chosen.update(environment=variables, labels=configured.labels, build=build, require_provider=providers)
     return configured._replace(**chosen)
 
 
@@ -77,6 +84,7 @@ class _RunCommand(click.Command):
 @click.option("--split-suites", is_flag=True, help="Let one suite run in several processes at once.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first unexpected result.")
 @click.option("--fail-flaky", is_flag=True, help="A test that passed only on a retry fails the run.")
+@require_provider_option
 @allow_xpass_option
 @click.option(
     "--build/--no-build",

@@ -1,5 +1,6 @@
 """Prints a report, and writes the files that were asked for."""
 
+from collections import Counter
 from pathlib import Path
 from textwrap import indent
 
@@ -8,7 +9,7 @@ from orttui.expect.summary import summarise
 from orttui.model.report import Report, by_cause, pass_rate, status_of
 from orttui.model.standing import GREEN, standing_of
 from orttui.model.tests import Judged, Outcome
-from orttui.model.text import duration, one_line
+from orttui.model.text import count, duration, one_line, some_names
 from orttui.report.files import write_files
 from orttui.report.json_report import report_json
 
@@ -37,7 +38,23 @@ def _cause(judged: Judged) -> str:
     return f"{summary.cause} (on {summary.provider})" if summary.provider else summary.cause
 
 
+def _print_skips(report: Report) -> None:
+    skipped = (result for result in report.results if result.outcome is Outcome.SKIP)
+    reasons = Counter(one_line(result.note, 200) or "no reason was given" for result in skipped)
+    for reason, number in reasons.most_common(_NAMES_SHOWN):
+        say(f"{number:>6,} skip: {reason}", "dim")
+    if others := reasons.most_common()[_NAMES_SHOWN:]:
+        say(f"{sum(number for _, number in others):>6,} skip: {count(len(others), 'other reason')}", "dim")
+
+
+def _print_idle_passes(report: Report) -> None:
+    if names := [result.id.name for result in report.results if result.sessions and result.sessions.ran_nothing]:
+        say(f"{len(names):>6,} passed, but ran nothing: {some_names(names, 3)}", "yellow")
+
+
 def print_summary(report: Report) -> None:
+    _print_skips(report)
+    _print_idle_passes(report)
     for cause in by_cause(report.tests):
         say(f"{len(cause.tests):>6,} {cause.label}: {cause.reason}", "red" if cause.red else "yellow")
         if cause.hint:
@@ -61,6 +78,8 @@ def print_summary(report: Report) -> None:
         if rounds > 1:
             facts.append(f"up to {rounds} tries each")
         facts.append(duration(report.seconds))
+    if places := report.places_line:
+        say(f"Ran on: {places}")
     say(f"{report.counts_line or 'no tests'} ({', '.join(facts)})")
     standing = standing_of(report.evidence)
     colour = "green" if standing.green else "yellow" if standing.exit_status == GREEN else "red"

@@ -12,6 +12,7 @@ from orttui.cli.options import (
     filter_option,
     profile_option,
     report_options,
+    require_provider_option,
     variant_option,
 )
 from orttui.cli.output import json_option, remark
@@ -28,6 +29,7 @@ from orttui.triage.triage import TriageRequest, triage, workspace_for
 @defines_option
 @profile_option
 @filter_option
+@require_provider_option
 @allow_xpass_option
 @click.option("--open", "in_screen", is_flag=True, help="Browse the result in the screen.")
 @json_option
@@ -40,6 +42,7 @@ def triage_files(
     defines: dict[str, str],
     profile: str,
     text: str,
+    require_provider: tuple[str, ...],
     allow_xpass: bool,
     in_screen: bool,
     as_json: bool,
@@ -49,7 +52,9 @@ def triage_files(
 ) -> int:
     """Judge a run made elsewhere: CI or CTest logs, gtest JSON or XML, JUnit, or archives. `-` is standard input."""
     write_unfinished(junit, markdown, files)
-    request = TriageRequest(files, build, variant, profile, text, allow_xpass, defines=defines)
+    request = TriageRequest(
+        files, build, variant, profile, text, allow_xpass, defines=defines, require_provider=require_provider
+    )
     if in_screen:
         if Path("-") in files:
             raise click.UsageError("The screen needs standard input for its keys. Save the log to a file.")

@@ -41,6 +41,7 @@ class State(StrEnum):
     """Flaky, or an xpass that only informs."""
     XFAIL = "xfail"
     PASSED = "passed"
+    RAN_NOTHING = "ran nothing"
     SKIPPED = "skipped"
     NONE = "none"
 
@@ -49,6 +50,8 @@ def state_of(judged: Judged) -> State:
     result, judgement = judged
     if judgement.red:
         return State.UNREACHED if was_not_reached(judged) else State.RED
+    if judgement.verdict is Verdict.OK and result.sessions and result.sessions.ran_nothing:
+        return State.RAN_NOTHING
     if judgement.verdict is Verdict.OK:
         return State.PASSED if result.outcome is Outcome.PASS else State.SKIPPED
     return State.XFAIL if judgement.verdict is Verdict.XFAIL else State.ODD

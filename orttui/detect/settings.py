@@ -32,6 +32,7 @@ class _Config(Table):
     splittable: tuple[str, ...] | None = None
     allow_xpass: bool | None = None
     fail_flaky: bool | None = None
+    require_provider: tuple[str, ...] | None = None
     test_output_mb: _Count | None = None
     run_output_mb: _Count | None = None
     list_timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None

@@ -1,12 +1,16 @@
 """Applies expectations to raw outcomes. Whatever nothing explains is unexpected."""
 
 import shlex
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from orttui.expect.baseline import Baseline, Entry
 from orttui.expect.crash import crash_of
+from orttui.expect.fallback import as_fallback
+from orttui.expect.name_lists import SEARCH_SECONDS
 from orttui.expect.place import Sources
-from orttui.expect.rules import SEARCH_SECONDS, Rule, Rules, excuse_for, fault_in
+from orttui.expect.reference import Reference, release_of
+from orttui.expect.rules import Rule, Rules, excuse_for, fault_in
 from orttui.expect.summary import summarise_failure
 from orttui.model.assertion import assertion_of
 from orttui.model.machine import Problem
@@ -29,13 +33,17 @@ _GIVEN_UP = f"a signature took more than {SEARCH_SECONDS} s to search, so it is 
 _SIMPLIFY = "It probably backtracks: remove nested repeats such as (a+)+."
 
 
+def _reason(baseline: Baseline, entry: Entry) -> str:
+    return entry.reason or f"in the baseline for {baseline.variant}"
+
+
 @dataclass
 class Judge:
     """Precedence: faults of the machine, the project's baseline, rules, the reference baseline."""
 
     rules: Rules
     baseline: Baseline
-    reference: Baseline
+    reference: Reference
     allow_xpass: bool = False
     fail_flaky: bool = False
     imported: bool = False
@@ -45,7 +53,7 @@ class Judge:
     def __post_init__(self) -> None:
         self._predicting = [rule for rule in self.rules.causes if rule.expect]
         self.notices = {rule.reason: rule.text.encode() for rule in self.rules.notices}
-        recorded = self.baseline.entries or self.reference.entries
+        recorded = self.baseline.entries or self.baseline.whole_run or self.reference.entries
         variants = [] if recorded else [rule.variant for rule in self.rules.likely]
         self.related = [
             baseline
@@ -55,11 +63,14 @@ class Judge:
             if baseline.entries
         ]
         """Other variants' baselines, which say what is likely while this one has none."""
+        self._references = [] if self.baseline.whole_run else self.reference.predicting
+        self._excusing: list[Baseline] = []
+        """The reference baselines that have excused a failure so far."""
 
     @property
     def entries(self) -> list[Entry]:
         """All that predict something."""
-        return [entry for baseline in (self.baseline, self.reference, *self.related) for entry in baseline.entries]
+        return [entry for baseline in (self.baseline, *self._references, *self.related) for entry in baseline.entries]
 
     def problems(self) -> list[Problem]:
         """Warnings about the expectations themselves. Judging can add to them."""
@@ -67,14 +78,16 @@ class Judge:
         if loose := sum(bool(entry.signatures) for entry in self.baseline.entries):
             message = f"{self.baseline.path} has {count(loose, 'test')} in format version 1, which excuses nothing."
             problems.append(Problem("loose-baseline", message, _RENEW))
-        for baseline in (self.baseline, self.reference, *self.related):
-            if baseline.project_version and baseline.version_here not in ("", baseline.project_version):
-                kind = "baseline" if baseline is self.baseline else "reference baseline"
+        for baseline in dict.fromkeys((self.baseline, *self._references, *self._excusing, *self.related)):
+            theirs, ours = baseline.project_version, baseline.version_here
+            is_own = baseline is self.baseline
+            if theirs and ours and theirs != ours and (is_own or release_of(theirs) != release_of(ours)):
+                kind = "baseline" if is_own else "reference baseline"
                 message = (
-                    f"The {kind} for {baseline.variant} was recorded on version {baseline.project_version}, "
-                    f"but this source tree is {baseline.version_here}."
+                    f"The {kind} for {baseline.variant} was recorded on version {theirs}, but this source tree is {ours}."
                 )
-                hint = "Its tests may fail in other ways here. Keep your own with `orttui expect record --all`."
+                command = f"orttui expect record --all --project-version {ours}" if is_own else "orttui expect record --all"
+                hint = f"Its tests may fail in other ways here. After a whole run, keep your own with `{command}`."
                 problems.append(Problem("other-version", message, hint))
         if self.related:
             message = (
@@ -85,19 +98,18 @@ class Judge:
         slow = self.rules.given_up
         return problems + [Problem("slow-rule", f"{rule.file}:{rule.line}: {_GIVEN_UP}.", _SIMPLIFY) for rule in slow]
 
-    def _reason(self, baseline: Baseline, entry: Entry) -> str:
-        if baseline is self.reference:
-            return f"in the reference baseline for {baseline.variant} ({entry.reason or baseline.origin})"
-        return entry.reason or f"in the baseline for {baseline.variant}"
+    def _entries_for(self, test: TestId, baselines: Iterable[Baseline]) -> Iterator[tuple[Baseline, Entry]]:
+        for baseline in baselines:
+            if entry := baseline.find(test, any_binary=self.imported):
+                yield baseline, entry
 
-    def _from_entry(self, baseline: Baseline, test: TestId) -> Expectation | None:
-        entry = baseline.find(test, any_binary=self.imported)
-        if entry is None:
-            return None
-        return Expectation(entry.expected, self._reason(baseline, entry), str(baseline.path), entry.line)
+    def _recorded(self, test: TestId, baselines: Iterable[Baseline]) -> Expectation | None:
+        for baseline, entry in self._entries_for(test, baselines):
+            return Expectation(entry.expected, _reason(baseline, entry), str(baseline.path), entry.line)
+        return None
 
     def _own_expectation(self, test: TestId) -> Expectation | None:
-        if recorded := self._from_entry(self.baseline, test):
+        if recorded := self._recorded(test, [self.baseline]):
             return recorded
         for rule in self._predicting:
             if rule.expect and rule.covers(test.name):
@@ -105,8 +117,7 @@ class Judge:
         return None
 
     def _related_entry(self, test: TestId) -> tuple[Baseline, Entry] | None:
-        found = ((baseline, baseline.find(test, any_binary=self.imported)) for baseline in self.related)
-        return next(((baseline, entry) for baseline, entry in found if entry and not entry.environment), None)
+        return next((found for found in self._entries_for(test, self.related) if not found[1].environment), None)
 
     def _likely(self, test: TestId) -> Expectation | None:
         if not (self.related and (found := self._related_entry(test))):
@@ -115,16 +126,25 @@ class Judge:
         reason = f"likely, as in {baseline.variant}" + (f" ({entry.reason})" if entry.reason else "")
         return Expectation(entry.expected, reason, str(baseline.path), entry.line, likely=True)
 
+    def _if_new(self, name: str) -> Expectation | None:
+        """A run that did not have a test says nothing about it."""
+        runs = self._references or self.related
+        if not (runs and all(baseline.lacks(name) for baseline in runs)):
+            return None
+        run = f"{runs[0].variant} {runs[0].project_version}".strip()
+        return Expectation(Expected.UNKNOWN, f"the recorded run of {run} did not have this test")
+
     def expectation(self, test: TestId, *, run_disabled: bool = False) -> Expectation:
         """For a test that this variant builds."""
         if is_disabled(test.name) and not run_disabled:
             return Expectation(Expected.DISABLED, "its name has DISABLED_")
-        return self._own_expectation(test) or self._from_entry(self.reference, test) or self._likely(test) or _PASSES
+        known = self._own_expectation(test) or self._recorded(test, self._references) or self._likely(test)
+        return known or self._if_new(test.name) or _PASSES
 
     def unusual(self, binary: str, names: list[str]) -> dict[TestId, Expectation]:
         """The expectations other than a pass among these tests, found quickly."""
         recorded = {entry.name for entry in self.entries}
-        candidates = [name for name in names if name in recorded or "DISABLED_" in name]
+        candidates = [name for name in names if name in recorded or "DISABLED_" in name or self._if_new(name)]
         candidates += [name for rule in self._predicting if rule.tests for name in rule.tests.select(names)]
         found = {test: self.expectation(test) for test in (TestId(binary, name) for name in candidates)}
         return {test: expectation for test, expectation in found.items() if expectation.expected is not Expected.PASS}
@@ -145,7 +165,10 @@ class Judge:
 
     def _pass(self, test: TestId) -> Judgement:
         own = self._own_expectation(test)
-        expectation = own or self._from_entry(self.reference, test)
+        # Where the version is not known, a test may have passed in the run of one and failed in another's.
+        having = [baseline for baseline in self._references if not baseline.lacks(test.name)]
+        failed_in_all = len(having) == len(list(self._entries_for(test, having)))
+        expectation = own or (self._recorded(test, having) if failed_in_all else None)
         if expectation is None or expectation.expected in (Expected.FLAKY, Expected.SKIP):
             return OK
         return Judgement(
@@ -187,7 +210,20 @@ class Judge:
         if difference := entry.difference(result, self.sources):
             return Judgement(Verdict.UNEXPECTED, True, _NEW_WAY, difference, str(baseline.path), entry.line)
         verdict = Verdict.FLAKY if entry.flaky else Verdict.XFAIL
-        return Judgement(verdict, False, self._reason(baseline, entry), "", str(baseline.path), entry.line)
+        return Judgement(verdict, False, _reason(baseline, entry), "", str(baseline.path), entry.line)
+
+    def _by_reference(self, result: Result) -> Judgement | None:
+        """Known from the run of any version, else as the nearest one that predicts it has it."""
+        nearest = None
+        for baseline, entry in self._entries_for(result.id, self.reference.baselines):
+            judgement = self._by_entry(baseline, entry, result)
+            if not judgement.red:
+                if baseline not in self._excusing:
+                    self._excusing.append(baseline)
+                return judgement
+            if not nearest and baseline in self.reference.predicting:
+                nearest = judgement
+        return nearest
 
     def _failure(self, result: Result) -> Judgement:
         entry = self.baseline.find(result.id, any_binary=self.imported)
@@ -201,8 +237,7 @@ class Judge:
         if rule and not unexplained:
             verdict = Verdict.FLAKY if rule.expect is Expected.FLAKY else Verdict.XFAIL
             return Judgement(verdict, False, rule.reason, "", rule.file, rule.line)
-        entry = self.reference.find(result.id, any_binary=self.imported)
-        by_reference = entry and self._by_entry(self.reference, entry, result)
+        by_reference = self._by_reference(result)
         if by_reference and not by_reference.red:
             return by_reference
         if recorded:
@@ -223,6 +258,8 @@ class Judge:
             )
             hint = difference or "If that is right, accept it with `orttui expect record --all`."
             return Judgement(Verdict.UNEXPECTED, True, reason, hint, str(baseline.path), entry.line)
+        if fallback := as_fallback(result):
+            return fallback
         slow = next((rule for rule in self.rules.given_up if rule.covers(result.id.name)), None)
         hint = f"{slow.file}:{slow.line}: {_GIVEN_UP}. {_SIMPLIFY}" if slow else ""
         return Judgement(Verdict.UNEXPECTED, True, _NO_EXPECTATION[result.flaked or result.outcome], hint)

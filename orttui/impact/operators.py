@@ -29,6 +29,8 @@ class Usage(NamedTuple):
     runs: tuple[str, ...]
     may_run: tuple[str, ...]
     """More that it could run: those that it only mentions or implies. `*` stands for any."""
+    needs_session: bool = False
+    """It gives an operator to a tester, and does not expect the model to be refused."""
 
 
 UNKNOWN = Usage((), (ANY_OPERATOR,))
@@ -41,6 +43,7 @@ class _Role(IntEnum):
     BUILT = 1
     QUOTED = 2
     POSSIBLE = 3
+    REFUSED = 4
 
 
 _Clue = tuple[_Role, str]
@@ -87,6 +90,7 @@ class _Analysis:
         self._checkout = checkout
         self._models = FileFacts(checkout, "models", None, list[str], lambda path: _names_in_model(checkout, path))
         self.models_read: set[str] = set()
+        self._no_session = settings.no_session
         code = FileFacts(
             checkout, "code", settings.texts, CodeFile, lambda path: read_code(checkout.text(path), settings)
         )
@@ -128,9 +132,11 @@ class _Analysis:
             quoted |= bare
         possible = known.intersection(piece.mentioned.split())
         # Shared helpers handle every type and case, so what they imply says nothing of one test.
+        refused = []
         if self._graph.paths[number] in self._test_files:
             possible.update(piece.implied.split())
-        found = zip(_Role, (piece.tested.split(), built, quoted, possible), strict=True)
+            refused = [word for word in self._no_session if word in piece.words]
+        found = zip(_Role, (piece.tested.split(), built, quoted, possible, refused), strict=True)
         return {(role, name) for role, names in found for name in names}
 
     def _clues_from(self, helper: int) -> set[_Clue]:
@@ -147,14 +153,16 @@ class _Analysis:
         self._checkout.check_cancel()
         helpers = self._telling.intersection(self._graph.used_by(test))
         clues = self._clues.get(test, set()).union(*map(self._clues_from, helpers))
-        tested, built, quoted, possible = ({name for role, name in clues if role is wanted} for wanted in _Role)
+        tested, built, quoted, possible, refused = (
+            {name for role, name in clues if role is wanted} for wanted in _Role
+        )
         # A test is about the operator that it gives to a tester, and not a loop's body or a reference model.
         named = (tested | quoted if ANY_OPERATOR in tested else tested) - {ANY_OPERATOR}
         runs = named or (built | quoted if ANY_OPERATOR in built else built) - {ANY_OPERATOR}
         others = (built | quoted) - runs - {ANY_OPERATOR}
         if (tested or built) and not runs:
             others.add(ANY_OPERATOR)
-        return Usage(tuple(sorted(runs)), tuple(sorted((others | possible) - runs)))
+        return Usage(tuple(sorted(runs)), tuple(sorted((others | possible) - runs)), bool(tested and not refused))
 
     def _possible_by_file(self) -> dict[str, list[str]]:
         """All that a test could run if only its file is known. Its body may be in any file that includes that."""
@@ -162,7 +170,7 @@ class _Analysis:
         own: dict[str, set[str]] = {path: set() for path in graph.paths}
         for number, (path, piece) in enumerate(zip(graph.paths, graph.pieces, strict=True)):
             if number in self._telling and piece.form != Construct.TEST:  # a plain test is found by its name
-                own[path].update(*self._usage(number))
+                own[path].update(*self._usage(number)[:2])
         found = {path: set(names) for path, names in own.items()}
         for path in filter(own.get, own):
             for included in graph.included_by(path):
@@ -233,21 +241,30 @@ class Operators:
         place = (case.file, case.line, declared_names(case.name)[0])
         if place not in self._found:
             usages = [usage for path in self._places.get(case.file, ()) for usage in self._usages_in(path, *place[1:])]
-            merged = (tuple(sorted(set().union(*names))) for names in zip(*usages, strict=True))
-            self._found[place] = Usage(*merged) if usages else UNKNOWN
+            runs = sorted({name for usage in usages for name in usage.runs})
+            may_run = sorted({name for usage in usages for name in usage.may_run})
+            needs_session = any(usage.needs_session for usage in usages)
+            self._found[place] = Usage(tuple(runs), tuple(may_run), needs_session) if usages else UNKNOWN
         return self._found[place]
+
+
+def read_operators(
+    root: Path, profile: Profile, cases: Sequence[TestCase], cancel: threading.Event | None = None
+) -> Operators | None:
+    """None for a project that has no operators."""
+    settings = load_settings(profile)
+    if not settings.knows_operators or not cases:
+        return None
+    checkout = Checkout(root, cancel)
+    try:
+        return Operators(checkout, settings, cases)
+    finally:
+        checkout.save_facts()
 
 
 def operators_of(
     root: Path, profile: Profile, cases: Sequence[TestCase], cancel: threading.Event | None = None
 ) -> dict[TestId, tuple[str, ...]]:
     """Sorted operator names, for the tests that have some."""
-    settings = load_settings(profile)
-    if not settings.knows_operators or not cases:
-        return {}
-    checkout = Checkout(root, cancel)
-    try:
-        operators = Operators(checkout, settings, cases)
-    finally:
-        checkout.save_facts()
-    return {case.id: runs for case in cases if (runs := operators.usage(case).runs)}
+    operators = read_operators(root, profile, cases, cancel)
+    return {case.id: runs for case in cases if operators and (runs := operators.usage(case).runs)}

@@ -17,7 +17,7 @@ from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 ANY_OPERATOR = "*"
 _SEARCH_SECONDS = 3
 _GLOBS = ("test_files", "follow", "reach_all", "ignore", "operator_tables", "rewriters", "fused_kernels")
-_NAMES = ("testers", "operators", "model_suffixes")
+_NAMES = ("testers", "no_session", "operators", "model_suffixes")
 # Each list of patterns, and the fewest and most groups that one of them may have.
 _PATTERNS = {
     "runs": (0, 1),
@@ -98,6 +98,7 @@ class ImpactSettings:
     rewriters: tuple[str, ...] = ()
     fused_kernels: tuple[str, ...] = ()
     testers: tuple[str, ...] = ()
+    no_session: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()
     model_suffixes: tuple[str, ...] = ()
     runs: tuple[CodePattern, ...] = ()

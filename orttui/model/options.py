@@ -33,7 +33,7 @@ class RunOptions(NamedTuple):
     build: bool = True
     """Whether the build tool first brings the programs up to date."""
     jobs: int | None = None
-    """None: one process a GPU in a GPU build, else one a core. A number also lets a program be split."""
+    """None: as many as the cores and the GPUs have room for. A number also lets a program be split."""
     timeout: float | None = None
     """Seconds for one test. None: CTest's limit, else ten minutes. 0: no limit."""
     retries: int = 0
@@ -58,6 +58,8 @@ class RunOptions(NamedTuple):
     run_disabled: bool = False
     allow_xpass: bool = False
     fail_flaky: bool = False
+    require_provider: tuple[str, ...] = ()
+    """The run is red unless some test is seen to run on each of these."""
     test_output_mb: int = 64
     run_output_mb: int = 1024
 

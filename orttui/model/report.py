@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from orttui.model.events import RunError
 from orttui.model.machine import Problem
 from orttui.model.options import Shard
+from orttui.model.sessions import places_line, places_of
 from orttui.model.standing import Evidence, RunState, standing_of
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId, Verdict
 from orttui.model.text import count, duration, one_line
@@ -139,6 +140,16 @@ class Report:
         return dict(Counter(map(status_of, self.tests)).most_common())
 
     @property
+    def providers(self) -> dict[str, int]:
+        """How many tests were seen to run on each."""
+        observed = (result.sessions for result, _ in self.tests if result.sessions)
+        return dict(Counter(provider for sessions in observed for provider in sessions.providers).most_common())
+
+    @property
+    def places_line(self) -> str:
+        return places_line(result.sessions for result, _ in self.tests)
+
+    @property
     def verdict_line(self) -> str:
         _, verdict, caveats = standing_of(self.evidence)
         return ". ".join([verdict, *(caveat.text for caveat in caveats)])
@@ -180,6 +191,13 @@ class RunSummary(NamedTuple):
         return f"{self.id:>4}  {when}  {self.verdict or 'Not finished'}  {facts}".rstrip()
 
 
+def _in_brief(result: Result | None) -> str:
+    if result is None:
+        return "not run"
+    places = "+".join(places_of(result.sessions))
+    return f"{result.outcome}{places and ' on '}{places} {duration(result.ms / 1000)}"
+
+
 class Change(NamedTuple):
     """One test's results in two runs."""
 
@@ -188,11 +206,7 @@ class Change(NamedTuple):
     after: Result | None
 
     def __str__(self) -> str:
-        old, new = (
-            f"{result.outcome} {duration(result.ms / 1000)}" if result else "not run"
-            for result in (self.before, self.after)
-        )
-        return f"{one_line(self.id.name)}: {old} → {new}"
+        return f"{one_line(self.id.name)}: {_in_brief(self.before)} → {_in_brief(self.after)}"
 
 
 class Comparison(NamedTuple):
@@ -202,6 +216,8 @@ class Comparison(NamedTuple):
     fixed: list[Change]
     slower: list[Change]
     newly_skipped: list[Change]
+    left_a_provider: list[Change]
+    """They no longer run on a provider that they ran on, which is how a silent fallback shows."""
     vanished: list[Change]
     """Those of `only_before` that no program lists any more."""
     only_before: list[Change]
@@ -209,6 +225,6 @@ class Comparison(NamedTuple):
 
     def sections(self) -> list[tuple[str, list[Change], bool]]:
         """Each with its title, and whether its tests are worth naming."""
-        named = ("newly failing", "fixed", "much slower", "newly skipped", "vanished")
+        named = ("newly failing", "fixed", "much slower", "newly skipped", "stopped running on a provider", "vanished")
         titles = (*named, "ran only before", "ran only after")
         return [(title, changes, title in named) for title, changes in zip(titles, self, strict=True)]

@@ -1,4 +1,4 @@
-"""Finding tests by plain words, narrowed by `op:`, `file:`, `label:` and `binary:`."""
+"""Finding tests by plain words, narrowed by `op:`, `file:`, `label:`, `binary:` and `ran:`."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from orttui.model.tests import TestId
 
-KINDS = ("op", "file", "label", "binary")
+KINDS = ("op", "file", "label", "binary", "ran")
 _GTEST_SPECIALS = frozenset("*?:-")
 _NAME_PARTS = re.compile(r"[A-Z]+[a-z\d]*|[a-z\d]+")
 Facts = Callable[[str], Mapping[str, Iterable[TestId]]]

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from orttui.model.sessions import Sessions
+
 
 class Outcome(StrEnum):
     """What happened to a test."""
@@ -154,6 +156,8 @@ class Result(NamedTuple):
     """The thread limit that orttui gave a test that failed; 0 for none."""
     last_prints: str = ""
     """The end of a crashed test's output in a second run, on a terminal. It is only shown, never judged."""
+    sessions: Sessions | None = None
+    """None where they could not be observed."""
 
     @property
     def failed_as(self) -> Outcome | None:

@@ -35,13 +35,9 @@ from orttui.project.project import open_project
 from orttui.project.variants import baseline_problems, history_folder, shown_flags
 from orttui.report.history import History
 from orttui.system.files import modified_ns
-from orttui.system.process import usable_cores
 from orttui.system.programs import join_command
 
 UNKNOWN_VARIANT = "unknown"
-_MOST_DEFAULT_JOBS = 8
-# With one thread ORT has no pool, and its threaded code would go untested.
-_FEWEST_THREADS = 2
 
 
 class Workspace:
@@ -124,19 +120,6 @@ class Workspace:
 
     def usable_gpus(self, options: RunOptions | None = None) -> list[Gpu]:
         return [gpu for gpu in self.gpus(options) if gpu.vendor == self.gpu_vendor] if self.gpu_vendor else []
-
-    def workers(self, options: RunOptions) -> int:
-        if options.jobs:
-            return options.jobs
-        return max(1, len(self.usable_gpus(options))) if self.gpu_vendor else min(usable_cores(), _MOST_DEFAULT_JOBS)
-
-    def thread_limits(self, options: RunOptions) -> dict[str, str]:
-        """Each worker's share of the cores."""
-        given = {**os.environ, **options.environment}
-        names = [name for name in self.profile.thread_variables if name not in given]
-        if not names or (workers := self.workers(options)) == 1:
-            return {}
-        return dict.fromkeys(names, str(max(usable_cores() // workers, _FEWEST_THREADS)))
 
     def nearby(self) -> list[tuple[Build, str]]:
         """The builds to switch to, each with its variant."""

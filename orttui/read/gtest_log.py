@@ -106,6 +106,7 @@ class GtestLog:
         self._held_bytes = 0
         self._held_signs: list[Sign] = []
         self._next_shard: Shard | None = None
+        self._next_is_verbose = False
         self._is_starting = False
         """A process has printed what comes before its banner, but not yet the banner."""
         self.has_markers = False
@@ -122,9 +123,11 @@ class GtestLog:
 
     def _start_process(self) -> None:
         self._reading.keep(_PROCESS_BYTES)
-        reader = GtestReader(self.binary, self._writer, self._reading.notices)
+        reader = GtestReader(self.binary, self._writer, self._reading.notices, self._reading.observing)
+        if reader.log:
+            reader.log.is_confirmed = self._next_is_verbose
         self._processes.append(_Process(reader, self._next_shard))
-        self._next_shard = None
+        self._next_shard, self._next_is_verbose = None, False
 
     def _note_results(self, process: _Process) -> None:
         for event in process.reader.new_events():
@@ -157,6 +160,8 @@ class GtestLog:
     def _take_text(self, text: bytes) -> None:
         if b"Note: " in text or b"Running main" in text:
             text = _NOTE.sub(self._drop_note, text)
+        if self._reading.observing and self._reading.observing.patterns.confirms(text):
+            self._next_is_verbose = True
         if not self.is_running:
             self._processes[-1].signs += self._reading.in_order(find_signs(text))
             self._processes[-1].reader.take(text)
@@ -272,6 +277,8 @@ class GtestLog:
             return False
         process = self._processes[outer.process]
         process.reader.take(outer.later_text)
+        if process.reader.log:
+            process.reader.log.end_test()  # its sessions were read as those of other tests, and so stay unknown
         process.end, process.last_signs, process.last_reports, process.output_end = ProcessEnd(), [], (), None
         while self._processes[-1] is not process:
             inner = self._processes.pop()

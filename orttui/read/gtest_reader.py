@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 
 from orttui.model.events import TestStarted
 from orttui.model.tests import Failure, Outcome, OutputRef, Result, TestId
@@ -10,6 +11,7 @@ from orttui.read.findings import ReportScanner
 from orttui.read.markers import BANNER, FAILED, OK, RULE, RUN, SKIPPED, Marker
 from orttui.read.output_store import OutputWriter
 from orttui.read.records import ProcessRecord
+from orttui.read.session_log import Observing, SessionLog
 
 STARTING = re.compile(r"Running (\d+) tests? from \d+ test")
 _FINISHED = re.compile(r"(\d+) tests? from \d+ test \w+ ran\.")
@@ -33,7 +35,10 @@ def printed_ms(marker: Marker) -> int | None:
 class GtestReader:
     """Takes a process's output piece by piece, and gives a `ProcessRecord` at its end."""
 
-    def __init__(self, binary: str, writer: OutputWriter, notices: Notices | None = None) -> None:
+    def __init__(
+        self, binary: str, writer: OutputWriter, notices: Notices | None = None, observing: Observing | None = None
+    ) -> None:
+        self.log = observing and SessionLog(observing)
         self._binary = binary
         self._attempts: list[Result] = []
         self._names_run: set[str] = set()
@@ -52,6 +57,7 @@ class GtestReader:
         self._stray_output = ""
         self._reports = ReportScanner()
         self._output = OutputRef("", 0, 0)
+        self.on_test_output: Callable[[bytes], object] = lambda text: None
         self._nested = 0
         self._any_suite = False
         self._global_set_up: tuple[Failure, ...] = ()
@@ -68,12 +74,28 @@ class GtestReader:
     def has_run(self, name: str) -> bool:
         return name in self._names_run
 
+    def _take_usual(self, text: bytes) -> None:
+        self.capture.add(text)
+        self._reports.add(text, self.open or "")
+        if self.open is not None:
+            self._writer.write(text)
+            self.on_test_output(text)
+
+    def _take_text(self, text: bytes) -> None:
+        if self.log is None:
+            self._take_usual(text)
+            return
+        if self.announced is None:
+            text = self.log.without_confirmation(text)
+        for part, is_extra in self.log.split(text):
+            if not is_extra:
+                self._take_usual(part)
+            elif self.log.keeps_lines and self.open is not None:
+                self._writer.write(part)
+
     def take(self, piece: bytes | Marker) -> None:
         if isinstance(piece, bytes):
-            self.capture.add(piece)
-            self._reports.add(piece, self.open or "")
-            if self.open is not None:
-                self._writer.write(piece)
+            self._take_text(piece)
         elif self.open is None:
             self._between_tests(piece)
         elif ends(piece, self.open) and not self._nested:
@@ -136,6 +158,8 @@ class GtestReader:
         self.open, self._nested = name, 0
         self.capture = Capture(self._notices)
         self._output = self._writer.begin()
+        if self.log:
+            self.log.begin_test()
         self._events.append(TestStarted(TestId(self._binary, name), self._output))
 
     def _open_result(self, outcome: Outcome, ms: int | None) -> Result:
@@ -159,7 +183,8 @@ class GtestReader:
             self._stray_failures += self._suite_set_up
             self._suite_set_up = ()
         test, output = TestId(self._binary, self.open), self._writer.end(self._output)
-        return Result(test, outcome, ms, failures, note, excerpt=excerpt, notices=self.capture.notices, output=output)
+        notices, sessions = self.capture.notices, self.log.end_test() if self.log else None
+        return Result(test, outcome, ms, failures, note, "", excerpt, notices, output, sessions=sessions)
 
     def _end(self, outcome: Outcome, ms: int | None) -> None:
         self._ended = self._open_result(outcome, ms)

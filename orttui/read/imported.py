@@ -13,6 +13,7 @@ from orttui.model.report import Report
 from orttui.model.tests import FAILING, Ending, Failure, Outcome, Result
 from orttui.read.capture import Notices
 from orttui.read.output_store import MEBIBYTE, OutputStore
+from orttui.read.session_log import Observing
 from orttui.read.signs import Sign
 
 SKIPPED_BY_SET_UP = "it never started: its set-up failed or skipped it, or --gtest_fail_fast did"
@@ -38,6 +39,7 @@ class Reading:
     cancel: threading.Event = field(default_factory=threading.Event)
     declared_line: Callable[[str], int | None] = lambda name: None
     """The line of a test's TEST macro, where a build is there to tell it."""
+    observing: Observing | None = None
     failed_places: set[tuple[str, int]] = field(default_factory=set)
     """The file and the line of each failure in a log's tests so far."""
     kept_bytes: int = 0

@@ -3,10 +3,18 @@
 from collections.abc import Callable, Mapping
 
 from orttui.model.report import Change, Comparison
+from orttui.model.sessions import CPU, Sessions
 from orttui.model.tests import FAILING, UNRUN, Outcome, Result, TestId
 
 _SLOWER_FACTOR = 2
 _SLOWER_MS = 100
+
+
+def _left_a_provider(old: Sessions | None, new: Sessions | None) -> bool:
+    if old is None or new is None or (new.started and not new.providers):
+        return False  # where its nodes went is unknown
+    lost = set(old.providers).difference(new.providers)
+    return bool(lost - {CPU} if new.providers else lost)
 
 
 def compare(
@@ -14,12 +22,14 @@ def compare(
     after: Mapping[TestId, Result],
     is_gone: Callable[[TestId], bool] = lambda test: False,
 ) -> Comparison:
-    comparison = Comparison([], [], [], [], [], [], [])
+    comparison = Comparison([], [], [], [], [], [], [], [])
     for test in sorted(before.keys() | after.keys()):
         old, new = (
             result if result and result.outcome not in UNRUN else None for result in (before.get(test), after.get(test))
         )
         change = Change(test, old, new)
+        if old and new and new.outcome is Outcome.PASS and _left_a_provider(old.sessions, new.sessions):
+            comparison.left_a_provider.append(change)
         if new and new.outcome in FAILING and not (old and old.outcome in FAILING):
             comparison.newly_failing.append(change)
         elif not (old and new):

@@ -72,6 +72,7 @@ def report_json(report: Report, *, brief: bool = False) -> dict[str, Any]:
         "exit_status": report.exit_status,
         "unexpected": report.unexpected,
         "counts": report.counts,
+        "providers": report.providers,
         "causes": [
             {"kind": cause.label, "reason": cause.reason, "hint": cause.hint, "tests": len(cause.tests)}
             for cause in by_cause(report.tests)

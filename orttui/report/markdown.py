@@ -90,6 +90,8 @@ def _blocks(report: Report) -> Iterator[str]:
     facts += [report.commit and f"commit {_code(report.commit)}", f"seed {report.seed}" if report.seed else ""]
     facts += [f"shard {report.shard}" if report.shard else "", report.part and f"only {_plain(report.part)}"]
     yield ": ".join(filter(None, [", ".join(filter(None, facts)), report.counts_line]))
+    if places := report.places_line:
+        yield f"\nRan on: {_plain(places)}"
     causes = by_cause(report.tests)
     red = [cause for cause in causes if cause.red]
     failed = [

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from orttui.model.assertion import traced_providers
+from orttui.model.sessions import Sessions
 from orttui.model.tests import Ending, Failure, Outcome, Result, Trace, Turn
 
 # The notes from which the first release's results get their ending.
@@ -60,11 +61,40 @@ class _Details(msgspec.Struct):
     turn: _Turn | None = None
     threads: int = 0
     last_prints: str = ""
+    sessions: int | None = None
+    ran_on: tuple[str, ...] = ()
+    fell_back: tuple[str, ...] = ()
+    operators_run: tuple[str, ...] = ()
+    optimisers: tuple[str, ...] = ()
+    session_started: bool = False
+    ran_nothing: bool = False
+
+
+def _session_details(sessions: Sessions | None) -> dict[str, Any]:
+    if sessions is None:
+        return {}
+    details = {
+        "fell_back": sessions.fell_back,
+        "operators_run": sessions.operators,
+        "optimisers": sessions.optimisers,
+        "session_started": sessions.started and not sessions.providers,
+        "ran_nothing": sessions.ran_nothing,
+    }
+    return {"sessions": sessions.opened, "ran_on": sessions.providers} | {
+        key: value for key, value in details.items() if value
+    }
+
+
+def _sessions_in(details: _Details) -> Sessions | None:
+    if details.sessions is None:
+        return None
+    names = details.ran_on, details.fell_back, details.operators_run, details.optimisers
+    return Sessions(details.sessions, *names, details.session_started or bool(details.ran_on), details.ran_nothing)
 
 
 def details_of(result: Result) -> dict[str, Any]:
     if not (result.note or result.failures or result.excerpt or result.notices or result.attempts):
-        return {}
+        return _session_details(result.sessions)
     details = {
         "note": result.note,
         "signal": result.signal,
@@ -80,7 +110,7 @@ def details_of(result: Result) -> dict[str, Any]:
         "threads": result.threads,
         "last_prints": result.last_prints,
     }
-    present = {key: value for key, value in details.items() if value}
+    present = {key: value for key, value in details.items() if value} | _session_details(result.sessions)
     return present if result.exit_status is None else present | {"exit_status": result.exit_status}
 
 
@@ -110,6 +140,7 @@ def with_details(result: Result, stored: Mapping[str, Any]) -> Result:
         turn=Turn(details.turn.process, details.turn.earlier, details.turn.run) if details.turn else None,
         threads=details.threads,
         last_prints=details.last_prints,
+        sessions=_sessions_in(details),
     )
 
 

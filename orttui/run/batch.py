@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from orttui.catalog.environment import Invocation, applied
@@ -22,6 +23,7 @@ from orttui.read.markers import RUN, Marker, MarkerScanner
 from orttui.read.output_store import OutputWriter
 from orttui.read.plain_reader import PlainReader
 from orttui.read.records import How, ProcessEnd, ProcessRecord
+from orttui.read.session_log import Observing
 from orttui.run.ctest_verdict import CtestWatch
 from orttui.run.namesakes import by_row, only_asked
 from orttui.system.files import stamp
@@ -50,6 +52,7 @@ class Batch:
     cancel: threading.Event
     threads: int = 0
     """The thread limit that is in `invocation`; 0 for none."""
+    observing: Observing | None = None
     terminal: bool = False
     """It writes to a terminal, not to a pipe as under CTest, so its results must not count."""
 
@@ -130,12 +133,14 @@ class Batch:
         signal = signal_name(status)
         return ProcessEnd(How.CRASHED if signal else How.EXITED, f"the process {describe_exit(status)}", status, signal)
 
+    def _look_for_spoiler(self, reader: GtestReader, text: bytes) -> None:
+        if self._spoiler is None and reader.open in self.binary.index_of and spoils_cuda_context(text):
+            self._spoiler = reader.open
+
     def _read(self, reader: GtestReader, piece: bytes | Marker) -> None:
         """Stops reading at the first test after one that has spoiled the CUDA context."""
-        if isinstance(piece, bytes):
-            if self._spoiler is None and reader.open in self.binary.index_of and spoils_cuda_context(piece):
-                self._spoiler = reader.open
-        elif self._spoiler and piece.kind == RUN and reader.open is None and self._spoiler in self.names:
+        has_spoiler = self._spoiler is not None and self._spoiler in self.names
+        if has_spoiler and isinstance(piece, Marker) and piece.kind == RUN and reader.open is None:
             # A new process gets further only with a test that this one has not run.
             self._must_be_replaced |= not reader.has_run(piece.rest.rstrip())
         if not self._must_be_replaced:
@@ -148,7 +153,8 @@ class Batch:
     def _follow_gtest(
         self, process: Process, report: Path, on_event: Callable[[TestStarted | Result], object]
     ) -> tuple[ProcessRecord, Account]:
-        reader, scanner = GtestReader(self.binary.name, self.writer, self.notices), MarkerScanner()
+        reader, scanner = GtestReader(self.binary.name, self.writer, self.notices, self.observing), MarkerScanner()
+        reader.on_test_output = partial(self._look_for_spoiler, reader)
         set_up_limit = max(self._limit, _SET_UP_GRACE_SECONDS + 5 * self.binary.start_seconds)
         late_test: str | None = None
 

@@ -18,6 +18,7 @@ from orttui.project.workspace import Workspace
 from orttui.run.external import reproduce_line
 from orttui.run.runner import Runner
 from orttui.run.test_run import run_context
+from orttui.run.workers import Workers
 from orttui.select.criteria import with_fixtures
 
 # A test that fails half the time by chance gets through so many tries of each kind once in a thousand times.
@@ -143,8 +144,9 @@ def bisect(
         earlier = [name for name in earlier if name in binary.index_of]
     options = options._replace(retries=0, repeat=1, until_failure=False, batch=True)
     seed = next(given for given in (failure and failure.seed, options.seed, fresh_seed()) if isinstance(given, int))
-    context = replace(run_context(workspace, catalog, workspace.judge(options=options), options, cancel), workers=1)
-    context = replace(context, failed_with_threads={test: failure.threads} if failure else {})
+    context = run_context(workspace, catalog, workspace.judge(options=options), options, cancel)
+    one_worker, threads = Workers(context.workers.gpus[:1]), {test: failure.threads} if failure else {}
+    context = replace(context, workers=one_worker, failed_with_threads=threads)
     tries, suspects = 0, len(earlier)
 
     def fails(others: list[str]) -> bool:

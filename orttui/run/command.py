@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from orttui.catalog.environment import Invocation, environment_changes, native
 from orttui.catalog.gtest_flags import is_gtest_flag, read_flags
-from orttui.model.binary import Binary
+from orttui.model.binary import Binary, Launch
 from orttui.model.filter import compact_patterns
 from orttui.model.names import is_disabled
 from orttui.model.options import MAX_SEED, RunOptions
+from orttui.read.session_log import Observing
+from orttui.read.session_patterns import SessionPatterns
 from orttui.run.plan import is_all_of
+from orttui.run.workers import free_thread_variables
 from orttui.system.programs import FILTER_LIMIT
 
 
@@ -40,9 +43,21 @@ def _gtest_words(binary: Binary, names: Sequence[str], seed: int, options: RunOp
 
 
 def thread_limit(variables: Sequence[str], threads: int, options: RunOptions) -> dict[str, str]:
-    """0 is no limit. A variable that the user has set stays."""
-    free = (name for name in variables if name not in os.environ and name not in options.environment)
-    return dict.fromkeys(free, str(threads)) if threads else {}
+    """0 is no limit."""
+    return dict.fromkeys(free_thread_variables(variables, options), str(threads)) if threads else {}
+
+
+def observation(
+    patterns: SessionPatterns | None, binary: Binary, launch: Launch, options: RunOptions
+) -> tuple[Observing | None, dict[str, str]]:
+    """How a process is observed, and the variable that makes it log. A level that the user has set stays."""
+    if patterns is None or not binary.is_gtest:
+        return None, {}
+    is_set = patterns.variable in {**os.environ, **options.environment, **dict(launch.environment)}
+    # CTest's patterns would see the extra lines.
+    if is_set or not patterns.variable or any(launch.reads_output for launch in (launch, binary.launch)):
+        return Observing(patterns, keeps_lines=True), {}
+    return Observing(patterns, keeps_lines=False), {patterns.variable: patterns.value}
 
 
 def invocation(
@@ -55,7 +70,7 @@ def invocation(
     *,
     run_disabled: bool = True,
 ) -> Invocation:
-    """The whole command, from the launcher on. `share` holds the variables that give it its GPU and threads."""
+    """The whole command, from the launcher on. `share` holds the variables for its GPU, threads and log level."""
     launch = binary.launch_of(names[0])
     changes = environment_changes(launch, options.environment, is_gtest=binary.is_gtest)
     # What a registration sets for itself stays.

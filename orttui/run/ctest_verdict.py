@@ -108,7 +108,15 @@ def _excused(result: Result, verdict: CtestVerdict, launch: Launch) -> Result:
     note = verdict.reason
     if result.outcome in FAILING and result.output:
         note = f"it failed, but {note}" if note else "it failed, which its CTest properties count as a pass"
-    return Result(result.id, verdict.outcome, result.ms, note=note, notices=result.notices, output=result.output)
+    return Result(
+        result.id,
+        verdict.outcome,
+        result.ms,
+        note=note,
+        notices=result.notices,
+        output=result.output,
+        sessions=result.sessions,
+    )
 
 
 def _failed(result: Result, verdict: CtestVerdict) -> Result:

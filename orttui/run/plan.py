@@ -1,6 +1,6 @@
 """Groups tests into units, and units into the batch that one process runs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from orttui.catalog.gtest_flags import read_flags
@@ -125,14 +125,19 @@ def make_units(
     split_suites: bool,
     splittable: Sequence[str] = (),
     one_by_one: bool = False,
+    apart: Container[TestId] = (),
 ) -> list[Unit]:
-    """`seeds` holds the selected names, each with its seed. `splittable` holds patterns of suites."""
-    groups: dict[tuple[str, int, int], list[str]] = {}
+    """`seeds` holds the selected names, each with its seed. `splittable` holds patterns of suites.
+
+    The tests in `apart` share no unit with the rest of their suite.
+    """
+    groups: dict[tuple[str, int, int, bool], list[str]] = {}
     for name, seed in seeds.items():
-        groups.setdefault((fixture_of(name), id(binary.launch_of(name)), seed), []).append(name)
+        is_apart = bool(apart) and TestId(binary.name, name) in apart
+        groups.setdefault((fixture_of(name), id(binary.launch_of(name)), seed, is_apart), []).append(name)
     units = []
     filters = [Filter(pattern) for pattern in splittable if pattern]
-    for (fixture, _, seed), members in groups.items():
+    for (fixture, _, seed, _), members in groups.items():
         named = any(pattern.matches(fixture) for pattern in filters)
         split = split_suites or named
         weight = max(_LONG_SUITE_TESTS / _tests_in(binary, members), 1) if named else 1

@@ -11,20 +11,21 @@ from orttui.catalog.gtest_flags import read_flags
 from orttui.detect.gpus import pinning
 from orttui.model.binary import Binary, Launch
 from orttui.model.events import ProcessTests, RawEvent, RunError, TestRequeued, TestStarted
-from orttui.model.machine import Gpu
 from orttui.model.names import is_disabled
 from orttui.model.options import RunOptions
 from orttui.model.tests import FAILING, Ending, Outcome, Result, TestId, Turn
 from orttui.read.capture import Notices
 from orttui.read.gtest_report import lacks_message
 from orttui.read.output_store import OutputStore, OutputWriter
+from orttui.read.session_patterns import SessionPatterns
 from orttui.run.batch import CANCELLED, NOT_BUILT, Batch
-from orttui.run.command import invocation, thread_limit
+from orttui.run.command import invocation, observation, thread_limit
 from orttui.run.custom_commands import run_custom_commands
 from orttui.run.last_prints import with_last_prints
 from orttui.run.plan import Unit, make_units, shared_registrations, start_seconds, whole_units
 from orttui.run.policy import EarlierAttempt, NextAttempt, Policy, Why
 from orttui.run.scheduler import Scheduler
+from orttui.run.workers import Workers
 from orttui.system.process import kill_marked, new_mark
 
 
@@ -34,17 +35,15 @@ class RunContext:
 
     catalog: Catalog
     options: RunOptions
-    workers: int
+    workers: Workers
     store: OutputStore
     cancel: threading.Event
     policy: Policy
     seed_variables: Sequence[str] = ()
     thread_variables: Sequence[str] = ()
-    threads: int = 0
-    """The thread limit of a process that runs beside others; 0 for none."""
     failed_with_threads: Mapping[TestId, int] = field(default_factory=dict)
     known_failures: Container[TestId] = ()
-    gpus: Sequence[Gpu] = ()
+    session_patterns: SessionPatterns | None = None
     notices: Notices = field(default_factory=dict)
     split_programs: bool = False
     """The user or the profile lets a program that is registered whole run in several processes."""
@@ -156,10 +155,12 @@ class Runner:
             split_suites=options.split_suites,
             splittable=(*context.splittable, *options.splittable),
             one_by_one=binary.by_case and not options.batch,
+            apart=context.known_failures,
         )
 
     def _run_workers(self, units: list[Unit]) -> None:
-        scheduler, workers = Scheduler(units, self._context.workers), min(self._context.workers, len(units))
+        most = self._context.workers.number
+        scheduler, workers = Scheduler(units, most), min(most, len(units))
         self._has_company = lambda: workers > 1 and scheduler.has_company()
         with ThreadPoolExecutor(workers, "worker") as pool:
             try:
@@ -174,6 +175,8 @@ class Runner:
         try:
             while not self._context.cancel.is_set() and (units := scheduler.take(worker)):
                 more, times = self._run_units(units, worker, writer)
+                if any(unit.exclusive for unit in more):
+                    scheduler.back_off(worker)
                 scheduler.give_back(worker, more, len(times), sum(times) / 1000)
         except BaseException:
             self._context.cancel.set()
@@ -194,11 +197,15 @@ class Runner:
 
     def _batch(self, unit: Unit, names: list[str], worker: int, writer: OutputWriter) -> Batch:
         context, binary = self._context, unit.binary
-        gpu = pinning(context.gpus[worker % len(context.gpus)]) if len(context.gpus) > 1 else {}
         threads = unit.threads
         if threads is None:
-            threads = context.threads if context.threads and self._has_company() else 0
-        share = {**thread_limit(context.thread_variables, threads, context.options), **gpu}
+            threads = context.workers.threads if context.workers.threads and self._has_company() else 0
+        observing, share = observation(context.session_patterns, binary, unit.launch, context.options)
+        if unit.only_disabled:
+            share = {}
+        share |= thread_limit(context.thread_variables, threads, context.options)
+        if gpu := context.workers.gpus[worker]:
+            share |= pinning(gpu)
         call = invocation(
             binary,
             names,
@@ -210,8 +217,8 @@ class Runner:
         )
         if unit.only_disabled:
             binary = replace(binary, is_gtest=False)
-        timeout = context.options.timeout
-        return Batch(binary, names, call, timeout, self._mark, writer, context.notices, context.cancel, threads)
+        timeout, notices = context.options.timeout, context.notices
+        return Batch(binary, names, call, timeout, self._mark, writer, notices, context.cancel, threads, observing)
 
     def _run_units(self, units: list[Unit], worker: int, writer: OutputWriter) -> tuple[list[Unit], list[int]]:
         """Returns the work that follows from them, and the milliseconds that each finished test took."""
@@ -258,7 +265,7 @@ class Runner:
     def _run_batch(self, batch: Batch, unit: Unit, worker: int) -> tuple[list[Unit], list[int]]:
         context, binary, launch = self._context, unit.binary, unit.launch
         number, asked = next(context.process_numbers), set(batch.names)
-        was_alone = context.workers == 1 and len(asked) == 1
+        was_alone = context.workers.number == 1 and len(asked) == 1
         repeats = read_flags(batch.invocation.command).repeat > 1
         order: dict[str, int] = {}
         concluded: dict[str, Result] = {}

@@ -1,5 +1,6 @@
 """Hands batches to workers, keeping apart what must not run at once."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -45,6 +46,7 @@ class Scheduler:
         self._running: dict[int, _Running] = {}
         self._changed = threading.Condition()
         self._stopped = False
+        self._backed_off_at = -math.inf
         self._tests_timed = 0.0
         self._seconds_timed = 0.0
 
@@ -126,6 +128,12 @@ class Scheduler:
                     return batch
                 self._changed.wait()
             return None
+
+    def back_off(self, worker: int) -> None:
+        """Halves the batches that run at once, as this worker's ran out of memory. Those beside it count once."""
+        with self._changed:
+            if self._running[worker].started >= self._backed_off_at and not _runs_alone(self._running[worker].units[0]):
+                self._workers, self._backed_off_at = max(self._workers // 2, 1), self._clock()
 
     def give_back(self, worker: int, more: list[Unit], tests: int, seconds: float) -> None:
         """Ends the worker's batch, in which so many tests took so long, and queues what is left of it."""

@@ -11,8 +11,9 @@ from orttui.catalog.catalog import Catalog
 from orttui.catalog.stamps import libraries_beside, note_libraries_written, stamps_of
 from orttui.expect.judge import Judge
 from orttui.model.binary import Binary
+from orttui.model.coverage import marked_if_it_ran_nothing, missing_gpu, missing_providers
 from orttui.model.events import ProcessTests, RawEvent, RoundStarted, RunError, RunEvent, RunStarted
-from orttui.model.machine import Problem
+from orttui.model.machine import Gpu, Problem
 from orttui.model.options import RunOptions
 from orttui.model.report import Report
 from orttui.model.standing import RunState
@@ -21,12 +22,16 @@ from orttui.model.text import some_names
 from orttui.project.git import commit_of
 from orttui.project.workspace import Workspace
 from orttui.read.output_store import MEBIBYTE, OutputStore
+from orttui.read.session_patterns import load_session_patterns
+from orttui.run.command import thread_limit
 from orttui.run.order_dependence import EarlierFailures
 from orttui.run.policy import Policy
 from orttui.run.repeat import run_rounds
 from orttui.run.runner import RunContext
 from orttui.run.warnings import faster_options, newly_skipped, over_timeout, vanished
+from orttui.run.workers import choose_workers
 from orttui.select.selection import Selection
+from orttui.system.process import usable_cores
 
 _SAVE_EVERY_SECONDS = 0.5
 
@@ -46,6 +51,7 @@ def run_context(
     # A test preset's jobs do not count: they are CTest's, which splits no program.
     split_programs = workspace.profile.split_programs or options.split_suites or (options.jobs or 1) > 1
     options = workspace.run_options(options)
+    gpus = workspace.usable_gpus(options) if workspace.gpu_vendor else None
     memory_faults = [rule for rule in judge.rules.faults if rule.retry_alone]
     policy = Policy(
         options.retries,
@@ -56,14 +62,13 @@ def run_context(
     return RunContext(
         catalog,
         options,
-        workspace.workers(options),
+        choose_workers(workspace.profile, workspace.project.version, options, usable_cores(), gpus),
         OutputStore(None),
         cancel,
         policy,
         seed_variables=workspace.profile.seed_variables,
         thread_variables=workspace.profile.thread_variables,
-        threads=max(map(int, workspace.thread_limits(options).values()), default=0),
-        gpus=workspace.usable_gpus(options),
+        session_patterns=load_session_patterns(workspace.profile),
         notices=judge.notices,
         split_programs=split_programs,
         splittable=workspace.profile.splittable,
@@ -94,6 +99,7 @@ class TestRun:
         self._results: dict[TestId, Judged] = {}
         self._unsaved: list[Result | ProcessTests | RunError] = []
         self._vanished: list[Problem] = []
+        self._gpus: list[Gpu] = []
         self._failed_fast = False
         self._lock = threading.Lock()
 
@@ -103,7 +109,8 @@ class TestRun:
         history, report, request, catalog = self._history, self._report, selection.request, selection.catalog
         context = run_context(workspace, catalog, self._judge, request.options, self._cancel)
         report.skipped_build = not built
-        report.problems = problems + workspace.problems(catalog, list(context.gpus), selection.binaries)
+        self._gpus = workspace.usable_gpus(options)
+        report.problems = problems + workspace.problems(catalog, self._gpus, selection.binaries)
         report.problems += selection.problems
         tests, earlier = list(selection.seeds), history.earlier(selection.seeds)
         remembered_ms = {test: known.took_ms for test, known in earlier.items() if known.took_ms is not None}
@@ -126,9 +133,10 @@ class TestRun:
             recovers_prints=True,
         )
         report.run, report.state, started = run, RunState.KILLED, time.monotonic()
-        reasons, limits = selection.reasons, workspace.thread_limits(options)
+        reasons, workers = selection.reasons, context.workers
+        limits = thread_limit(context.thread_variables, workers.threads, options)
         self._emit(
-            RunStarted(tests, selection.seed, context.workers, remembered_ms, [*report.problems], reasons, limits)
+            RunStarted(tests, selection.seed, workers.number, remembered_ms, [*report.problems], reasons, limits)
         )
         done = threading.Event()
         saver = threading.Thread(target=self._save_until, args=(run, done), name="saver")
@@ -175,6 +183,12 @@ class TestRun:
             if binary.built and not binary.may_come_from_fixture and stamps[binary.name] != binary.stamps:
                 message = "its program or a library was replaced during the run, so its results are out of date"
                 self._take(RunError(binary.name, message))
+        results = [judged.result for judged in self._results.values()]
+        errors = list(missing_providers(results, self._options.require_provider))
+        if self._workspace.gpu_vendor:
+            errors += missing_gpu(results, none_is_visible=not self._gpus)
+        for error in () if self._cancel.is_set() else errors:
+            self._take(error)
 
     def _is_made_by_the_build(self, path: str) -> bool:
         workspace = self._workspace
@@ -210,6 +224,8 @@ class TestRun:
         return [wave for wave in (*waves, left) if wave]
 
     def _take(self, event: RawEvent) -> None:
+        if isinstance(event, Result):
+            event = marked_if_it_ran_nothing(event, self._selection.facts.needs_session)
         with self._lock:
             if isinstance(event, Result):
                 judged = self._results[event.id] = Judged(event, self._judge.judge(event))

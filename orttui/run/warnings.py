@@ -71,12 +71,13 @@ def _savings(report: Report, context: RunContext) -> dict[str, float]:
             starts += binary.start_seconds
         elif context.keeps_whole(binary):
             suites.setdefault(binary.name, Counter())[fixture_of(result.id.name)] += result.ms
+    workers = context.workers.number
     longest_program = max((times.total() for times in suites.values()), default=0)
     longest_suite = max((max(times.values()) for times in suites.values()), default=0)
-    when_split = max(longest_suite, sum(result.ms for result in report.results) / context.workers)
+    when_split = max(longest_suite, sum(result.ms for result in report.results) / workers)
     return {
-        "--batch lets cases share a process": min(starts / context.workers, report.seconds),
-        f"-j {context.workers} splits a program by its suites": (longest_program - when_split) / 1000,
+        "--batch lets cases share a process": min(starts / workers, report.seconds),
+        f"-j {workers} splits a program by its suites": (longest_program - when_split) / 1000,
     }
 
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.gtest_flags import read_flags
 from orttui.impact.affected import Affected, affected_by
-from orttui.impact.operators import operators_of
+from orttui.impact.operators import Operators, operators_of, read_operators
 from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
 from orttui.model.filter import Filter
 from orttui.model.search import Search
-from orttui.model.tests import TestCase, TestId
+from orttui.model.sessions import places_of
+from orttui.model.tests import Result, TestCase, TestId
 from orttui.project.workspace import Workspace
 
 
@@ -39,8 +40,13 @@ def _tests_of_registration(binary: Binary, registration: str) -> Iterable[TestId
 class TestFacts:
     """Facts about a catalog's tests. Each kind is worked out when it is first asked for; only operators take long."""
 
-    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
+    def __init__(
+        self, workspace: Workspace, catalog: Catalog, results: Callable[[], Iterable[Result]] | None = None
+    ) -> None:
+        """`results` gives those that `ran:` searches. By default they are the history's latest."""
         self._workspace, self.catalog = workspace, catalog
+        self._results = results or (lambda: workspace.history.latest().values())
+        self._usages_lock = threading.Lock()
         self.operators: Mapping[TestId, Sequence[str]] | None = None
         self._tests_by: dict[str, dict[str, list[TestId]]] = {}
 
@@ -56,6 +62,29 @@ class TestFacts:
                 self.operators = {}
         return self.operators
 
+    @cached_property
+    def _usages(self) -> Operators | None:
+        root = self._workspace.project.root
+        try:
+            return read_operators(root, self._workspace.profile, list(self.catalog.cases())) if root else None
+        except OrttuiError:
+            return None  # what searches and selects by operator reports it
+
+    def needs_session(self, test: TestId) -> bool:
+        """Any thread may ask."""
+        case = self.catalog.case(test)
+        with self._usages_lock:
+            return bool(case and self._usages and self._usages.usage(case).needs_session)
+
+    def _tests_by_place(self) -> dict[str, list[TestId]]:
+        found: dict[str, list[TestId]] = {}
+        for result in self._results():
+            for place in places_of(result.sessions):
+                found.setdefault(place, []).append(result.id)
+            for provider in result.sessions.providers if result.sessions else ():
+                found.setdefault(provider, []).append(result.id)
+        return found
+
     def _values(self, kind: str, case: TestCase) -> Iterable[str]:
         if kind == "op":
             return self.read_operators().get(case.id, ())
@@ -64,6 +93,8 @@ class TestFacts:
         return [case.file if kind == "file" else case.binary]
 
     def tests_by(self, kind: str) -> Mapping[str, list[TestId]]:
+        if kind == "ran":
+            return self._tests_by_place()  # results change, so it is not kept
         if kind not in self._tests_by:
             found: dict[str, list[TestId]] = {}
             for case in self.catalog.cases():

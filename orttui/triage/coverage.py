@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from orttui.catalog.catalog import Catalog
 from orttui.model.binary import Binary
+from orttui.model.coverage import marked_if_it_ran_nothing
 from orttui.model.errors import CancelledError
 from orttui.model.events import RunError
 from orttui.model.filter import Filter
@@ -18,6 +19,7 @@ from orttui.model.text import count, some_names
 from orttui.project.workspace import Workspace
 from orttui.read.imported import Imported
 from orttui.read.signs import CTEST_SELECTION
+from orttui.select.facts import TestFacts
 
 
 class Uncovered(NamedTuple):
@@ -49,6 +51,17 @@ class BuildTests:
             for name in binary.names:
                 holders.setdefault(name, []).append(binary)
         return holders
+
+    @cached_property
+    def _facts(self) -> TestFacts | None:
+        return TestFacts(self._workspace, self._catalog) if self._workspace else None
+
+    def marked_if_it_ran_nothing(self, result: Result) -> Result:
+        def needs_session(test: TestId) -> bool:
+            facts, holders = self._facts, self._holders.get(test.name, ())
+            return facts is not None and any(facts.needs_session(TestId(binary.name, test.name)) for binary in holders)
+
+        return marked_if_it_ran_nothing(result, needs_session)
 
     def declared_line(self, name: str) -> int | None:
         lines = {binary.places[binary.index_of[name]][1] for binary in self._holders.get(name, ())}

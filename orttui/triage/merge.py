@@ -47,7 +47,9 @@ def _worst(occurrences: list[Occurrence]) -> Judged:
         (occurrence.result.excerpt for occurrence in failing if occurrence.result.excerpt), ""
     )
     failures = tallied(result.failures, *alike)
-    return Judged(result._replace(failures=failures, notices=notices, excerpt=excerpt), judgement)
+    observed = [occurrence.result.sessions for occurrence in occurrences if occurrence.result.sessions]
+    sessions = max(observed, key=lambda seen: (len(seen.providers), seen.started), default=None)
+    return Judged(result._replace(failures=failures, notices=notices, excerpt=excerpt, sessions=sessions), judgement)
 
 
 def merged(occurrences: Iterable[Occurrence]) -> Iterable[Judged]:

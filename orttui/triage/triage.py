@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orttui.detect.locate import Location, NothingFoundError, locate
+from orttui.detect.problems import gpu_vendor
 from orttui.detect.profile import Profile
 from orttui.expect.judge import Judge
+from orttui.model.coverage import missing_gpu, missing_providers
 from orttui.model.errors import CancelledError, OrttuiError
 from orttui.model.events import RunError
 from orttui.model.filter import Filter
@@ -23,6 +25,8 @@ from orttui.project.variant_view import view_of
 from orttui.project.workspace import UNKNOWN_VARIANT, Workspace
 from orttui.read.imported import Imported, Reading
 from orttui.read.output_store import OutputStore
+from orttui.read.session_log import Observing
+from orttui.read.session_patterns import load_session_patterns
 from orttui.triage.coverage import BuildTests
 from orttui.triage.files import read_reports
 from orttui.triage.merge import Occurrence, merged, missing_logged_shards, missing_run_shards
@@ -44,6 +48,7 @@ class TriageRequest:
     allow_xpass: bool = False
     baseline: Path | None = None
     defines: Flags = field(default_factory=dict)
+    require_provider: Sequence[str] = ()
 
     @property
     def names_expectations(self) -> bool:
@@ -169,6 +174,14 @@ def _joined(imported: Imported, project: str, variant: str) -> Report:
     )
 
 
+def _needs_gpu(workspace: Workspace, variant: str) -> bool:
+    if variant == workspace.variant:
+        return bool(workspace.gpu_vendor)
+    return workspace.profile.has_variant(variant) and bool(
+        gpu_vendor(workspace.profile, workspace.profile.flags_of(variant))
+    )
+
+
 def triage(request: TriageRequest, output_folder: Path | None = None, cancel: threading.Event | None = None) -> Triage:
     """With an output folder, each test's output is kept there for viewing."""
     cancel = cancel or threading.Event()
@@ -176,9 +189,10 @@ def triage(request: TriageRequest, output_folder: Path | None = None, cancel: th
     judge, problems = _judge(workspace, request, request.variant)
     is_built = request.build and workspace.can_run and judge.baseline.variant == workspace.variant
     build = BuildTests(workspace if is_built else None, cancel)
-    imported = read_reports(
-        request.files, Reading(OutputStore(output_folder), judge.notices, cancel, build.declared_line)
-    )
+    patterns = load_session_patterns(workspace.profile)
+    observing = patterns and Observing(patterns, keeps_lines=True)
+    reading = Reading(OutputStore(output_folder), judge.notices, cancel, build.declared_line, observing)
+    imported = read_reports(request.files, reading)
 
     stated = next((report for report in imported.reports if report.variant), Report("", ""))
     project, variant = workspace.profile.name, judge.baseline.variant
@@ -193,7 +207,7 @@ def triage(request: TriageRequest, output_folder: Path | None = None, cancel: th
 
     report = _joined(imported, project, variant)
     report.errors = list(dict.fromkeys(report.errors + missing_logged_shards(imported.shards, build.program_of)))
-    occurrences = [Occurrence(result, judge.judge) for result in imported.results]
+    occurrences = [Occurrence(build.marked_if_it_ran_nothing(result), judge.judge) for result in imported.results]
     occurrences += [occurrence for own in imported.reports for occurrence in _own_occurrences(own, judge, request)]
     matches, report.tests = Filter(request.filter).matches, []
     for judged in merged(occurrence for occurrence in occurrences if matches(occurrence.result.id.name)):
@@ -203,6 +217,9 @@ def triage(request: TriageRequest, output_folder: Path | None = None, cancel: th
 
     uncovered = build.uncovered((occurrence.result for occurrence in occurrences), matches, imported)
     report.errors += uncovered.errors
+    report.errors += missing_providers(report.results, request.require_provider)
+    if imported.results and _needs_gpu(workspace, judge.baseline.variant):
+        report.errors += missing_gpu(report.results, none_is_visible=False)
     if len(report.tests) < (held := len({occurrence.result.id for occurrence in occurrences})):
         report.part = f"{len(report.tests):,} of {count(held, 'test')}"
     report.part = report.part or uncovered.part

@@ -9,6 +9,7 @@ from orttui.catalog.catalog import Catalog
 from orttui.controller.result_tree import Group, ResultTree, State
 from orttui.expect.summary import summarise
 from orttui.model.report import pass_rate, status_of
+from orttui.model.sessions import Sessions, places_line, places_of, provider_word
 from orttui.model.tests import FAILING, UNRUN, Expectation, Expected, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count, duration
 from orttui.ui.looks import Piece, expected_word, result_look, tally
@@ -36,6 +37,20 @@ def _side_by_side(*facts: Line) -> Line:
     return [piece for fact in facts if fact for piece in (("   ", ""), *fact)][1:]
 
 
+def _session_lines(sessions: Sessions | None) -> list[Line]:
+    if sessions is None or not (sessions.opened or sessions.ran_nothing or sessions.optimisers):
+        return []
+    if sessions.ran_nothing:
+        why = "no provider took its model" if sessions.opened else "it opened no session"
+        return [[(f"It passed, but ran nothing: {why}.", "warn")]]
+    opened = _fact("sessions", f"{sessions.opened:,}")
+    return [
+        _side_by_side(_fact("ran on", ", ".join(places_of(sessions)), "note"), opened),
+        _fact("fell back to the CPU from", ", ".join(map(provider_word, sessions.fell_back)), "warn"),
+        _fact("changed by", ", ".join(sessions.optimisers)),
+    ]
+
+
 def _result_lines(judged: Judged, stale: bool) -> list[Line]:
     result, judgement = judged
     tone, lines = result_look(judged)[1], []
@@ -57,6 +72,7 @@ def _result_lines(judged: Judged, stale: bool) -> list[Line]:
             [(judgement.reason, "" if judgement.red else tone), (f"  {place(judgement.file, judgement.line)}", "dim")]
         )
     lines.append([(judgement.hint[:400], "")] if judgement.hint else [])
+    lines += _session_lines(result.sessions)
     return lines + [[(f"* {notice}", "warn")] for notice in result.notices if result.outcome is Outcome.PASS]
 
 
@@ -74,6 +90,8 @@ def _expectation_lines(state: State, expectation: Expectation) -> list[Line]:
 def test_details(results: ResultTree, test: TestId, operators: Sequence[str], chosen: str) -> list[Piece]:
     if judged := results.result(test):
         lines = _result_lines(judged, results.is_stale(judged))
+        if judged.result.sessions:
+            operators = sorted({*operators, *judged.result.sessions.operators})
     else:
         lines = _expectation_lines(results.state(test), results.expectation(test))
     return joined([*lines, _fact("chosen:", chosen, "note"), _fact("operators", ", ".join(operators))])
@@ -120,6 +138,9 @@ def group_summary(tree: TestTree, group: Group) -> list[Piece]:
             for result, judgement in failed
         )
         lines += _section(title, _counted(causes, tone))
+    ended = (results.result(test) for leaf in leaves if leaf.counts.total() for test in tree.tests_in(leaf))
+    if places := places_line(result.sessions for result, _ in filter(None, ended)):
+        lines += [[("Ran on  ", "strong"), (places, "")], [("", "")]]
     if group.children and group.binary and tree.shown_size(group) > _READ_ONE_BY_ONE:
         whole = (leaf for leaf in leaves if leaf.ms and tree.shown_size(leaf) == leaf.size)
         slow = nlargest(_LISTED, whole, key=lambda leaf: leaf.ms)

@@ -31,6 +31,7 @@ STATE_LOOKS: dict[State, Piece] = {
     State.ODD: ("~", "warn"),
     State.XFAIL: ("⊘", "warn"),
     State.PASSED: ("✓", "good"),
+    State.RAN_NOTHING: ("∅", "warn"),
     State.SKIPPED: ("○", "dim"),
     State.NONE: ("·", "dim"),
 }
@@ -51,7 +52,7 @@ LEGEND: list[list[Piece]] = [
     [("✓ pass", "good"), ("✗ unexpected", "bad"), ("‼ crash", "bad"), ("◷ timeout", "bad"), ("! environment", "bad")],
     [("⊘ expected failure", "warn"), ("~ flaky or xpass", "warn"), ("? not run", "warn"), ("* has a notice", "warn")],
     [("▶ running", "note"), ("● marked", "note"), ("… queued", "dim"), ("○ skip", "dim"), ("· no result", "dim")],
-    [("◐ partly run", "dim"), ("↺ out of date", "dim")],
+    [("◐ partly run", "dim"), ("↺ out of date", "dim"), ("∅ passed, but ran nothing", "warn")],
 ]
 
 
@@ -73,12 +74,12 @@ def group_look(counts: Mapping[State, int], size: int, stale: int) -> Piece:
         return STALE_LOOK
     if 0 < sum(counts.values()) < size:
         return "◐", "dim"
-    states = (State.ODD, State.PASSED, State.XFAIL, State.SKIPPED)
+    states = (State.ODD, State.PASSED, State.XFAIL, State.RAN_NOTHING, State.SKIPPED)
     return STATE_LOOKS[next(filter(counts.get, states), State.NONE)]
 
 
 def tally(counts: Mapping[State, int]) -> list[Piece]:
-    states = (State.RED, State.UNREACHED, State.ODD, State.XFAIL, State.PASSED, State.SKIPPED)
+    states = (State.RED, State.UNREACHED, State.ODD, State.XFAIL, State.PASSED, State.RAN_NOTHING, State.SKIPPED)
     return [(f" {STATE_LOOKS[state][0]}{counts[state]}", STATE_LOOKS[state][1]) for state in filter(counts.get, states)]
 
 

@@ -44,7 +44,7 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
     timeout = "" if options.timeout is None else f"{options.timeout:g}"
     variables = join_command([f"{name}={value}" for name, value in options.environment.items()])
     fields: dict[str, Field] = {
-        "jobs": whole_number("Jobs", options.jobs, 1, 1024, "one a core, or one a GPU"),
+        "jobs": whole_number("Jobs", options.jobs, 1, 1024, "as many as there is room for"),
         "timeout": Text("Timeout (s)", timeout, "CTest's, else 600; 0 for none", _seconds),
         "retries": whole_number("Retries", options.retries, 0),
         "seed": whole_number("Seed", options.seed, 0, hint="a new one each run"),
@@ -52,6 +52,9 @@ def ask_options(owner: Widget, request: Request, then: Callable[[Request], objec
         "environment": Text("Environment", variables, "NAME=VALUE NAME=VALUE", _variables),
         "arguments": Text("Arguments", join_command(options.arguments), "for each gtest program", _words),
         "labels": Text("Labels", join_command(options.labels), "only tests with these CTest labels", _words),
+        "require_provider": Text(
+            "Must run on", join_command(options.require_provider), "a provider, such as cuda", _words
+        ),
         "preset": Text("Test preset", options.preset, "from CMakePresets.json"),
         "shard": Text("Shard", str(request.shard or ""), "I/N", lambda text: Shard.parse(text) if text else None),
         "expected_failures": Choice("Expected failures", request.expected_failures, ("run", "skip", "only")),

@@ -35,6 +35,26 @@ std::string CurrentTest() {
   return std::string(test->test_suite_name()) + "." + test->name();
 }
 
+bool IsVerbose() {
+  const char* level = getenv("ORT_UNIT_TEST_MAIN_LOG_LEVEL");
+  return level && level == std::string("0");
+}
+
+void Log(const std::string& message, const char* logger = "Op") {
+  if (IsVerbose()) fprintf(stderr, "2027-01-02 03:04:05.678 [I:onnxruntime:%s, a.cc:1 F] %s\n", logger, message.c_str());
+}
+
+// Logs as a session of ONNX Runtime does: `OPERATOR ASKED_PROVIDER PROVIDER_THAT_GOT_THE_NODES`.
+void Session(const std::string& text) {
+  std::string op, asked, placed;
+  std::istringstream(text) >> op >> asked >> placed;
+  Log("Session Options { session_logid:" + op + " session_log_severity_level:-1 session_log_verbosity_level:1 }");
+  if (asked.empty()) return;
+  Log("Adding execution provider of type: " + asked + "ExecutionProvider");
+  Log("Initializing session.");
+  if (!placed.empty()) Log(" All nodes placed on [" + placed + "ExecutionProvider]. Number of nodes: 1");
+}
+
 void Follow(const std::string& steps) {
   std::istringstream all(steps);
   for (std::string step; std::getline(all >> std::ws, step, ';');) {
@@ -44,6 +64,9 @@ void Follow(const std::string& steps) {
     if (verb == "skip") GTEST_SKIP() << text;
     if (verb == "print") puts(text.c_str()), fflush(stdout);
     if (verb == "buffer") puts(text.c_str());
+    if (verb == "confirm" && IsVerbose()) puts("Setting log level to 0");
+    if (verb == "log") Log(text, "Default");
+    if (verb == "session") Session(text);
     if (verb == "piped") EXPECT_FALSE(isatty(1) || isatty(2));
     if (verb == "capture") testing::internal::CaptureStdout();
     if (verb == "release") testing::internal::GetCapturedStdout();

@@ -125,7 +125,7 @@ def test_a_launcher_wraps_each_process(zoo):
     assert "cannot start no-such-tool" in zoo.run("Basic.Passes", "--launcher", "no-such-tool").errors
 
 
-def test_each_gpu_gets_one_worker(zoo, fake_gpus):
+def test_the_workers_take_the_gpus_in_turn(zoo, fake_gpus):
     fake_gpus((9, 0), (9, 0))
     zoo.as_ort("USE_CUDA").script(A="sleep 1000", C="sleep 1000")
     assert "on 2 workers" in zoo.run("Script.A:OtherScript.C").err

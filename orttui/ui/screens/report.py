@@ -69,7 +69,9 @@ class ReportScreen(Screen[None]):
         view.workspace = found.workspace
         view.set_reactive(ResultsView.by_cause, (first or view.by_cause) and bool(results.cause_groups()))
         cases = (TestCase(*test) for test in results.results)
-        view.show_results(results, TestFacts(found.workspace, Catalog().with_cases(cases)))
+        view.show_results(
+            results, TestFacts(found.workspace, Catalog().with_cases(cases), lambda: found.report.results)
+        )
         view.show_troubles(report.errors, report.problems)
         self._header.show((found.workspace.title, "strong"), "  ", (report.variant, "note"), f"  {self._title}")
         self._status.show(*headline_pieces(standing_of(report.evidence), report.counts_line))
@@ -87,7 +89,7 @@ class ReportScreen(Screen[None]):
 
     def action_record(self) -> None:
         if found := self._found:
-            results = [self.view.results.results[test].result for test in dict.fromkeys(self.view.tests.tests_in())]
+            results = [self.view.results.results[test].result for test in self.view.tests.tests_to_record()]
             offer_change(self, lambda: baselines.record(found.judge, results), self._reload)
 
     def action_prune(self) -> None:

@@ -16,7 +16,7 @@ from orttui.controller.status import TestStatus
 from orttui.model.binary import Binary
 from orttui.model.events import RunStarted
 from orttui.model.standing import RunState
-from orttui.model.tests import FAILING, Judged, Outcome, OutputRef, TestId, Verdict
+from orttui.model.tests import FAILING, Judged, Outcome, OutputRef, Result, TestId, Verdict
 from orttui.model.text import count
 from orttui.project import baselines, variant_view
 from orttui.project.git import commit_of
@@ -93,13 +93,16 @@ class TestsScreen(Screen[None]):
         view.redraw()
         self._draw_lines()
 
+    def _latest_results(self) -> list[Result]:
+        return [judged.result for judged in list(self.status.tree.results.values())]
+
     def _react(self, event: events.Event, was_loaded: bool) -> None:
         status, view = self.status, self.view
         match event:
             case events.TestsListed(catalog) | events.Loaded(catalog):
                 facts = view.tests.facts
                 if not (facts and facts.catalog is catalog):
-                    facts = TestFacts(self.workspace, catalog)
+                    facts = TestFacts(self.workspace, catalog, self._latest_results)
                 view.tests.notes = {binary.name: note for binary in catalog.binaries if (note := _why_no_cases(binary))}
                 view.show_results(status.tree, facts)
                 if isinstance(event, events.TestsListed):
@@ -112,7 +115,7 @@ class TestsScreen(Screen[None]):
             case events.RanElsewhere():
                 view.regroup()
             case events.Relisted(catalog):
-                view.show_results(status.tree, TestFacts(self.workspace, catalog))
+                view.show_results(status.tree, TestFacts(self.workspace, catalog, self._latest_results))
             case events.BuildStarted(log):
                 self._build_log = log
             case BuildOutput() | events.BuildWaiting() if self._build_log:  # a build with nothing to do stays unseen
@@ -372,7 +375,7 @@ class TestsScreen(Screen[None]):
     # Expectations, reports and other screens
 
     def action_record(self) -> None:
-        tree, tests = self.status.tree, self.view.tests.marks or dict.fromkeys(self.view.tests.tests_in())
+        tree, tests = self.status.tree, self.view.tests.tests_to_record()
         results = [judged.result for judged in filter(None, map(tree.result, tests)) if not tree.is_stale(judged)]
         writing.offer_change(self, lambda: baselines.record(self.workspace.judge(), results), self._reload)
 

@@ -8,6 +8,7 @@ from textual.reactive import var
 
 from orttui.controller.result_tree import Group, ResultTree, State
 from orttui.model.report import status_of
+from orttui.model.sessions import besides_cpu, places_of
 from orttui.model.tests import EXPECTED_TO_FAIL, UNRUN, Expected, Outcome, TestId, Verdict
 from orttui.model.text import duration
 from orttui.ui.looks import STALE_LOOK, STATE_LOOKS, Piece, expected_word, group_look, result_look, tally
@@ -48,6 +49,12 @@ class TestTree(FoldingTree):
         suites = set(map(self.results.suite, marks))
         self._marked_groups = suites | {suite.parent for suite in suites if suite}
         self.redraw()
+
+    def tests_to_record(self) -> list[TestId]:
+        """The marked tests; else those of the cause under the cursor; else all that are shown."""
+        row = self.current
+        cause = row if isinstance(row, Group) and not row.binary else None
+        return list(self.marks or dict.fromkeys(self.tests_in(cause)))
 
     def find(self, text: str) -> None:
         self._totals = {}
@@ -138,9 +145,13 @@ class TestTree(FoldingTree):
                 wanted,
                 [(f" {status_of(judged)} out of date", "dim")],
             )
+        if state is State.RAN_NOTHING:
+            return look, "", wanted, [(f" {state}", look[1])]
         actual = [(f" {status_of(judged)}", look[1])]
         if result.notices and result.outcome is Outcome.PASS:
             actual.append(("*", "warn"))
+        if places := places_of(result.sessions):
+            actual.append((f" {'+'.join(besides_cpu(places))}", "dim" if places == ["CPU"] else "note"))
         if result.outcome not in UNRUN:
             actual.append((f" {duration(result.ms / 1000)}", "dim"))
         return look, "", wanted, actual
