@@ -1,12 +1,13 @@
 """The expected status of every test in one variant, whether or not it is built here."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from functools import cached_property
 
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.lister import Progress
+from orttui.detect.build import Build
 from orttui.model.errors import CancelledError, OrttuiError, near_matches
 from orttui.model.filter import Filter
 from orttui.model.flags import Flags
@@ -147,6 +148,14 @@ def _check_flags(workspace: Workspace, defines: Flags) -> list[str]:
     return sorted(warnings)
 
 
+def builds_by_variant(workspace: Workspace) -> dict[str, Build]:
+    """The first build nearby of each variant. None counts for one named list, as it has the whole project's tests."""
+    builds: dict[str, Build] = {}
+    for build, variant in () if workspace.project.lists_file else workspace.nearby():
+        builds.setdefault(variant, build)
+    return builds
+
+
 def view_of(
     workspace: Workspace,
     variant: str = "",
@@ -164,11 +173,19 @@ def view_of(
     if workspace.can_run and variant in ("", workspace.variant):
         catalog = workspace.catalog(cancel, progress) if progress else workspace.catalog(cancel)
         return VariantView(workspace, workspace.variant, workspace.flags, catalog, cancel, progress)
-    for build, name in workspace.nearby() if variant else ():
-        if name == variant:
-            return view_of(workspace.switched_to(build), cancel=cancel, progress=progress)
+    if variant and (build := builds_by_variant(workspace).get(variant)):
+        return view_of(workspace.switched_to(build), cancel=cancel, progress=progress)
     variant = variant or workspace.variant
     return VariantView(workspace, variant, workspace.profile.flags_of(variant), None, cancel, progress)
+
+
+def tests_not_built(
+    workspace: Workspace, catalog: Catalog, matches: Callable[[str], object], cancel: threading.Event | None = None
+) -> list[tuple[TestCase, Expectation]]:
+    """The tests that the source has and this build leaves out, among those whose name matches."""
+    view = VariantView(workspace, workspace.variant, workspace.flags, catalog, cancel)
+    found = ((case, view.expectation(case.id)) for case in view.source_only_cases() if matches(case.name))
+    return [(case, expectation) for case, expectation in found if expectation.expected is Expected.ABSENT]
 
 
 def why_missing(workspace: Workspace, catalog: Catalog, text: str) -> str:
@@ -176,9 +193,12 @@ def why_missing(workspace: Workspace, catalog: Catalog, text: str) -> str:
     wanted = Filter(text)
     if any(wanted.select(binary.names) for binary in catalog.binaries):
         return ""
-    view = VariantView(workspace, workspace.variant, workspace.flags, catalog)
-    found = (view.expectation(case.id) for case in view.source_only_cases() if wanted.matches(case.name))
-    reason = next((candidate.explanation for candidate in found if candidate.expected is Expected.ABSENT), "")
+    left_out = tests_not_built(workspace, catalog, wanted.matches)
     unlisted = [binary.name for binary in catalog.binaries if binary.error or not binary.built]
-    reason = reason or (f"{', '.join(unlisted[:3])} could not be listed" if unlisted else "no program lists them")
+    if left_out:
+        reason = left_out[0][1].explanation
+    elif unlisted:
+        reason = f"{', '.join(unlisted[:3])} could not be listed"
+    else:
+        reason = "no program lists them"
     return f"This {workspace.variant} build has no {text}: {reason}"

@@ -132,15 +132,17 @@ RUN_ACTIONS = (
 )
 MATRIX_ACTIONS = for_task(
     "Matrix",
-    Action("matrix_differences", "d", "Show only rows that differ in view, or all again", "differing"),
-    Action("matrix_filter", "slash", "Find by words or a gtest filter", "find"),
-    Action("matrix_next_variant", "tab,right_square_bracket", "Explain the next variant", "variant"),
-    Action("matrix_previous_variant", "shift+tab,left_square_bracket", "Explain the previous variant"),
-    Action("matrix_hide", "x", "Hide this variant; with one left, bring all back", "hide"),
-    Action("matrix_flags", "D", "Add a column for a variant with other flags"),
+    Action("matrix_variants", "v", "Choose the variants to show", "variants"),
+    Action("matrix_differences", "d", "Show only tests that differ, or all again", "differing"),
+    Action("matrix_filter", "slash", "Find: words, op: file: label: binary:, or a filter", "find"),
+    Action("matrix_explain", "i", "Show all of the row's reasons in full", "why"),
+    Action("matrix_next_variant", "tab,right_square_bracket", "Go to the next variant", "column"),
+    Action("matrix_previous_variant", "shift+tab,left_square_bracket", "Go to the previous variant"),
+    Action("matrix_back", "escape", "Clear the search, or leave the matrix", "back"),
     Action("matrix_edit", "e", "Open the cell's condition or rule in the editor", "edit"),
+    Action("matrix_hide", "x", "Hide this variant", "hide"),
+    Action("matrix_flags", "D", "Add a column for a variant with other flags", "flags"),
     Action("matrix_warnings", "exclamation_mark", "Show warnings and dead registrations"),
-    Action("matrix_back", "escape", "Back to the tests", "back"),
 )
 WELCOME_ACTIONS = for_task(
     "With no build",

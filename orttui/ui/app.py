@@ -32,7 +32,7 @@ from orttui.ui.key_queue import KeyQueue
 from orttui.ui.looks import LEGEND, Piece
 from orttui.ui.screens.report import triage_screen
 from orttui.ui.screens.tests import TestsScreen
-from orttui.ui.screens.welcome import WelcomeScreen
+from orttui.ui.screens.welcome import first_screens
 from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.widgets.build_lines import WIDE_COLUMNS
 from orttui.ui.widgets.results_view import ResultsView
@@ -83,10 +83,8 @@ class OrttuiApp(App[int]):
         if self._triage:
             self.push_screen(triage_screen(workspace, self._triage))
             return
-        screen = TestsScreen(workspace) if workspace.can_run else WelcomeScreen(workspace)
-        self.push_screen(screen)
-        if self._model:
-            screen.call_later(screen.action_stats, self._model)
+        for screen in first_screens(workspace, self._model):
+            self.push_screen(screen)
 
     def _kept_theme(self) -> str:
         with contextlib.suppress(OrttuiError):

@@ -6,7 +6,7 @@ from orttui.ui.actions import ALL_BUT_STATS
 from orttui.ui.screens.matrix import MatrixScreen
 from orttui.ui.screens.report import ReportScreen
 from orttui.ui.screens.tests import TestsScreen
-from orttui.ui.screens.welcome import WelcomeScreen
+from orttui.ui.screens.welcome import SourceMatrixScreen, WelcomeScreen
 from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.widgets.folding_tree import FoldingTree
 from orttui.ui.widgets.results_view import ResultsView
@@ -18,6 +18,7 @@ from orttui.ui.widgets.results_view import ResultsView
         (TestsScreen, ResultsView, FoldingTree),
         (ReportScreen, ResultsView, FoldingTree),
         (MatrixScreen, FoldingTree),
+        (SourceMatrixScreen, FoldingTree),
         (WelcomeScreen,),
     ],
 )

@@ -174,12 +174,12 @@ async def test_another_orttuis_run_and_an_edited_baseline_show_by_themselves(wor
 async def test_quitting_cancels_the_matrix(workshop, monkeypatch):
     began, cancelled = threading.Event(), threading.Event()
 
-    def read_for_ever(workspace, cancel, *_):
+    def read_for_ever(workspace, matrix, columns, cancel, progress):
         began.set()
         cancel.wait()
         cancelled.set()
 
-    monkeypatch.setattr(matrix, "build_matrix", read_for_ever)
+    monkeypatch.setattr(matrix, "with_next_column", read_for_ever)
     async with opened(workshop(a="A.One").root) as user:
         await user.hit("m")
         await user.until(began.is_set)
@@ -187,7 +187,7 @@ async def test_quitting_cancels_the_matrix(workshop, monkeypatch):
     assert cancelled.wait(60)
 
 
-@pytest.mark.parametrize(("module", "name", "key"), [(matrix, "build_matrix", "m"), (controller, "TestRun", "a")])
+@pytest.mark.parametrize(("module", "name", "key"), [(matrix, "with_next_column", "m"), (controller, "TestRun", "a")])
 async def test_a_fault_in_background_work_gives_a_message_and_a_log(workshop, monkeypatch, home, module, name, key):
     async with opened(workshop(a="A.One").root) as user:
         with monkeypatch.context() as patch:

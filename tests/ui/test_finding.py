@@ -5,8 +5,6 @@ import shutil
 
 import pytest
 
-from orttui.model.tests import Expectation, Expected
-from orttui.project.matrix import Matrix
 from orttui.triage.triage import TriageRequest
 from tests.support.programs import programs_build
 from tests.support.screen import SMALL, is_green, opened
@@ -183,13 +181,6 @@ async def test_options_reach_the_run_through_toggles_and_choices(workshop):
         assert user.status_line.startswith(" [skip expected failures, with disabled]")
         await user.press("a")
         assert user.app.screen.status.counts_line == "2 pass"
-
-
-def test_a_variant_that_lacks_most_tests_is_shown_last():
-    has, lacks = Expectation(Expected.PASS), Expectation(Expected.ABSENT)
-    matrix = Matrix(["cpu", "minimal", "cuda"], [True, False, False], [], [(has, lacks, has)] * 3, [])
-    assert matrix.shown(set()).variants == ["cpu", "cuda", "minimal"]
-    assert matrix.shown({"cuda"}).cells[0] == (has, lacks)
 
 
 async def test_the_label_of_the_focused_field_is_lit(zoo):

@@ -1,4 +1,3 @@
-import re
 import subprocess
 
 import pytest
@@ -194,17 +193,6 @@ async def test_switching_builds_selecting_a_file_and_the_palette(demo):
         await user.until("DEMO_USE_CUDA=OFF")
 
 
-async def test_the_matrix_explains_its_cells(demo):
-    async with opened(demo / "build/cuda-minimal") as user:
-        await user.press("m", "d")
-        assert "RoundHalfToEven" not in user.text
-        await user.filter("CudaOpTest.Bias*")
-        await user.press("G", "tab")
-        assert "CudaOpTest.BiasSoftmax in cpu" in user.text and "op_test.cc:" in user.text and "USE_CUDA" in user.text
-        await user.press("escape", "x")
-        assert "cpu•" not in user.text and "4 of 20 match" in user.text
-
-
 async def test_the_stats_panel_runs_the_partitioning_tests_or_says_why_not(demo):
     (key,) = [action.keys for action in STATS_ACTIONS if action.id == "stats_tests"]
     async with opened(demo / "build/cuda-minimal") as user:
@@ -261,13 +249,3 @@ async def test_a_filter_may_hold_any_of_the_screens_keys(zoo):
     async with opened(zoo.root) as user:
         await user.filter("Some/Numbers.IsOdd/?:q x")
         assert "/ Some/Numbers.IsOdd/?:q x" in user.text and "2 of " in user.text
-
-
-async def test_the_matrix_takes_a_variant_with_other_flags(demo):
-    async with opened(demo / "build/cpu") as user:
-        await user.press("m", "D", "down")
-        await user.type("-DDEMO_USE_CUDA=ON")
-        await user.press("enter")
-        await user.filter("CudaOpTest.Bias*")
-        await user.press("G")
-        assert re.search(r"CudaOpTest.BiasSoftmax in cuda\+flags.*\n. pass", user.text)

@@ -1,11 +1,15 @@
 """What a typed text selects in a tree: by words and terms, or as a gtest filter."""
 
 import re
+import threading
 from collections.abc import Callable
 
+from orttui.catalog.catalog import Catalog
 from orttui.controller.result_tree import Group
 from orttui.model.filter import Filter, literal
 from orttui.model.search import Search
+from orttui.project.variant_view import tests_not_built
+from orttui.project.workspace import Workspace
 from orttui.select.facts import TestFacts
 
 
@@ -46,8 +50,24 @@ class TreeSearch:
                 fewest, narrowing = found, narrowing + 1
         return fewest if narrowing < 2 and self._allowed is None else None
 
+    def matches_name(self, name: str) -> bool:
+        """For a test that is not in the tree, of which only the name is known."""
+        if self.filter:
+            return self.filter.matches(name)
+        return not self.search.terms and bool(self.search.with_words([name]))
+
     def names_in(self, leaf: Group) -> list[str]:
         if self.filter:
             return self.filter.select(leaf.names)
         names = self._words.with_words(leaf.names)
         return names if self._allowed is None else list(filter(self._allowed.get(leaf.binary, ()).__contains__, names))
+
+
+def why_not_built(workspace: Workspace, catalog: Catalog, search: TreeSearch, cancel: threading.Event) -> str:
+    """For a search that finds nothing in a build. Empty if the source has no such test either."""
+    found = tests_not_built(workspace, catalog, search.matches_name, cancel)
+    if not found:
+        return ""
+    case, expectation = found[0]
+    others = f" and {len(found) - 1:,} more" if found[1:] else ""
+    return f"Not built here: {expectation.reason}. m shows {case.name}{others} in the matrix."
