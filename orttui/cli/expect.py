@@ -21,6 +21,7 @@ from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.filter import Filter
 from orttui.model.flags import Flags
 from orttui.model.standing import GREEN, RED
+from orttui.model.tests import Outcome
 from orttui.model.text import one_line
 from orttui.project import baselines
 from orttui.project.baselines import BaselineChange
@@ -143,6 +144,9 @@ def _own_workspace(paths: Sequence[Path], config: str | None, profile: str, vari
 )
 @click.option("--origin", default="", help="A note on where the run came from.")
 @click.option("--project-version", default="", help="The version that ran; orttui then warns on any other.")
+@click.option(
+    "--reference", is_flag=True, help="For a profile's reference baseline: note which tests ran, and no places."
+)
 def record(
     paths: tuple[Path, ...],
     config: str | None,
@@ -161,20 +165,26 @@ def record(
     everything: bool,
     origin: str,
     project_version: str,
+    reference: bool,
 ) -> int:
     """Accept the last run's unexpected failures, for its variant only."""
     if files:
         found = _triaged(paths, TriageRequest(files, None, variant, profile, baseline=baseline, defines=defines))
-        judge, results = found.judge, found.report.results
+        judge, results, part = found.judge, found.report.results, found.report.part
     else:
         workspace = _own_workspace(paths, config, profile, variant, defines)
         judge, results = workspace.judge(baseline=baseline), baselines.last_results(workspace)
+        part = workspace.history.runs(1)[0].part
     matches = Filter(text).matches
     chosen = [result for result in results if matches(result.id.name)]
     change = baselines.record(
         judge, chosen, with_environment=environment, with_timeouts=timeouts, everything=everything, as_flaky=flaky
     )
     change.origin, change.project_version = origin, project_version
+    if reference:
+        change.make_reference(results)
+    elif everything and not part and len(chosen) == len(results) and (judge.reference.paths or judge.related):
+        change.whole_run = all(result.outcome is not Outcome.NOT_RUN for result in results)
     return _confirm_and_apply(change, yes, dry_run, as_json)
 
 

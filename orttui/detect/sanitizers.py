@@ -39,10 +39,12 @@ def _from_compiler(options: str) -> set[str]:
 
 def _from_switch(name: str, value: str) -> set[str]:
     words = []
-    if _CHOICE.search(name):
+    if is_true_constant(value):
+        if (switch := _SWITCH.search(name)) and not _CHECK.search(name):
+            words = [switch[1]]
+    elif _CHOICE.search(name):
         words = re.findall(r"[A-Z]+", value.upper())
-    elif (switch := _SWITCH.search(name)) and is_true_constant(value) and not _CHECK.search(name):
-        words = [switch[1]]
+    # USE_MEMORY alone is not about a sanitizer.
     return {_BY_WORD[word] for word in words if word in _BY_WORD and ("SANITIZE" in name or word not in _BY_KIND)}
 
 

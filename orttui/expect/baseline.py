@@ -1,6 +1,9 @@
 """Recorded failures of one variant, and whether a new failure is the same one."""
 
 import os
+import re
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -19,17 +22,31 @@ from orttui.expect.signature import (
     shortened,
     signatures_of,
 )
+from orttui.model.names import declared_names
 from orttui.model.tests import Ending, Expected, Outcome, Result, TestId
 from orttui.read.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
 BASELINE_VERSION = 3
+_CHECKSUM_DIGITS = 6
+
+
+def _checksum(name: str) -> str:
+    """The same for every instance of a parameterized test, since the source shows only its declaration."""
+    return f"{zlib.crc32(declared_names(name)[0].encode(errors='replace')):08x}"[:_CHECKSUM_DIGITS]
+
+
+def checksums_of(names: Iterable[str]) -> str:
+    """What `tests_run` holds. The names themselves would be several times the size of the rest of the file."""
+    return "".join(sorted(set(map(_checksum, names))))
 
 
 class _BaselineFile(Table):
     variant: str | None = None
     origin: str = ""
     project_version: str = ""
+    whole_run: bool = False
+    tests_run: str = ""
     test: Tables = []
 
 
@@ -194,6 +211,9 @@ class Baseline:
         self.project_version = ""
         """The version of the project that it was recorded on, if it says."""
         self.version_here = version_here
+        self.whole_run = False
+        """Whether every failure of a whole run was recorded, so that it predicts in place of the reference."""
+        self._tests_run: set[str] = set()
         self.entries: list[Entry] = []
         self._by_name: dict[str, list[Entry]] = {}
         if path.exists() or Path(os.path.realpath(path)).is_symlink():  # a loop of links is an error
@@ -206,6 +226,8 @@ class Baseline:
                 file.line_of("variant"), f"it was recorded for the variant {head.variant}, not {self.variant}"
             )
         self.text, self.origin, self.project_version = file.text, head.origin, head.project_version
+        self.whole_run = head.whole_run
+        self._tests_run = set(re.findall(rf"\w{{{_CHECKSUM_DIGITS}}}", head.tests_run))
         for table, line in file.tables("test", _EntryTable):
             entry = _entry(file, table, line)
             namesakes = self._by_name.setdefault(entry.name, [])
@@ -213,6 +235,10 @@ class Baseline:
                 raise file.error(line, f"{entry.name} is already listed on line {twin.line}")
             namesakes.append(entry)
             self.entries.append(entry)
+
+    def lacks(self, name: str) -> bool:
+        """Whether the run that it records is known not to have had this test."""
+        return bool(self._tests_run) and _checksum(name) not in self._tests_run
 
     def find(self, test: TestId, *, any_binary: bool = False) -> Entry | None:
         if namesakes := self._by_name.get(test.name):

@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 import tomlkit
 from filelock import FileLock
 
-from orttui.expect.baseline import BASELINE_VERSION, ENTRY_KEYS, Baseline, Entry
+from orttui.expect.baseline import BASELINE_VERSION, ENTRY_KEYS, Baseline, Entry, checksums_of
+from orttui.expect.fallback import as_fallback
 from orttui.expect.judge import Judge
 from orttui.expect.line_diff import unified_diff
 from orttui.expect.place import CheckPlace
-from orttui.expect.signature import Signature
+from orttui.expect.signature import Signature, combined
 from orttui.model.errors import OrttuiError
 from orttui.model.tests import FAILING, Outcome, Result, Verdict
 from orttui.model.text import count
@@ -100,6 +102,8 @@ class BaselineChange:
     baseline: Baseline
     origin: str = ""
     project_version: str = ""
+    whole_run: bool = False
+    tests_run: str = ""
     added: list[Entry] = field(default_factory=list)
     updated: dict[Entry, Entry] = field(default_factory=dict)
     removed: list[Entry] = field(default_factory=list)
@@ -111,7 +115,12 @@ class BaselineChange:
     """Entries that stay though their test is not listed, since it may only lack its data."""
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.updated or self.removed)
+        return bool(self.added or self.updated or self.removed) or self._changes_head
+
+    @property
+    def _changes_head(self) -> bool:
+        is_other_version = self.baseline.text and self.project_version not in ("", self.baseline.project_version)
+        return bool(is_other_version or (self.whole_run and not self.baseline.whole_run))
 
     @property
     def summary(self) -> str:
@@ -136,13 +145,28 @@ class BaselineChange:
             notes.append(f"Kept: {tests} whose data may only be absent here. `expect prune --absent` drops them.")
         return notes
 
+    def make_reference(self, results: Iterable[Result]) -> None:
+        """For other versions of the project: they may move any check, and have tests that this run lacked."""
+
+        def without_places(entry: Entry) -> Entry:
+            placeless = (failure._replace(place=CheckPlace()) for failure in entry.failures)
+            return replace(entry, failures=combined(placeless, one_run=True))
+
+        self.added = list(map(without_places, self.added))
+        placeless = {old: without_places(new) for old, new in self.updated.items()}
+        self.updated = {old: new for old, new in placeless.items() if new != old}
+        self.tests_run = checksums_of(result.id.name for result in results)
+
     def _head(self, head: str) -> str:
-        recording = self.added or self.updated
+        recording = self.added or self.updated or self.whole_run
         settings = {"version": BASELINE_VERSION, "variant": self.baseline.variant} if recording else {}
         document = tomlkit.parse(f"{head}\n" if head else "")
-        for key, value in (settings | {"origin": self.origin, "project_version": self.project_version}).items():
+        settings |= {"origin": self.origin, "project_version": self.project_version, "whole_run": self.whole_run}
+        for key, value in settings.items():
             if value:
                 document[key] = value
+        if self.tests_run:
+            document["tests_run"] = tomlkit.string("\n".join(wrap(self.tests_run, 120)), multiline=True)
         return document.as_string().strip()
 
     @property
@@ -211,8 +235,8 @@ def recording(
             change.timed_out.append(result.id.name)
             continue
         binary = "" if judge.imported else result.id.binary
-        explained = not judgement.red and judgement.file != str(judge.reference.path)
-        known = old or Entry(result.id.name, binary, reason=judgement.reason if explained else "")
+        has_cause = not judgement.red or judgement == as_fallback(result)
+        known = old or Entry(result.id.name, binary, reason=judgement.reason if has_cause else "")
         environment = is_fault or (known.environment and not judgement.red)
         entry = replace(known.accepting(result, judge.sources), flaky=flaky or known.flaky, environment=environment)
         if old is None:

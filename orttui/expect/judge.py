@@ -37,6 +37,18 @@ def _reason(baseline: Baseline, entry: Entry) -> str:
     return entry.reason or f"in the baseline for {baseline.variant}"
 
 
+def _version_problems(baseline: Baseline, *, is_own: bool) -> list[Problem]:
+    theirs, ours = baseline.project_version, baseline.version_here
+    if not (theirs and ours) or release_of(theirs) == release_of(ours):
+        return []
+    kind, command = "reference baseline", "orttui expect record --all"
+    if is_own:
+        kind, command = "baseline", f"orttui expect record --project-version {ours}"
+    message = f"The {kind} for {baseline.variant} was recorded on version {theirs}, but this source tree is {ours}."
+    hint = f"Its tests may fail in other ways here. Record a whole run of this one with `{command}`."
+    return [Problem("other-version", message, hint)]
+
+
 @dataclass
 class Judge:
     """Precedence: faults of the machine, the project's baseline, rules, the reference baseline."""
@@ -79,16 +91,7 @@ class Judge:
             message = f"{self.baseline.path} has {count(loose, 'test')} in format version 1, which excuses nothing."
             problems.append(Problem("loose-baseline", message, _RENEW))
         for baseline in dict.fromkeys((self.baseline, *self._references, *self._excusing, *self.related)):
-            theirs, ours = baseline.project_version, baseline.version_here
-            is_own = baseline is self.baseline
-            if theirs and ours and theirs != ours and (is_own or release_of(theirs) != release_of(ours)):
-                kind = "baseline" if is_own else "reference baseline"
-                message = (
-                    f"The {kind} for {baseline.variant} was recorded on version {theirs}, but this source tree is {ours}."
-                )
-                command = f"orttui expect record --all --project-version {ours}" if is_own else "orttui expect record --all"
-                hint = f"Its tests may fail in other ways here. After a whole run, keep your own with `{command}`."
-                problems.append(Problem("other-version", message, hint))
+            problems += _version_problems(baseline, is_own=baseline is self.baseline)
         if self.related:
             message = (
                 f"No run of {self.baseline.variant} has been recorded. What fails in {self.related[0].variant} "

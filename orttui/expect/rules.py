@@ -10,7 +10,9 @@ import regex
 from orttui.condition.plain import holds, variables_in
 from orttui.expect.baseline import Baseline
 from orttui.expect.crash import crash_of
+from orttui.expect.name_lists import SEARCH_SECONDS, name_lists
 from orttui.model.assertion import Form, assertion_of, providers_of
+from orttui.model.errors import near_matches
 from orttui.model.filter import Filter
 from orttui.model.tests import Expected, Failure, Outcome, Result
 from orttui.model.text import one_line
@@ -18,8 +20,8 @@ from orttui.read.capture import TOO_MANY_FAILURES
 from orttui.system.toml_file import Table, Tables, Texts, TomlFile, texts
 
 HARDWARE_VARIABLES = frozenset({"gpu_count", "gpu_name", "gpu_compute_capability", "gpu_memory_mb"})
-SEARCH_SECONDS = 1
 _UNNAMED = "unnamed"
+_LIST_MENTION = regex.compile(r"(?<!\\)\$\{([A-Za-z_]\w*)\}")
 
 
 class _RulesFile(Table):
@@ -27,6 +29,7 @@ class _RulesFile(Table):
     environment: Tables = []
     notice: Tables = []
     likely: Tables = []
+    names: Tables = []
 
 
 class _CauseTable(Table):
@@ -220,9 +223,18 @@ class Rules(NamedTuple):
         return Rules(causes, faults, notices, likely, self.baselines_of)
 
 
-def _patterns(file: TomlFile, key: str, written: Iterable[str], line: int) -> tuple[TimedPattern, ...]:
+def _patterns(
+    file: TomlFile, key: str, written: Texts, line: int, lists: Mapping[str, str]
+) -> tuple[TimedPattern, ...]:
+    def filled_in(mention: regex.Match[str]) -> str:
+        if (name := mention[1]) not in lists:
+            raise file.error(
+                file.line_of(key, line), f"no [[names]] table is called {name}.{near_matches(name, lists)}"
+            )
+        return lists[name]
+
     try:
-        patterns = tuple(map(TimedPattern, written))
+        patterns = tuple(TimedPattern(_LIST_MENTION.sub(filled_in, text)) for text in texts(written))
     except ValueError as error:
         raise file.error(file.line_of(key, line), f"{key} is not a regular expression: {error}") from error
     if any(pattern.search("") or (pattern.search("x") and pattern.search("7")) for pattern in patterns):
@@ -230,7 +242,7 @@ def _patterns(file: TomlFile, key: str, written: Iterable[str], line: int) -> tu
     return patterns
 
 
-def _rule(file: TomlFile, table: Table, line: int) -> Rule:
+def _rule(file: TomlFile, table: Table, line: int, lists: Mapping[str, str]) -> Rule:
     values = msgspec.structs.asdict(table)
     try:
         if values["when"]:
@@ -245,8 +257,8 @@ def _rule(file: TomlFile, table: Table, line: int) -> Rule:
         values.pop("reason", ""),
         file=str(file.path),
         line=line,
-        signatures=_patterns(file, "signature", texts(values.pop("signature", ())), line),
-        also=_patterns(file, "also", texts(values.pop("also", ())), line),
+        signatures=_patterns(file, "signature", values.pop("signature", ()), line, lists),
+        also=_patterns(file, "also", values.pop("also", ()), line, lists),
         tests=Filter(tests) if names_tests else None,
         providers=frozenset(map(_provider_name, texts(values.pop("provider", ())))),
         expect=Expected(expect) if expect else None,
@@ -257,8 +269,9 @@ def _rule(file: TomlFile, table: Table, line: int) -> Rule:
     return rule
 
 
-def load_rules(paths: Iterable[Path], baselines_of: Callable[[str], list[Baseline]]) -> Rules:
-    """`paths` has the lowest precedence first."""
+def load_rules(paths: Iterable[Path], baselines_of: Callable[[str], list[Baseline]], root: Path | None = None) -> Rules:
+    """`paths` has the lowest precedence first. `root` is the source tree."""
+    lists: dict[str, str] = {}
     rules = Rules([], [], [], [], baselines_of)
     kinds: list[tuple[str, type[Table], list[Rule]]] = [
         ("rule", _CauseTable, rules.causes),
@@ -268,6 +281,7 @@ def load_rules(paths: Iterable[Path], baselines_of: Callable[[str], list[Baselin
     ]
     for file in map(TomlFile, paths):
         file.read(_RulesFile)
+        lists |= name_lists(file, root)
         for key, shape, known in kinds:
-            known[:0] = [_rule(file, table, line) for table, line in file.tables(key, shape)]
+            known[:0] = [_rule(file, table, line, lists) for table, line in file.tables(key, shape)]
     return rules

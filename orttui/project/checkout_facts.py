@@ -9,7 +9,7 @@ from orttui.condition.plain import holds, variables_in
 from orttui.detect.profile import Profile
 from orttui.detect.source_facts import Library, SourceFacts
 from orttui.model.errors import OrttuiError
-from orttui.model.flags import is_false_constant, is_true_constant
+from orttui.model.flags import is_on
 from orttui.source.cmake.syntax import Command, flat_commands, nested
 from orttui.system import cache
 from orttui.system.files import read_text, stamp
@@ -56,16 +56,13 @@ def _read_calls(files: list[Path]) -> list[_Call]:
 
 
 def _options(calls: list[_Call]) -> dict[str, bool]:
-    defaults: dict[str, set[bool]] = {}
+    """A default that depends on a variable or a condition counts as on if it can be."""
+    options: dict[str, bool] = {}
     for call in calls:
         if call.command.name in ("option", "cmake_dependent_option") and call.words:
-            default = [*call.words, "OFF", "OFF"][2]
-            seen = defaults.setdefault(call.words[0], set())
-            seen.add(is_true_constant(default))
-            if not default or not (is_true_constant(default) or is_false_constant(default)):
-                seen.add(True)
-    # A default that depends on the platform counts as on, since a build that has it on is then not unusual.
-    return {name: any(seen) for name, seen in defaults.items()}
+            name, _, default = [*call.words, "OFF", "OFF"][:3]
+            options[name] = options.get(name, False) or not default or is_on(default)
+    return options
 
 
 def _switch_behind(conditions: tuple[str, ...], options: dict[str, bool]) -> str:

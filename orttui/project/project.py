@@ -10,6 +10,7 @@ from orttui.detect.profile import GENERIC, PROJECT_FOLDER, SHIPPED, Profile, loa
 from orttui.detect.settings import Settings, load_settings
 from orttui.detect.tracked import is_tracked
 from orttui.expect.baseline import Baseline
+from orttui.expect.reference import Reference
 from orttui.expect.rules import Rules, load_rules
 from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.text import one_line
@@ -48,20 +49,20 @@ class Project:
             *self.profile.files("rules.toml"),
             *filter(Path.exists, own),
         ]
-        return load_rules(dict.fromkeys(paths), lambda other: [self.baseline(other), self.reference(other)])
+        return load_rules(dict.fromkeys(paths), self._recorded_runs, self.root)
 
     def baseline_path(self, variant: str) -> Path:
         return self.home / PROJECT_FOLDER / "baselines" / f"{variant}.toml"
 
-    def reference_path(self, variant: str) -> Path:
-        name = f"{variant}.baseline.toml"
-        return (self.profile.files(name) or [SHIPPED / name])[-1]
-
     def baseline(self, variant: str, path: Path | None = None) -> Baseline:
         return Baseline(path or self.baseline_path(variant), variant, self.version)
 
-    def reference(self, variant: str) -> Baseline:
-        return self.baseline(variant, self.reference_path(variant))
+    def reference(self, variant: str) -> Reference:
+        return Reference(variant, self.profile.folders, self.version)
+
+    def _recorded_runs(self, variant: str) -> list[Baseline]:
+        own = self.baseline(variant)
+        return [own] if own.whole_run else [own, *self.reference(variant).predicting]
 
     @cached_property
     def source(self) -> SourceTree | None:

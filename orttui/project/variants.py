@@ -93,7 +93,7 @@ def baseline_problems(project: Project, flags: Flags, variant: str) -> list[Prob
     own = project.baseline_path(variant)
     plainer = [] if own.exists() else _plainer_variants(project.profile, flags, variant)
     candidates = [(name, project.baseline_path(name)) for name in plainer]
-    candidates += [(name, project.reference_path(name)) for name in plainer]
+    candidates += [(name, path) for name in plainer for path in project.reference(name).paths[:1]]
     for name, theirs in candidates:
         if theirs.exists():
             message = f"This build is the variant {variant}, so the {name} baseline, {theirs}, does not apply to it."

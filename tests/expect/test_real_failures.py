@@ -1,16 +1,19 @@
-"""The 222 failures of a real cuda-minimal build: known as they are and elsewhere, and new when made worse."""
+"""The failures of two real cuda-minimal builds: known as they are and elsewhere, and new when made worse."""
 
 import csv
+import json
 import lzma
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 import pytest
 
-from orttui.expect.baseline import Baseline
+from orttui.expect.reference import Reference
 from orttui.expect.summary import summarise
-from tests.expect.judging import read
+from orttui.model.tests import TestId as Id
+from tests.expect.judging import Checkout, read
 
 HEAD = r"(?m)^(?:\S+|unknown file): Failure$"
 END = r"(?m)^\[  FAILED  \] "
@@ -25,12 +28,11 @@ MATCHER = (
 )
 
 
-def real_outputs(shared):
+def real_outputs(folder, cause="minimal:"):
     """Each test's name and console output, with long stack traces thinned to keep this quick."""
-    folder = shared / "builds/cuda-minimal"
     with lzma.open(folder / "results.tsv.xz", "rt") as table:
         rows = csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
-        wanted = {row["test"] for row in rows if row["cause"].startswith("minimal:")}
+        wanted = {row["test"] for row in rows if row["cause"].startswith(cause)}
     outputs = {}
     for path in sorted(folder.glob("onnxruntime_*.log.xz")):
         log = lzma.decompress(path.read_bytes()).decode(errors="replace")
@@ -41,9 +43,36 @@ def real_outputs(shared):
     return outputs
 
 
+class Release(NamedTuple):
+    version: str
+    folder: str
+    failures: int
+    by_rule: int
+
+
+RELEASES = [Release("1.24.0", "builds/cuda-minimal", 222, 189), Release("1.28.0", "builds-1.28/cuda-minimal", 226, 191)]
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda release: release.version)
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def outputs(shared):
-    return real_outputs(shared)
+def outputs(shared, release):
+    return real_outputs(shared / release.folder)
+
+
+def judge_in(root, version, variant="cuda-minimal"):
+    if version:
+        (root / "VERSION_NUMBER").write_text(version)
+    return Checkout(root).judge(variant)
+
+
+@pytest.fixture(scope="module")
+def judge(tmp_path_factory):
+    """With no source tree, so that the runs of both releases count."""
+    return judge_in(tmp_path_factory.mktemp("nothing"), "")
 
 
 def last(pattern, replacement):
@@ -123,14 +152,17 @@ def verdicts(judge, texts):
     return {result.id.name: judge.judge(result).verdict for text in texts for result in read(text)[0]}
 
 
+def rules_alone(release):
+    return {"xfail": release.by_rule, "unexpected": release.failures - release.by_rule}
+
+
 @pytest.mark.parametrize("change", [str, elsewhere, in_a_release_build, by_msvc, pasted])
-def test_all_stay_known_on_another_machine(checkout, outputs, change):
-    judge = checkout.judge("cuda-minimal")
+def test_all_stay_known_on_another_machine(judge, release, outputs, change):
     results = [result for text in outputs.values() for result in read(change(text))[0]]
-    by_rules = replace(judge, reference=Baseline(checkout.root / "none", "cuda-minimal"))
+    by_rules = replace(judge, reference=Reference("cuda-minimal"))
     by_reference = replace(judge, rules=judge.rules._replace(causes=[]))
-    assert Counter(by_rules.judge(result).verdict for result in results) == {"xfail": 189, "unexpected": 33}
-    assert Counter(by_reference.judge(result).verdict for result in results) == {"xfail": 222}
+    assert Counter(by_rules.judge(result).verdict for result in results) == rules_alone(release)
+    assert Counter(by_reference.judge(result).verdict for result in results) == {"xfail": release.failures}
 
 
 def worsened(outputs, kind):
@@ -138,16 +170,51 @@ def worsened(outputs, kind):
 
 
 @pytest.mark.parametrize("kind", WORSE)
-def test_none_is_excused_when_made_worse(checkout, outputs, kind):
-    assert set(verdicts(checkout.judge("cuda-minimal"), worsened(outputs, kind)).values()) == {"unexpected"}
+def test_none_is_excused_when_made_worse(judge, outputs, kind):
+    if not (worse := worsened(outputs, kind)):
+        assert all(re.search(END, text) for text in outputs.values())  # it changes only crashes, and there are none
+    assert [name for name, verdict in verdicts(judge, worse).items() if verdict != "unexpected"] == []
 
 
-def test_with_tensorrt_only_the_rules_excuse_them(checkout, outputs):
+@pytest.mark.parametrize("version", ["1.24.0", "1.26.1", "1.28.0", "1.33.0"])
+def test_all_are_known_in_a_tree_of_any_version_for_a_cause_in_words(tmp_path, release, outputs, version):
+    judge = judge_in(tmp_path, version)
+    judgements = [judge.judge(read(text)[0][0]) for text in outputs.values()]
+    assert {judgement.verdict for judgement in judgements} == {"xfail"}
+    assert [one.reason for one in judgements if "baseline" in one.reason or "cuda-minimal" not in one.reason] == []
+    assert bool(judge.problems()) == (version != release.version)
+
+
+def test_no_fault_of_the_set_up_is_excused(judge, shared, release):
+    found = verdicts(judge, real_outputs(shared / release.folder, "setup:").values())
+    assert Counter(found.values())["environment"] == 3
+    assert set(found.values()) == {"environment", "unexpected"}
+
+
+def listed(folder):
+    for path in folder.glob("*.list.json.xz"):
+        for suite in json.loads(lzma.decompress(path.read_bytes()))["testsuites"]:
+            yield from (f"{suite['name']}.{test['name']}" for test in suite["testsuite"])
+
+
+def test_exactly_the_real_failures_are_predicted_and_every_test_is_known(tmp_path, shared, release, outputs):
+    unusual = judge_in(tmp_path, release.version).unusual("b", list(listed(shared / release.folder)))
+    assert {test.name for test, expectation in unusual.items() if expectation.expected != "disabled"} == set(outputs)
+
+
+def test_no_later_failure_is_predicted_to_pass_only_because_its_test_is_new(tmp_path, shared):
+    earlier, later = (shared / release.folder for release in RELEASES)
+    judge, new = judge_in(tmp_path, "1.24.0"), real_outputs(later).keys() - set(listed(earlier))
+    assert len(new) > 20
+    assert {judge.expectation(Id("b", name)).expected for name in new} == {"unknown"}
+
+
+def test_with_tensorrt_only_the_rules_excuse_them(checkout, release, outputs):
     found = verdicts(checkout.judge("tensorrt-cuda-minimal"), outputs.values())
-    assert Counter(found.values()) == {"xfail": 189, "unexpected": 33}
+    assert Counter(found.values()) == rules_alone(release)
 
 
-def test_each_has_a_readable_cause(outputs):
+def test_each_has_a_readable_cause(release, outputs):
     summaries = {name: summarise(read(text)[0][0]) for name, text in outputs.items()}
     assert not [one for one in summaries.values() if re.search(r"byte object|/home/|onnxruntime::|^$", one.cause)]
     assert summaries["BiasAddTest.BiasAddTest_HiddenSize_320"][:5] == (
@@ -155,6 +222,6 @@ def test_each_has_a_readable_cause(outputs):
         "CUDAExecutionProvider",
         "",
         "",
-        "2589846822",
+        "2589846822" if release.version == "1.24.0" else "1234",
     )
     assert summaries["DecoderMaskedMultiHeadAttentionTest.cuda_cross_attn_fp32"].others == 768

@@ -273,9 +273,14 @@ def test_the_shipped_patterns_pass_the_checks_on_a_users(checkout):
     assert loaded.faults
 
 
-def test_cudas_refusals_are_noted_only_where_they_are_news(checkout):
-    assert checkout.judge("cuda").notices == {}
-    assert list(checkout.judge("cuda-minimal").notices) == ["CUDA declined at least one of its runs"]
+def test_a_declined_run_is_noted_where_it_may_have_been_the_only_one(checkout):
+    def noted(provider, variant):
+        line = f"registered execution providers {provider}ExecutionProvider  were unable to run the model.".encode()
+        return [reason for reason, text in checkout.judge(variant).notices.items() if text in line]
+
+    assert noted("CUDA", "cuda") == noted("CPU", "cuda-minimal") == []
+    assert noted("CUDA", "cuda-minimal") == noted("CUDA", "tensorrt") == ["CUDA declined at least one of its runs"]
+    assert len(noted("Tensorrt", "tensorrt")) == len(noted("WebGpu", "webgpu")) == len(noted("CPU", "cpu")) == 1
 
 
 NO_MEMORY = failure("CUDA failure 2: out of memory")
