@@ -23,7 +23,7 @@ from orttui.stats.open_model import collector_paused
 from orttui.stats.report import documents, wording
 from orttui.stats.report.snippets import LANGUAGES, snippet
 from orttui.stats.report.wording import Line
-from orttui.stats.session import KIB, LAYER_SETTING_NAME, SETTING_NAME, setting_value
+from orttui.stats.session import KIB, SETTING_NAME, setting_value
 
 _LIST_LENGTH = 8
 
@@ -63,7 +63,7 @@ def generate(ctx: click.Context, /, model: Path, output: Path | None, then_check
     mode = given["mode"] or ("uniform" if given["node_bytes"] and not origin else None)
     opened, recipe = opening.opened, opening.recipe.changed(mode, given["node_bytes"], inputs, given["fill"])
     factors = Factors(given["large_factor"], given["offload_factor"])
-    limits, warnings = request.limits(opening, factors, gpu=then_check)
+    limits, warnings = request.limits(opening, factors, gpu=then_check), opening.warnings
     if origin and not given["as_json"]:
         say(f"Starting from how the file was made: {one_line(', '.join(origin.facts()), 400)}.", "dim")
     generated = opened.generate(recipe, limits.tests_for(opened.plan))
@@ -122,12 +122,15 @@ def check(
     if layers is not None and (request.limit_kb is not None or request.has_setting):
         raise click.UsageError("--layers sets the limit, so it does not go with another one.")
     sizes = parse_inputs(shapes=given["shape"], dims=given["dim"])
-    opening = request.open(budgeted=layers is not None or _is_budgeted(request))
+    opening = request.open(budgeted=layers is not None or request.is_budgeted)
     opened = opening.opened
     result = opened.check(stats, sizes=sizes)
     if sizes:
         _ = result.lifetimes  # sizes that do not suit the model are refused before anything is printed or written
-    limits, warnings = request.limits(opening, Factors(given["large_factor"], given["offload_factor"]))
+    limits, warnings = (
+        request.limits(opening, Factors(given["large_factor"], given["offload_factor"])),
+        opening.warnings,
+    )
     limits = replace(limits, own_expect=Expect(given["expect"]) if given["expect"] else None)
     if limits.own_expect and limits.own_kb is None and layers is None and not (limits.gpu and limits.gpu.free_bytes):
         raise click.UsageError("--expect needs a limit, and no GPU is visible to take one from: add --limit.")
@@ -172,12 +175,6 @@ def check(
         ctx.exit(1)
 
 
-def _is_budgeted(request: SessionRequest) -> bool:
-    """Layers that are assigned by name need no resource setting."""
-    has_setting = request.stats is not None or request.limit_kb is not None or request.has_setting
-    return has_setting or LAYER_SETTING_NAME not in request.config
-
-
 def _advice(result: Check, is_for_tests: bool, graph: str | None) -> list[str]:
     advice = []
     if result.file.problems:
@@ -206,10 +203,10 @@ def verify(ctx: click.Context, /, model: Path, stats: Path | None, **given: Any)
     Exits 1 when it differs or STATS is stale, and 2 when there is no usable CUDA provider.
     """
     request = SessionRequest.read(model, stats, given).without_a_file()
-    if request.limit_kb is None and _is_budgeted(request):
+    if request.limit_kb is None and request.is_budgeted:
         raise click.UsageError("Give the limit to verify: --limit.")
     sizes = parse_inputs(shapes=given["shape"], dims=given["dim"])
-    opened = request.open(budgeted=_is_budgeted(request)).opened
+    opened = request.open(budgeted=request.is_budgeted).opened
     result = opened.verify(opened.check(request.stats, sizes=sizes), request.limit_kb)
     if given["as_json"]:
         print_json(documents.verify_document(result))

@@ -13,9 +13,9 @@ from orttui.stats.check.thresholds import MAX_FACTOR, Factors, Limits
 from orttui.stats.context import context_at
 from orttui.stats.defaults import Opening, open_with_defaults
 from orttui.stats.generate.recipe import origin_of
-from orttui.stats.report import wording
 from orttui.stats.runtime.worker import typed_python
 from orttui.stats.session import (
+    LAYER_SETTINGS,
     LEVELS,
     SETTING_NAME,
     SessionSetup,
@@ -130,17 +130,18 @@ class SessionRequest:
         context = context_at(self.build, self.python, self.model)
         return open_with_defaults(context, self.model, self.stats, setup, keep_level=level is not None)
 
-    def limits(self, opening: Opening, factors: Factors, *, gpu: bool = True) -> tuple[Limits, list[str]]:
-        """Also returns warnings about the tests, and about the graph."""
-        opened, tests, warnings = opening.opened, opening.tests, list(opening.warnings)
-        limits = Limits(self.limit_kb, None, factors, opened.context.cuda_gpu() if gpu else None, tuple(tests))
-        if opened.plan.level == "raw" and not tests and self.graph is None:
-            note = wording.ordinary_session(opened.keys_lost_to_optimising())
-            warnings += [f"{note} (--graph basic)"] if note else []
-        if opened.plan.level != "raw" and tests:
-            warnings.append("The checkout's tests partition the raw graph, so their limits are not checked here.")
-        return limits, warnings
+    def limits(self, opening: Opening, factors: Factors, *, gpu: bool = True) -> Limits:
+        found = opening.opened.context.cuda_gpu() if gpu else None
+        return Limits(self.limit_kb, None, factors, found, tuple(opening.tests))
+
+    @property
+    def is_budgeted(self) -> bool:
+        """Layers that are assigned to devices need no resource setting."""
+        has_setting = self.stats is not None or self.limit_kb is not None or self.has_setting
+        return has_setting or LAYER_SETTINGS.isdisjoint(self.config)
 
     def without_a_file(self) -> "SessionRequest":
         """Only an ordinary session has any use for a limit with no stats file."""
-        return replace(self, graph=self.graph or "basic") if self.stats is None else self
+        if self.stats is None and (self.limit_kb is not None or self.has_setting):
+            return replace(self, graph=self.graph or "basic")
+        return self

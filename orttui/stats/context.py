@@ -13,6 +13,7 @@ from orttui.detect.cmake_cache import CACHE_NAME, read_cache
 from orttui.detect.gpus import find_gpus
 from orttui.detect.locate import Location, locate
 from orttui.model.errors import OrttuiError
+from orttui.model.flags import is_on
 from orttui.model.machine import Gpu
 from orttui.stats.checkout import TEST_MODEL, OrtCheckout, PartitionTest, assumed_tests, checkout_around
 from orttui.stats.partition.operators import listed_versions
@@ -98,8 +99,7 @@ class StatsContext:
         for folder in (self.build_folder, self.build_folder.parent) if self.build_folder else ():
             if (folder / CACHE_NAME).is_file():
                 cache = read_cache(folder)
-                on = (name for name in _FEWER_KERNELS if cache.get(name, ("", ""))[1].upper() in ("ON", "1", "TRUE"))
-                return next(on, "")
+                return next((name for name in _FEWER_KERNELS if name in cache and is_on(cache[name][1])), "")
         return ""
 
 

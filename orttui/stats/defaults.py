@@ -1,17 +1,15 @@
 """The graph and the mode that the commands and the panel take where the user names none."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.checkout import TEST_MODEL, PartitionTest
 from orttui.stats.context import StatsContext
 from orttui.stats.generate.recipe import Recipe, origin_of
 from orttui.stats.open_model import Cancel, OpenModel
+from orttui.stats.runtime.worker import tolerating_errors
 from orttui.stats.session import SessionSetup
-
-_PATIENCE = 10
-"""Up to this many times a quick load, a model is optimised unasked."""
 
 
 class Opening(NamedTuple):
@@ -45,11 +43,12 @@ def open_with_defaults(
         recorded = origin.setup if origin and not is_read_by_a_test else SessionSetup()
         setup = SessionSetup(recorded.level, {**recorded.config, **setup.config}, recorded.free_dims, setup.budgeted)
     opened = OpenModel(context, model, setup, cancel)
-    if not (keep_level or origin or is_for_tests) and opened.is_quick_to_load(_PATIENCE):
-        try:
-            opened = opened.reopened(SessionSetup("basic", setup.config, budgeted=setup.budgeted), cancel)
-        except CancelledError:
-            raise
-        except OrttuiError as error:
-            warnings.append(f"The basic graph could not be made: {error}")
+    if not (keep_level or origin or is_for_tests):
+        with tolerating_errors() as errors:
+            opened = opened.reopened(replace(setup, level="basic"), cancel)
+        warnings += [f"The basic graph could not be made: {error}" for error in errors]
+    if opened.plan.level == "raw" and not (is_for_tests or keep_level):
+        warnings.append("This is the raw graph. An ordinary session partitions the basic one, whose keys may differ.")
+    if opened.plan.level != "raw" and tests:
+        warnings.append("The checkout's tests partition the raw graph, so their limits are not checked here.")
     return Opening(opened, recipe, is_for_tests, tests, warnings)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from orttui.model.errors import CancelledError, OrttuiError, near_matches
+from orttui.model.errors import OrttuiError, near_matches
 from orttui.model.text import count
 from orttui.stats.check.check import Check
 from orttui.stats.check.groups import CostGroup, assignment_for_layers
@@ -31,7 +31,7 @@ from orttui.stats.partition.plan import Plan
 from orttui.stats.partition.planner import make_plan
 from orttui.stats.partition.releases import Release
 from orttui.stats.runtime.optimised import optimise
-from orttui.stats.runtime.worker import Runtime, interpreters
+from orttui.stats.runtime.worker import Runtime, interpreters, tolerating_errors
 from orttui.stats.session import LAYER_SETTING_NAME, SessionSetup
 from orttui.system.files import write_atomic
 
@@ -103,19 +103,12 @@ class OpenModel:
         self._model = raw if setup.level == "raw" else optimise(raw, setup.level, self._runtime(cancel), release)
         self.plan = make_plan(self._model, setup, release)
         may_differ = setup.level == "raw" and self.plan.session_rewrites and self.is_quick_to_load()
-        # Where this fails, the plan's guesses say what is unknown.
-        if may_differ and (model := self._optimised("raw", cancel)):
-            if _keys(model) != _keys(raw):
-                model.guesses.append("this is the graph as a session rewrites it; a C++ test may not")
-            self._model, self.plan = model, make_plan(model, setup, release)
-
-    def _optimised(self, level: str, cancel: Cancel) -> Model | None:
-        try:
-            return optimise(self._raw, level, self._runtime(cancel), self.plan.release)
-        except CancelledError:
-            raise
-        except OrttuiError:
-            return None
+        if may_differ:
+            with tolerating_errors():  # the plan's guesses then say what is unknown
+                model = optimise(raw, "raw", self._runtime(cancel), release)
+                if _keys(model) != _keys(raw):
+                    model.guesses.append("this is the graph as a session rewrites it; a C++ test may not")
+                self._model, self.plan = model, make_plan(model, setup, release)
 
     @collector_paused()
     def reopened(self, setup: SessionSetup, cancel: Cancel = None, release: Release | None = None) -> "OpenModel":
@@ -125,20 +118,10 @@ class OpenModel:
         other._open(release or self.plan.release, cancel)
         return other
 
-    def is_quick_to_load(self, times: int = 1) -> bool:
+    def is_quick_to_load(self) -> bool:
         """Into onnxruntime, with its weights."""
-        is_small = len(self.plan.nodes) <= _QUICK_NODES * times and self.plan.weights.total <= _QUICK_BYTES * times
+        is_small = len(self.plan.nodes) <= _QUICK_NODES and self.plan.weights.total <= _QUICK_BYTES
         return is_small and not self._raw.missing_files()
-
-    def keys_lost_to_optimising(self, cancel: Cancel = None) -> tuple[int, int] | None:
-        """How many of an ordinary session's nodes have a key that the raw graph lacks, and of how many.
-
-        None where finding out would be slow, or fails.
-        """
-        if not self.is_quick_to_load() or not (model := self._optimised("basic", cancel)):
-            return None
-        keys = _keys(model)
-        return (0 if keys == _keys(self._model) else max(1, len(keys - _keys(self._model)))), len(keys)
 
     def _checked(self, plan: Plan, file: StatsFile, cancel: Cancel, sizes: GivenInputs | None = None) -> Check:
         @collector_paused()
@@ -148,14 +131,10 @@ class OpenModel:
             recorded = check.origin.recipe.inputs if check.origin else GivenInputs()
             inputs = sizes.over(recorded) if sizes else recorded
             if (key := repr(inputs)) not in self._lifetimes:
-                try:
+                with tolerating_errors() if inputs == recorded else contextlib.nullcontext([]) as errors:
                     self._lifetimes[key] = find_lifetimes(self._raw, self._model, plan, inputs, self._runtime(cancel))
-                except CancelledError:
-                    raise
-                except OrttuiError as error:
-                    if inputs != recorded:
-                        raise
-                    return Lifetimes(unknown=f"the recorded sizes cannot be used: {str(error).rstrip('.')}")
+                if errors:
+                    return Lifetimes(unknown=f"the recorded sizes cannot be used: {errors[0].rstrip('.')}")
             return self._lifetimes[key]
 
         return Check(plan, file, lifetimes)
@@ -217,11 +196,11 @@ class OpenModel:
     def assign_layers(self, groups: Sequence[CostGroup], layers: int) -> LayerAssignment | str:
         """Or why there is none."""
         release = self.plan.release
-        if not release.assigns_layers_by_name:
+        if not release.knows(LAYER_SETTING_NAME):
             return f"it came with onnxruntime 1.28, and this is {release.version}"
         also: dict[str, None] = {}
         while value := assignment_for_layers(self.plan, groups, layers, also):
-            setup = replace(self._setup, config={**self._setup.config, LAYER_SETTING_NAME: value}, budgeted=False)
+            setup = replace(self._setup, config={LAYER_SETTING_NAME: value}, budgeted=False)
             placement = Ledger(plan := make_plan(self._model, setup, release), {}).place(None)
             if not placement.fatal:
                 return LayerAssignment(layers, value, placement)

@@ -11,6 +11,8 @@ from orttui.model.errors import OrttuiError
 
 SETTING_NAME = "session.resource_cuda_partitioning_settings"
 LAYER_SETTING_NAME = "session.name_based_layer_assignment"
+ANNOTATION_SETTING_NAME = "session.layer_assignment_settings"
+LAYER_SETTINGS = frozenset((LAYER_SETTING_NAME, ANNOTATION_SETTING_NAME))
 LEVELS = ("raw", "basic")
 KIB = 1024
 MAX_LIMIT_KB = 2**54 - 1
@@ -82,22 +84,30 @@ def parse_config(items: Iterable[str]) -> dict[str, str]:
 
 
 class LayerRule(NamedTuple):
+    """One pattern of an assignment such as `gpu(a, b); cpu(c, =d)`."""
+
     pattern: str
-    device: str
+    is_exact: bool
+    is_for_cpu: bool
 
 
-def layer_rules(value: str) -> list[LayerRule]:
-    """In the order in which they are tried on a node's name: the longest pattern wins."""
-    rules: dict[str, LayerRule] = {}
+def layer_rules(name: str, value: str) -> list[LayerRule]:
+    """Of either setting, in the order in which they are written."""
+    rules: dict[tuple[str, bool], LayerRule] = {}
     for entry in filter(None, map(str.strip, value.split(";"))):
         if not (match := _RULE.fullmatch(entry)):
-            raise OrttuiError(f"{LAYER_SETTING_NAME}: write {entry!r} like gpu(layers.0/, layers.1/); cpu(layers.)")
-        for pattern in filter(None, map(str.strip, match[2].split(","))):
-            if pattern in rules or pattern.startswith("="):
-                cause = "it stands twice" if pattern in rules else "patterns are substrings, never exact"
-                raise OrttuiError(f"{LAYER_SETTING_NAME}: onnxruntime refuses the pattern {pattern!r}: {cause}.")
-            rules[pattern] = LayerRule(pattern, match[1].strip().lower())
-    return sorted(rules.values(), key=lambda rule: -len(rule.pattern.encode(errors="replace")))
+            raise OrttuiError(f"{name}: write {entry!r} like gpu(layers.0/, layers.1/); cpu(layers.)")
+        device = match[1].strip()
+        is_for_cpu = device.lower().partition(":")[0] == "cpu" or device == "CPUExecutionProvider"
+        for word in map(str.strip, match[2].split(",")):
+            key = pattern, is_exact = word.removeprefix("=").strip(), word.startswith("=")
+            if key in rules:
+                raise OrttuiError(f"{name}: onnxruntime refuses the pattern {word!r}: it stands twice.")
+            if is_exact and name == LAYER_SETTING_NAME:
+                raise OrttuiError(f"{name}: onnxruntime refuses the pattern {word!r}: a name is never matched exactly.")
+            if pattern:
+                rules[key] = LayerRule(pattern, is_exact, is_for_cpu)
+    return list(rules.values())
 
 
 @dataclass(frozen=True)
@@ -111,11 +121,15 @@ class SessionSetup:
     """Whether the session has the resource setting at all."""
 
     def __post_init__(self) -> None:
-        layer_rules(self.config.get(LAYER_SETTING_NAME, ""))
+        if all([self.rules(name) for name in LAYER_SETTINGS]):  # noqa: C419 - each is checked
+            raise OrttuiError(f"onnxruntime refuses {ANNOTATION_SETTING_NAME} together with {LAYER_SETTING_NAME}.")
         if self.level == "raw" and self.free_dims:
             raise OrttuiError("A session with optimisation off ignores free-dimension overrides: use the basic graph.")
 
+    def rules(self, name: str) -> list[LayerRule]:
+        return layer_rules(name, self.config.get(name, ""))
+
     def guesses(self) -> Iterator[str]:
         for key in self.config:
-            if not (key == LAYER_SETTING_NAME or _FOR_THE_OPTIMISER.fullmatch(key) or _WITHOUT_EFFECT.fullmatch(key)):
+            if not (key in LAYER_SETTINGS or _FOR_THE_OPTIMISER.fullmatch(key) or _WITHOUT_EFFECT.fullmatch(key)):
                 yield f"what the session option {key} does to placement is not modelled"

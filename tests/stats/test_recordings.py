@@ -57,7 +57,7 @@ def test_a_wrong_prediction_is_told_from_the_log_alone(beam_search, recording):
     text = "".join(f"{prefix}{line}\r\n" for line in run["log"])
     log = read_log(text)
     assert log.lines == run["log"]
-    assert (len(log.steps), log.steps[-1]) == (60, ("BeamSearch_gpt2", None, 1823524, 5299940, False, 0))
+    assert (len(log.steps), log.steps[-1]) == (60, ("BeamSearch_gpt2", 1823524, False, "BeamSearch_gpt2"))
     ledger = opened(beam_search[0]).check(beam_search[1]).ledger
     assert difference(ledger.place(5000 * 1024), text, None) == ""
     assert "at BeamSearch_gpt2: the provider stopped at it" in difference(ledger.place(None), text, None)

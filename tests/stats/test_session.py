@@ -3,12 +3,26 @@
 import sys
 
 import pytest
+from onnx import TensorProto
 
 from orttui.model.errors import OrttuiError
 from orttui.stats.check.groups import by_layer, limit_for_layers
 from orttui.stats.generate.recipe import Recipe
-from orttui.stats.session import LAYER_SETTING_NAME, SETTING_NAME
-from tests.stats.models import chain, checkout, decoder, encoder, fake_onnxruntime, matmuls, opened
+from orttui.stats.session import LAYER_SETTING_NAME, LAYER_SETTINGS, SETTING_NAME
+from tests.stats.models import (
+    FLOAT,
+    LONG,
+    chain,
+    checkout,
+    decoder,
+    encoder,
+    fake_onnxruntime,
+    matmuls,
+    node,
+    opened,
+    save,
+    value,
+)
 
 RAW = ("--graph", "raw")
 
@@ -58,9 +72,9 @@ def test_an_option_that_is_not_modelled_makes_a_guess(run, run_json, tmp_path):
     run("generate", model := chain(tmp_path / "m.onnx"), "-o", "stats.csv", *RAW)
     for entry, exact in {"session.disable_prepacking=1": True, "session.max_shape_override=x:[2,4]": False}.items():
         assert run_json("check", model, "stats.csv", "--session-config", entry, *RAW)[1]["exact"] is exact
-    for value in ("gpu", "cpu(=a)", "cpu(a);gpu(a)"):
+    for rules in ("gpu", "cpu(=a)", "cpu(a);gpu(a)"):
         with pytest.raises(OrttuiError, match=LAYER_SETTING_NAME):
-            run("check", model, "stats.csv", "--session-config", f"{LAYER_SETTING_NAME}={value}")
+            run("check", model, "stats.csv", "--session-config", f"{LAYER_SETTING_NAME}={rules}")
 
 
 def test_free_dimensions_change_the_graph_and_the_file_remembers_them(run, run_json, tmp_path):
@@ -74,11 +88,25 @@ def test_free_dimensions_change_the_graph_and_the_file_remembers_them(run, run_j
     assert (status, fixed["nodes"]) == (0, found["nodes"])
 
 
-def test_a_raw_graph_that_no_ordinary_session_partitions_is_called_so(run, run_json, tmp_path):
-    for model, is_warned in ((encoder(tmp_path / "e.onnx"), True), (matmuls(tmp_path / "m.onnx", 8), False)):
-        run("generate", model, "--mode", "uniform", "-o", "stats.csv", *RAW)
-        warnings = run_json("check", model, "stats.csv")[1]["warnings"]
-        assert any("not what an ordinary session partitions" in warning for warning in warnings) is is_warned
+def test_the_raw_graph_is_never_taken_silently(run, run_json, tmp_path):
+    run("generate", model := encoder(tmp_path / "e.onnx"), "--mode", "uniform", "-o", "stats.csv", *RAW)
+    assert "This is the raw graph" in run_json("check", model, "stats.csv")[1]["warnings"][0]
+    assert run_json("check", model, "stats.csv", *RAW)[1]["warnings"] == []
+
+
+def test_a_model_with_large_weights_gets_the_basic_graph_too(run_json, tmp_path):
+    table = TensorProto(name="table", data_type=FLOAT, dims=[2**20, 2**8], data_location=TensorProto.EXTERNAL)
+    table.external_data.add(key="location", value="table.bin")
+    with (tmp_path / "table.bin").open("wb") as file:
+        file.truncate(2**30)
+    model = save(tmp_path / "m.onnx", [node("Gather", "table x", "y")], [value("x", LONG)], initializers=[table])
+    assert run_json("generate", model)[1]["graph"] == "basic"
+
+
+def test_the_two_layer_settings_exclude_each_other(run, tmp_path):
+    both = [f"--session-config={name}=cpu(a)" for name in LAYER_SETTINGS]
+    with pytest.raises(OrttuiError, match="together with"):
+        run("check", chain(tmp_path / "m.onnx"), *both)
 
 
 def test_a_tests_model_gets_raw_uniform_stats_and_any_other_an_ordinary_sessions_estimate(run, run_json, tmp_path):

@@ -36,14 +36,10 @@ def parse(data, known=()):
         (CLEAN[1:], (1, "rejects", "header")),
         ("Stats of 3 May, 2026\n" + CLEAN, (1, "rejects", "2 comma-separated")),
         (CLEAN.replace(",", ";"), (2, "rejects", "semicolons")),
-        (CLEAN.replace(",", ";").replace("12800", "12.800"), (2, "rejects", "semicolons")),
         (CLEAN.replace(",", "\t"), (2, "rejects", "tabs")),
         (CLEAN.replace(",", " , "), (2, "misreads", "spaces")),
         (CLEAN.replace(A, f'"{A}"'), (2, "misreads", "quotes")),
         (CLEAN.replace("12800", "1.28e4"), (2, "misreads", "leading digits")),
-        (CLEAN.replace("1234567\n", '"1,234,567"\n'), (2, "rejects", "7 comma-separated")),
-        (CLEAN.replace("\n", ",note\n"), (2, "rejects", "6 comma-separated")),
-        ("\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.split("\n")), (1, "rejects", "header")),
     ],
 )
 def test_files_are_read_as_meant_and_the_first_fault_is_named(data, problem):

@@ -143,7 +143,7 @@ def test_uniform_costs_never_say_that_memory_suffices(run, run_json, tmp_path, k
     status, found = run_json("check", model, stats, "--limit", "1G", "--strict", *RAW)
     assert (status, found["invented"], found["light_rows"]) == (1, True, [])
     assert applying(found) == [("your limit", None, "unproven")]
-    assert run("check", model, stats, "--limit", 100, "--expect", "fits", *RAW).exit_code == 1
+    assert run("check", model, stats, "--limit", "1G", "--expect", "fits", *RAW).exit_code == 1
 
 
 def test_limits_take_units():

@@ -1,12 +1,10 @@
 """The real CUDA provider partitions here, over a stand-in for the CUDA runtime."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
-from orttui.stats.check.verify import Step, pair_steps
 from tests.stats.models import (
+    BOOL,
     HALF,
     chain,
     checkout,
@@ -17,6 +15,7 @@ from tests.stats.models import (
     opened,
     recurrent,
     save,
+    subgraph,
     value,
 )
 
@@ -51,7 +50,7 @@ def test_a_package_without_cuda_says_so(run, tmp_path):
 def test_the_log_is_shown_beside_the_prediction(cuda_provider, run, beam_search):
     result = run("verify", *beam_search, "--limit-kb", 5000)
     assert result.stdout.startswith("✓ verified: The CUDA provider took the 59 nodes")
-    assert "BeamSearch_gpt2 1,823,524 cut 1,823,524 cut" in " ".join(result.stdout.split())
+    assert "capacity threshold at node: BeamSearch_gpt2" in " ".join(result.stdout.split())
     assert result.exit_code == 1  # the file is stale
 
 
@@ -157,19 +156,48 @@ def test_the_release_that_ran_is_verified_not_the_checkouts(cuda_provider, run, 
     assert (result.exit_code, "1.32.0 (which ran, not 1.24.0)" in result.stdout) == (0, True)
 
 
-def test_the_first_difference_leads_and_later_steps_still_pair(cuda_provider, run, tmp_path):
+def test_the_first_difference_leads(cuda_provider, run, tmp_path):
     model, tuned = decoder(tmp_path / "m.onnx"), "ep.cuda.fpa_intb_gemm=1"
     run("generate", model, *UNIFORM, "-o", "stats.csv")
     said = run("verify", model, "stats.csv", "--limit", "1M", "--session-config", tuned, "-v").stdout
     assert said.startswith("✗ differs from the prediction: The first difference is at /model/layers.0/attn/qkv_proj/")
-    wrong = [line for line in said.split("\n")[1:] if line.startswith("✗")]
-    assert len(wrong) == 6 and all("MatMul_Q4" in line for line in wrong)
+    assert "in its place. CUDA took" in " ".join(said.split())
     assert "ep.cuda.fpa_intb_gemm does to placement is not modelled" in said
 
 
-@given(st.sets(st.integers(0, 11)), st.sets(st.integers(0, 11)))
-def test_steps_pair_by_node_whatever_either_side_leaves_out(ours, theirs):
-    predicted, logged = ([Step(f"n{i}", "Op", 7, 0, True, i) for i in sorted(side)] for side in (ours, theirs))
-    pairs = pair_steps(predicted, logged)
-    assert [pair.logged.position for pair in pairs if pair.agrees] == sorted(ours & theirs)
-    assert len(pairs) == len(ours | theirs)
+LAYERING = "session.layer_assignment_settings"
+
+
+@pytest.mark.parametrize("level", ["raw", "basic"])
+@pytest.mark.parametrize(
+    ("setting", "on_cpu"),
+    [
+        ("cpu(Embed); gpu(Block)", {"embed"}),
+        ("cpu(Block1); gpu(Block)", {"block1", "block10"}),
+        ("gpu(Block); cpu(Block1)", set()),
+        ("CPU(=Block1)", {"block1"}),
+        ("cpu(=Block1); gpu(Block)", set()),
+        ("cpu(Head); cuda(Block)", {"choose", "then"}),
+        ("npu(Embed)", set()),
+    ],
+)
+def test_annotated_layers_go_where_the_provider_puts_them(cuda_provider, run_json, tmp_path, level, setting, on_cpu):
+    def annotated(op_type, inputs, output, annotation, **attributes):
+        made = node(op_type, inputs, f"{output}_out", output, **attributes)
+        made.metadata_props.add(key="layer_ann", value=annotation)
+        return made
+
+    branches = {
+        "then_branch": subgraph(annotated("Abs", "block10_out", "then", "")),
+        "else_branch": subgraph(annotated("Exp", "block10_out", "else", "Block2")),
+    }
+    nodes = [
+        annotated("Neg", "x", "embed", "Embed"),
+        annotated("Tanh", "embed_out", "block1", "Block1"),
+        annotated("Sigmoid", "block1_out", "block10", "Block10"),
+        annotated("If", "c", "choose", "Head", **branches),
+    ]
+    model = save(tmp_path / "m.onnx", nodes, [value("x"), value("c", BOOL, [])])
+    status, real = run_json("verify", model, "--graph", level, "--session-config", f"{LAYERING}={setting}")
+    assert {name for name, _, provider in real["assigned"] if provider.startswith("CPU")} == on_cpu
+    assert (status, real["predicted"]["exact"]) == (0, True)

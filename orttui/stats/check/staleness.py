@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from orttui.model.errors import CancelledError, OrttuiError
+from orttui.model.errors import OrttuiError
 from orttui.model.text import count
 from orttui.stats.check.check import Check
 from orttui.stats.graph.graph import read_graph
 from orttui.stats.graph.model import Model, read_proto
 from orttui.stats.partition.releases import Release
-from orttui.stats.runtime.worker import Runtime, scratch_folder
+from orttui.stats.runtime.worker import Runtime, scratch_folder, tolerating_errors
 
 _OPTIMISED = ("basic", "extended", "all")
 
@@ -41,16 +41,14 @@ def find_level(raw: Model, check: Check, runtime: Runtime, *, may_load: bool) ->
     best = LevelFit("", "" if may_load else "Optimised graphs were not tried, as that loads the whole model.")
     if not may_load and check.plan.level == "raw":
         return best
-    try:
+    with tolerating_errors() as errors:
         for level, keys, source in _keys_by_level(raw, check.plan.level, runtime):
             if (differences := len(rows ^ keys)) < fewest and len(rows & keys) >= common:
                 fewest, best = differences, LevelFit(level, _describe(level, keys, rows, source, check))
             if not fewest or not may_load:
                 break
-    except CancelledError:
-        raise
-    except OrttuiError as error:
-        return best if best.level else LevelFit("", f"Other optimisation levels could not be tried: {error}")
+    if errors and not best.level:
+        return LevelFit("", f"Other optimisation levels could not be tried: {errors[0]}")
     return best
 
 

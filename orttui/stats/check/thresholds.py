@@ -197,6 +197,8 @@ class Limits:
         margins = [margin for margin in self.margins(check) if margin.applies]
         if expected and margins[-1].standing is Safety.FAILS:
             return False
+        if expected and margins[-1].standing is Safety.UNPROVEN and self.own_expect is Expect.FITS:
+            return False
         return check.sound and not (strict and any(margin.standing is not Safety.HOLDS for margin in margins))
 
     def margins(self, check: Check) -> list[Margin]:

@@ -1,11 +1,12 @@
 """Opens a real CUDA session with the setting, and holds what it did against the prediction."""
 
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ from orttui.model.text import count
 from orttui.stats.check.check import Check
 from orttui.stats.generate.measured import write_feeds
 from orttui.stats.partition.placement import Placement
-from orttui.stats.partition.plan import Support
 from orttui.stats.runtime.worker import Reply, Runtime, plain_cause, scratch_folder
 from orttui.stats.session import KIB, setting_value
 
@@ -40,19 +40,12 @@ class Status(StrEnum):
 
 
 class Step(NamedTuple):
-    """One node, weighed against the limit. The log tells no op type, and a name only for a miss."""
+    """One node, weighed against the limit. The log itself tells a name only for a miss."""
 
     name: str | None
-    op_type: str | None
     cost: int
-    would_consume: int
     taken: bool
-    position: int
-    """Predicted: its place in the plan. Logged: onnxruntime's index of it."""
-
-    @property
-    def label(self) -> str:
-        return self.name or self.op_type or f"node {self.position}"
+    label: str
 
 
 class ProviderLog(NamedTuple):
@@ -69,84 +62,36 @@ def read_log(text: str, assigned: Assignment | None = None) -> ProviderLog:
     for line in lines:
         if match := _STEP.match(line):
             index, cost, would_consume, limit = map(int, match.groups())
-            steps.append(Step(None, None, cost, would_consume, would_consume < limit, index))
+            steps.append(Step(None, cost, would_consume < limit, f"node {index}"))
         elif (match := _HALT.match(line)) and steps:
-            steps[-1] = steps[-1]._replace(name=match[1])
+            steps[-1] = steps[-1]._replace(name=match[1], label=match[1] or steps[-1].label)
     on_cuda = [node for node in assigned or () if node[2] == _CUDA]
     if len(on_cuda) == len(taken := [place for place, step in enumerate(steps) if step.taken]):
         for place, (name, op_type, _) in zip(taken, on_cuda, strict=True):
-            steps[place] = steps[place]._replace(name=name, op_type=op_type)
+            steps[place] = steps[place]._replace(name=name, label=name or op_type)
     return ProviderLog(lines, steps, len(_COPY.findall(text)), sum(map(int, _ALLOCATION.findall(text))))
 
 
 def predicted_steps(placement: Placement) -> Iterator[Step]:
-    ledger, misses, consumed = placement.ledger, set(placement.misses), 0
+    ledger, misses = placement.ledger, set(placement.misses)
     for index, (node, cost) in enumerate(zip(ledger.plan.nodes, ledger.costs, strict=True)):
         if ledger.plan.setup.budgeted and (placement.on_cuda[index] or index in misses):
-            yield Step(node.name, node.op_type, cost, consumed + cost, index not in misses, index)
-            consumed += 0 if index in misses else cost
+            yield Step(node.name, cost, index not in misses, node.label)
 
 
-class StepPair(NamedTuple):
-    predicted: Step | None
-    logged: Step | None
-    in_order: bool = True
-
-    @property
-    def agrees(self) -> bool:
-        """What is consumed so far is left out: after one difference it would differ at every later node."""
-        ours, real = self.predicted, self.logged
-        return bool(ours and real and self.in_order and (ours.cost, ours.taken) == (real.cost, real.taken))
-
-
-def pair_steps(predicted: Sequence[Step], logged: Sequence[Step]) -> list[StepPair]:
-    """By node, in the provider's order. Among nodes of one name, or of none, those of equal cost pair first."""
-    partners: dict[int, int] = {}
-    keys: tuple[tuple[Callable[[Step], bool], Callable[[Step], Hashable]], ...] = (
-        (lambda step: step.op_type is not None, lambda step: (step.name, step.op_type, step.cost)),
-        (lambda step: step.op_type is not None, lambda step: (step.name, step.op_type)),
-        (lambda step: step.op_type is None and step.name is not None, lambda step: (step.name, step.cost)),
-        (lambda step: step.op_type is None and bool(step.name), lambda step: step.name),
-        (lambda step: step.op_type is None and step.name is None, lambda step: step.cost),
-    )
-    for is_known_by, key in keys:
-        free: dict[Hashable, deque[int]] = defaultdict(deque)
-        used = set(partners.values())
-        for index, step in enumerate(predicted):
-            if index not in used:
-                free[key(step)].append(index)
-        for place, step in enumerate(logged):
-            if place not in partners and is_known_by(step) and free[key(step)]:
-                partners[place] = free[key(step)].popleft()
-    unpaired = deque(sorted(set(range(len(predicted))) - set(partners.values())))
-    due = iter(sorted(partners.values()))
-    pairs = []
-    for place, step in enumerate(logged):
-        if place not in partners:
-            pairs.append(StepPair(None, step))
-            continue
-        index = partners[place]
-        while unpaired and unpaired[0] < index:
-            pairs.append(StepPair(predicted[unpaired.popleft()], None))
-        pairs.append(StepPair(predicted[index], step, index == next(due)))
-    return pairs + [StepPair(predicted[index], None) for index in unpaired]
-
-
-def _describe(pair: StepPair, placement: Placement) -> str:
-    ours, real, _ = pair
-    if ours is None:
-        assert real
-        planned = (node for node in placement.ledger.plan.nodes if real.name and node.name == real.name)
-        support = next((node.support for node in planned), Support.CUDA)
-        why = "" if support is Support.CUDA else f" ({support})"
-        return f"{real.label}: the provider weighed it at {real.cost:,} bytes, but it was predicted on the CPU{why}"
-    if real is None:
-        return f"{ours.label}: predicted at {ours.cost:,} bytes, but the provider never weighed it"
+def _describe(ours: Step | None, real: Step | None) -> str:
+    """Empty where they agree. What is consumed so far follows from the costs."""
+    if ours is None or real is None:
+        only = ours or real
+        assert only
+        return f"{only.label}: the provider {'never' if ours else 'unexpectedly'} weighed it"
+    if real.name is not None and real.name != ours.name:
+        return f"{ours.label}: the provider weighed {real.label} in its place"
     if ours.cost != real.cost:
         return f"{ours.label}: the provider charged {real.cost:,} bytes, against {ours.cost:,} predicted"
     if ours.taken != real.taken:
         return f"{ours.label}: the provider {'took' if real.taken else 'stopped at'} it, which was not predicted"
-    return f"{ours.label}: the provider came to it in another order"
+    return ""
 
 
 class MeasuredPeak(NamedTuple):
@@ -178,18 +123,14 @@ class Verification:
         return sum(step.taken for step in self.log.steps) if self.log.steps else None
 
     @cached_property
-    def pairs(self) -> list[StepPair]:
-        return pair_steps(list(predicted_steps(self.placement)), self.log.steps)
-
-    @cached_property
     def difference(self) -> str:
         """The first way in which the provider departs from the prediction; empty when there is none."""
         placement = self.placement
         if self.assigned is None and not self.log.steps:
             return "The provider logged no decision and gave no assignment, so there is nothing to compare."
         took = f"CUDA took {count(self.cuda_nodes or 0, 'node')}, against {placement.cuda_nodes:,} predicted."
-        if pair := next((pair for pair in self.pairs if not pair.agrees), None):
-            return f"The first difference is at {_describe(pair, placement)}. {took}"
+        for cause in filter(None, starmap(_describe, zip_longest(predicted_steps(placement), self.log.steps))):
+            return f"The first difference is at {cause}. {took}"
         if self.assigned is not None:
             real = Counter((name, op_type) for name, op_type, provider in self.assigned if provider == _CUDA)
             nodes = zip(placement.ledger.plan.nodes, placement.on_cuda, strict=True)

@@ -7,12 +7,12 @@ from dataclasses import replace
 import onnx.shape_inference
 from onnx import GraphProto, ModelProto, TensorProto, helper
 
-from orttui.model.errors import CancelledError, OrttuiError
+from orttui.model.errors import OrttuiError
 from orttui.stats.generate.feeds import InputSizes
 from orttui.stats.graph.graph import Graph, text
 from orttui.stats.graph.model import Model, read_proto
 from orttui.stats.graph.tensors import initializer_of, static_bytes
-from orttui.stats.runtime.worker import BUNDLED, Runtime, scratch_folder
+from orttui.stats.runtime.worker import BUNDLED, Runtime, scratch_folder, tolerating_errors
 from orttui.stats.session import SessionSetup
 
 ValueSizes = dict[Graph, dict[str, int]]
@@ -126,12 +126,8 @@ def _by_onnxruntime(pieces: dict[Graph, ModelProto], runtime: Runtime, *, fold: 
         for number, proto in enumerate(pieces.values()):
             _list_every_value(proto.graph, as_outputs=fold)
             (folder / f"{number}.onnx").write_bytes(proto.SerializeToString())
-        try:
+        with tolerating_errors():
             reply = runtime.run(folder, "infer_shapes", folder, count=len(pieces), level="basic" if fold else "raw")
-        except CancelledError:
-            raise
-        except OrttuiError:
-            return {}, ""
         for number, graph in enumerate(pieces):
             with contextlib.suppress(OrttuiError):
                 sizes[graph] = _sizes(read_proto(folder / f"{number}.inferred.onnx").graph)

@@ -19,7 +19,7 @@ class Support(StrEnum):
     DECLINED = "attributes CUDA declines"
     CPU_PREFERRED = "shape work"
     NO_WORKSPACE = "declined under any limit"
-    ASSIGNED = "assigned to the CPU by name"
+    ASSIGNED = "assigned to the CPU"
 
 
 class PlannedNode(NamedTuple):

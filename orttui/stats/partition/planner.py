@@ -9,24 +9,21 @@ from functools import cache
 from orttui.model.text import count
 from orttui.stats.graph.graph import Graph, Node
 from orttui.stats.graph.model import Model
+from orttui.stats.partition.assigned import assigned_to_cpu
 from orttui.stats.partition.declined import DECLINES, shape_work
 from orttui.stats.partition.lookup import Lookup, is_function
 from orttui.stats.partition.memory import count_copies, find_weights, workspace_of
 from orttui.stats.partition.operators import find_operator, listed_versions, newest_opset
 from orttui.stats.partition.plan import Plan, PlannedNode, Support
 from orttui.stats.partition.releases import Release
-from orttui.stats.session import LAYER_SETTING_NAME, LayerRule, SessionSetup, layer_rules
+from orttui.stats.session import LAYER_SETTINGS, SessionSetup
 
 _WITH_WORKSPACE = {"MatMulNBits", "GroupQueryAttention", "PackedAttention", "PackedMultiHeadAttention"}
 
 
-def _is_assigned_to_cpu(node: Node, rules: Sequence[LayerRule]) -> bool:
-    return next((rule.device == "cpu" for rule in rules if rule.pattern in node.name), False)
-
-
-def _left_on_cpu(graph: Graph, lookup: Lookup, rules: Sequence[LayerRule]) -> tuple[dict[Node, Support], list[Node]]:
+def _left_on_cpu(graph: Graph, lookup: Lookup, assigned: set[Node]) -> tuple[dict[Node, Support], list[Node]]:
     """Also returns the nodes over which onnxruntime would crash."""
-    hidden = {node for node in graph.order if _is_assigned_to_cpu(node, rules)} if rules else set()
+    hidden = assigned.intersection(graph.order)
     kernels = {node: lookup.kernels[node] for node in graph.order if node in lookup.kernels}
     left = {node: Support.NO_KERNEL for node in graph.order if node not in kernels}
     for node in [node for node in kernels if node.op_type in DECLINES]:
@@ -46,14 +43,14 @@ def _workspace_depends_on_gpu(node: Node) -> bool:
 
 def make_plan(model: Model, setup: SessionSetup, release: Release) -> Plan:
     lookup = Lookup(model, release)
-    rules = layer_rules(setup.config.get(LAYER_SETTING_NAME, "")) if release.assigns_layers_by_name else []
+    assigned = assigned_to_cpu(model.graph, setup, release)
     order: list[Node] = []
     nodes: list[PlannedNode] = []
     left: dict[Node, Support] = {}
     graphs: dict[Graph, range] = {}
     workspaces, tuned, constant_keys, crash_causes = {}, [], [], []
     for scope, graph in model.graph.bottom_up():
-        of_graph, causes = _left_on_cpu(graph, lookup, rules)
+        of_graph, causes = _left_on_cpu(graph, lookup, assigned)
         left |= of_graph
         crash_causes += [node.name for node in causes]
         for index, node in enumerate(graph.order if setup.budgeted else (), len(order)):
@@ -119,8 +116,9 @@ def _warnings(
     if crash_causes:
         listed = ", ".join(crash_causes[:6]) + (" and more" if crash_causes[6:] else "")
         yield f"onnxruntime crashes on this assignment of layers, unless these go to the CPU as well: {listed}."
-    if LAYER_SETTING_NAME in setup.config and not release.assigns_layers_by_name:
-        yield f"onnxruntime {release.version} ignores {LAYER_SETTING_NAME}, which came with 1.28."
+    for name in LAYER_SETTINGS & setup.config.keys():
+        if not release.knows(name):
+            yield f"onnxruntime {release.version} ignores {name}, which came with a later release."
 
 
 def _shares_dequantize(graph: Graph) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from orttui.stats.partition.operators import listed_versions
+from orttui.stats.session import LAYER_SETTING_NAME
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,8 @@ class Release:
     def estimates_without_a_file(self) -> bool:
         return self.number >= (1, 25)
 
-    @property
-    def assigns_layers_by_name(self) -> bool:
-        return self.number >= (1, 28)
+    def knows(self, layer_setting: str) -> bool:
+        return self.number >= ((1, 28) if layer_setting == LAYER_SETTING_NAME else (1, 25))
 
     @property
     def asks_tuned_kernels(self) -> bool:

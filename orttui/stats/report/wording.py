@@ -9,7 +9,7 @@ from orttui.stats.check.check import Check, key_warnings
 from orttui.stats.check.groups import CostGroup, count_layers, layers_within
 from orttui.stats.check.staleness import LevelFit, why_stale
 from orttui.stats.check.thresholds import OWN_LIMIT, Limits, Margin, Safety
-from orttui.stats.check.verify import Status, Step, Verification
+from orttui.stats.check.verify import Status, Verification
 from orttui.stats.checkout import Expect
 from orttui.stats.generate.generated import Generated
 from orttui.stats.open_model import LayerAssignment, PlannedWrite
@@ -24,7 +24,6 @@ TONES: dict[Safety, Tone] = {
     Safety.UNPROVEN: "warn",
     Safety.FAILS: "bad",
 }
-_STEPS_BEFORE_A_DIFFERENCE = 2
 
 
 class Line(NamedTuple):
@@ -69,18 +68,6 @@ def _listed(items: Sequence[str], most: int | None, tone: Tone = "dim") -> Itera
 
 def source_of(plan: Plan) -> str:
     return f"{plan.level} graph, {f'by {plan.runtime}' if plan.runtime else 'read from the file'}"
-
-
-def ordinary_session(lost: tuple[int, int] | None) -> str:
-    """About the raw graph. `lost` is of `OpenModel.keys_lost_to_optimising`."""
-    if lost is None:
-        return "This is the raw graph. An ordinary session optimises it first, which changes keys: use the basic graph."
-    if not lost[0]:
-        return ""
-    return (
-        f"The raw graph is not what an ordinary session partitions: there {lost[0]:,} of {count(lost[1], 'node')} "
-        "would have other keys, and cost 0. Unless optimisation is off, use the basic graph."
-    )
 
 
 def headline(check: Check) -> Line:
@@ -330,10 +317,9 @@ def verification(result: Verification, most: int | None) -> Iterator[Line]:
         yield Line(f"Real:      {count(result.cuda_nodes, 'node')} on CUDA{rest}.")
         if placement.limit is not None and result.log.allocated > placement.limit:
             yield Line(f"! The weights alone took more than the limit of {placement.limit:,} bytes.", "warn")
-        yield from _steps(result, most)
-        if others := [line for line in result.log.lines if not line.startswith("CUDA_EP Node:")]:
-            yield Line("The provider's other messages:", "dim")
-            yield from _listed(others, most)
+        if lines := [line for line in result.log.lines if most is None or not line.startswith("CUDA_EP Node:")]:
+            yield Line("The provider's log (-v shows each node):", "dim")
+            yield from _listed(lines, most)
     yield from _peaks(result)
     yield from certainty(result.check, placement)
     yield headline(result.check)
@@ -346,32 +332,3 @@ def _peaks(result: Verification) -> Iterator[Line]:
         return
     yield Line(f"Peak, estimated: {memory(result.check, result.placement)}.")
     yield Line(f"Peak, measured:  {short_bytes(real.bytes)} on {real.provider}.")
-
-
-def _steps(result: Verification, most: int | None) -> Iterator[Line]:
-    """From just before the first difference. With none, the first and last steps and each miss."""
-
-    def weighed(step: Step | None) -> str:
-        return f"{step.cost:>13,} {'CUDA' if step.taken else 'cut '}" if step else f"{'–':>13}     "
-
-    pairs = result.pairs
-    shown = list(range(len(pairs)))
-    if most is not None and (differing := [index for index in shown if not pairs[index].agrees]):
-        shown = [*range(max(0, differing[0] - _STEPS_BEFORE_A_DIFFERENCE), differing[0]), *differing[:most]]
-    elif most is not None:
-        misses = [index for index, pair in enumerate(pairs) if pair.logged and not pair.logged.taken]
-        shown = sorted({*shown[: most // 2], *shown[-most // 2 :], *misses[:most]})
-    if shown:
-        yield Line(f"  {'step':>5} {'node':<32}{'predicted':>13}{'':5}{'logged':>13}", "dim")
-    for index in shown:
-        ours, real, _ = pair = pairs[index]
-        name = tail(next(step.label for step in (ours, real) if step), 31)
-        mark = "✓" if pair.agrees else "✗"
-        yield Line(
-            f"{mark} {index + 1:>5} {name:<32}{weighed(ours)}{weighed(real)}".rstrip(), "" if pair.agrees else "bad"
-        )
-    if len(shown) < len(pairs):
-        agreeing = sum(pair.agrees for pair in pairs)
-        yield Line(
-            f"  {agreeing:,} of {count(len(pairs), 'step')} agree; {len(pairs) - len(shown):,} are not shown.", "dim"
-        )

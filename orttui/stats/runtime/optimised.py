@@ -11,7 +11,9 @@ from orttui.stats.graph.order import topological_order
 from orttui.stats.partition.lookup import Lookup, is_function
 from orttui.stats.partition.releases import Release
 from orttui.stats.runtime.worker import BUNDLED, Runtime, scratch_folder
+from orttui.stats.session import ANNOTATION_SETTING_NAME
 
+_FUSED = "the optimiser made new nodes, whose annotations are taken from the nodes that they replace"
 _INLINED = "_inlfunc_"
 _CASTS_CHANGED = re.compile(r"(?:CastFloat16|RemoveDuplicateCast)Transformer modified: 1")
 
@@ -37,7 +39,19 @@ def optimise(raw: Model, level: str, runtime: Runtime, release: Release) -> Mode
     if Release(reply.version).number != release.number:
         model.guesses.append(f"onnxruntime {reply.version} optimised the graph, and {release.version} may do otherwise")
     _Restorer(model, raw, release).restore(model.graph, raw.graph)
+    if ANNOTATION_SETTING_NAME in runtime.setup.config:
+        _restore_annotations(model, raw)
     return model
+
+
+def _restore_annotations(saved: Model, raw: Model) -> None:
+    """Saving drops them. A fused node has that of one of its parts, which is taken to be the last."""
+    makers = {name: node for node in raw.graph.all_nodes() for name in (*node.outputs, node.name) if name}
+    for node in saved.graph.all_nodes():
+        if source := makers.get(node.name) or makers.get("".join(node.outputs[:1])):
+            node.proto.metadata_props.extend(source.proto.metadata_props)
+        if (source is None or source.op_type != node.op_type) and _FUSED not in saved.guesses:
+            saved.guesses.append(_FUSED)
 
 
 def _is_inlined(node: Node) -> bool:

@@ -142,3 +142,15 @@ class Runtime:
 def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="orttui-stats-", ignore_cleanup_errors=True) as name:
         yield Path(name).absolute()
+
+
+@contextlib.contextmanager
+def tolerating_errors() -> Iterator[list[str]]:
+    """For a step that the answer can do without. The list gets its error's message. Cancelling is no such error."""
+    errors: list[str] = []
+    try:
+        yield errors
+    except CancelledError:
+        raise
+    except OrttuiError as error:
+        errors.append(str(error))

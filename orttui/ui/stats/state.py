@@ -7,7 +7,6 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from orttui.model.errors import CancelledError, OrttuiError
 from orttui.stats.candidates import stats_beside
 from orttui.stats.check.check import Check
 from orttui.stats.check.groups import CostGroup, by_layer, by_operator
@@ -21,6 +20,7 @@ from orttui.stats.generate.recipe import Recipe
 from orttui.stats.open_model import OpenModel, collector_paused
 from orttui.stats.report import wording
 from orttui.stats.report.wording import Line
+from orttui.stats.runtime.worker import tolerating_errors
 from orttui.stats.session import SessionSetup
 
 
@@ -68,14 +68,9 @@ class LoadedModel(NamedTuple):
 def read_file(opened: OpenModel, wanted: Wanted, cancel: Event) -> ReadFile:
     if wanted.stats is None and not wanted.without_file:
         return ReadFile()
-    try:
-        return ReadFile(
-            Costs.of(opened.check(wanted.stats, cancel, wanted.recipe.used_inputs if wanted.recipe else None))
-        )
-    except CancelledError:
-        raise
-    except OrttuiError as error:
-        return ReadFile(error=str(error))
+    with tolerating_errors() as errors:
+        return ReadFile(Costs.of(opened.check(wanted.stats, cancel, wanted.recipe and wanted.recipe.used_inputs)))
+    return ReadFile(error=errors[0])
 
 
 def load_model(context: StatsContext, wanted: Wanted, cancel: Event) -> LoadedModel:
@@ -83,12 +78,9 @@ def load_model(context: StatsContext, wanted: Wanted, cancel: Event) -> LoadedMo
     stats = wanted.stats
     if stats is None and not wanted.without_file:
         stats = stats_beside(model, context.tests_of(model, None)[0])
-    opened, recipe, is_for_tests, tests, warnings = open_with_defaults(
+    opened, recipe, _, tests, warnings = open_with_defaults(
         context, model, stats, wanted.setup or SessionSetup(), keep_level=wanted.setup is not None, cancel=cancel
     )
-    is_raw = opened.plan.level == "raw"
-    if is_raw and not is_for_tests and (note := wording.ordinary_session(opened.keys_lost_to_optimising(cancel))):
-        warnings.append(f"{note} (b)")
     wanted = replace(wanted, stats=stats, setup=opened.plan.setup, recipe=wanted.recipe or recipe)
     loaded = LoadedModel(wanted, opened, read_file(opened, wanted, cancel), tests, warnings)
     gc.collect()  # a full collection is due after a large model: better now than on a key press
