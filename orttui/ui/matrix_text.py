@@ -146,7 +146,8 @@ def explanation_lines(explanations: list[Explanation], width: int, height: int) 
     status_width = min(max(len(explanation.status) for explanation in shown), width // 2)
     lead_width = status_width + 2 + (name_width + 2 if name_width else 0)
     room, spare = max(10, width - lead_width), max(0, height - len(shown))
-    wrapped = {explanation: textwrap.wrap(one_line(explanation.reason), room) or [""] for explanation in shown}
+    wrap = textwrap.TextWrapper(room, break_on_hyphens=False).wrap
+    wrapped = {explanation: wrap(one_line(explanation.reason)) or [""] for explanation in shown}
     for explanation in sorted(shown, key=lambda explanation: explanation.tone != _TONES[FAILS]):
         texts = wrapped[explanation]
         texts[spare:] = [" ".join(texts[spare:])] if texts[spare:] else []
@@ -161,6 +162,8 @@ def explanation_lines(explanations: list[Explanation], width: int, height: int) 
             lead = [(" " * lead_width, "")]
         if len(wrapped[explanation][-1]) + 2 + len(explanation.place) <= room:
             lines[-1].append((f"  {explanation.place}", "dim"))
+    if len(lines) > height:
+        lines[height - 1 :] = [[("i shows the other variants", "dim")]]
     return lines
 
 

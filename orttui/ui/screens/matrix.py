@@ -191,7 +191,7 @@ class MatrixScreen(Screen[None]):
         elif alike and grid.narrow:
             remarks.append(f"{count(alike, 'more test')} hidden for not differing; d shows all.")
         elif alike:
-            remarks.append("What was found does not differ, so it is hidden without the search.")
+            remarks.append("These do not differ, so they would be hidden without the search.")
         elif not (grid.narrow or grid.search.text):
             remarks.append("No test differs between these variants, so all are shown.")
         return remarks
