@@ -30,6 +30,11 @@ class _Call(NamedTuple):
         arguments = self.command.arguments
         return [";".join(text for text, _ in argument.constant or ()) for argument in arguments]
 
+    def starts(self, name: str, *words: str) -> bool:
+        """Splitting arguments is slow, so the text is searched first."""
+        may_fit = self.command.name == name and all(word and word in self.command.text for word in words)
+        return may_fit and tuple(self.words[: len(words)]) == words
+
 
 def _calls(commands: list[Command], conditions: tuple[str, ...] = ()) -> Iterator[_Call]:
     for command in commands:
@@ -78,7 +83,7 @@ def _providers(calls: list[_Call], options: dict[str, bool], profile: Profile) -
     sources, providers = profile.fact_sources, dict[str, str]()
     for call in calls:
         name = ""
-        if call.command.name == "list" and call.words[:2] == ["APPEND", sources.provider_list]:
+        if call.starts("list", "APPEND", sources.provider_list):
             name = call.words[-1]
         elif call.command.name == "include" and sources.provider_prefix and call.words:
             name = Path(call.words[0]).stem.partition(sources.provider_prefix)[2]
@@ -110,7 +115,7 @@ def _libraries(calls: list[_Call], options: dict[str, bool], profile: Profile) -
 
 def _exact_architectures(calls: list[_Call], variable: str) -> tuple[str, ...] | None:
     for call in calls:
-        if variable and call.command.name == "set" and call.words[:1] == [variable]:
+        if call.starts("set", variable):
             return tuple(re.findall(r"\d+", " ".join(call.words[1:])))
     return None
 

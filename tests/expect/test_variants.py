@@ -130,7 +130,7 @@ def test_the_reference_says_when_it_is_used_on_another_version(checkout):
 
 
 def test_a_test_that_the_reference_run_lacked_is_unknown_and_its_pass_is_fine(checkout):
-    new, old = Id("b", "NextYearsOpTest.Works"), Id("b", "MathOpTest.Sqrt_Float")
+    new, old = Id("b", "NextYearsOpTest.Works"), Id("b", "GraphTransformationTests.IdentityElimination")
     for variant in ("cuda-minimal", TENSORRT):
         judge = checkout.judge(variant)
         assert (judge.expectation(new).expected, judge.expectation(old).expected) == ("unknown", "pass")
