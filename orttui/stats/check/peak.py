@@ -1,24 +1,37 @@
-"""The most that a run holds on the GPU at once, from the weights and the lifetimes of tensors."""
+"""The most GPU memory that a session's allocator holds, from the weights and the lifetimes of tensors."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
+from math import prod
 from typing import NamedTuple
 
+from orttui.model.text import some_names
+from orttui.stats.check.arena import MOST_DEAD_BYTES, Arena, Chunk
 from orttui.stats.generate.feeds import FeedMaker
 from orttui.stats.generate.recipe import GivenInputs
-from orttui.stats.generate.shapes import ValueSizes, value_sizes
-from orttui.stats.graph.graph import Graph, text
+from orttui.stats.generate.shapes import Size, ValueSizes, planned_shapes, value_sizes
+from orttui.stats.graph.graph import Graph, Node, text
 from orttui.stats.graph.model import Model
-from orttui.stats.partition.placement import Placement, padding
-from orttui.stats.partition.plan import Plan
+from orttui.stats.partition.memory import workspace_of
+from orttui.stats.partition.placement import Ledger, Placement, padding
+from orttui.stats.partition.plan import Plan, Support
+from orttui.stats.partition.planner import make_plan
 from orttui.stats.runtime.worker import Runtime
 
-_LISTED = 6
+_VIEWS = {"Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity"}
+_IN_PLACE = {"Relu", "LeakyRelu", "Elu", "Selu", "Sigmoid", "HardSigmoid", "HardSwish", "Softplus", "Tanh", "Gelu"}
+# Fusions after partitioning reorder the requests, and cuDNN picks its own workspace.
+_TENSOR_ALLOWANCE = 0.2
+_WEIGHT_ALLOWANCE = 0.25
+"""The default arena gives some weights a larger chunk than they need."""
 
 
 class Peak(NamedTuple):
+    """For one placement."""
+
     bytes: int | None
     activation_bytes: int | None = None
     unknown: str = ""
@@ -26,6 +39,8 @@ class Peak(NamedTuple):
 
 
 class _GraphUse(NamedTuple):
+    """What the tensors of one graph take."""
+
     nodes: range
     depth: int
     most: Sequence[int]
@@ -39,8 +54,10 @@ class Lifetimes:
 
     graphs: Sequence[_GraphUse] = ()
     unknown: str = ""
-    missing: str = ""
-    """The dimensions and inputs that have no size, as a list in words."""
+    missing: Sequence[str] = ()
+    """The dimensions and inputs that have no size."""
+    without_the_setting: Peak | None = None
+    """Where the resource setting, whatever its limit, leaves nodes on the CPU."""
     inputs: FeedMaker | None = None
     """Makes inputs of these sizes, for a real run."""
 
@@ -55,62 +72,120 @@ class Lifetimes:
             if taken >= len(most):
                 return Peak(None, unknown=f"the size of {unsized} depends on the data, or cannot be inferred")
             by_depth[depth] = max(by_depth[depth], most[taken])
-        activations = sum(by_depth.values())
-        return Peak(placement.allocated_bytes + activations, activations)
+        activations, weights = sum(by_depth.values()), placement.allocated_bytes
+        allowance = activations * _TENSOR_ALLOWANCE + min(weights * _WEIGHT_ALLOWANCE, MOST_DEAD_BYTES)
+        return Peak(weights + activations + int(allowance), activations)
 
 
-def _size(graph: Graph | None, name: str, sizes: ValueSizes) -> int | None:
+@dataclass(slots=True, eq=False)
+class _Buffer:
+    """Memory that one tensor after another uses, from one node of a graph's order to another."""
+
+    size: int
+    first: int
+    last: int
+    shape: object = None
+    is_fed: bool = False
+    """An input of the graph: it is copied before the first node, and kept to the end."""
+
+
+def _size(graph: Graph | None, sizes: ValueSizes, name: str) -> Size | None:
     while graph:
-        if (size := sizes.get(graph, {}).get(name)) is not None:
-            return size + padding(size)
+        if size := sizes.get(graph, {}).get(name):
+            return size
         graph = graph.parent if name in graph.outer_names else None
     return None
 
 
-def _first_on_gpu(graph: Graph, plan: Plan) -> dict[str, int]:
-    """The first node that has each tensor on the GPU, in the order of those nodes. Weights are counted elsewhere."""
-    first: dict[str, int] = {}
-    for index, node in enumerate(graph.order):
-        if kernel := plan.kernels.get(node):
-            for names, on_cpu in ((node.inputs, kernel.cpu_inputs), (node.outputs, kernel.cpu_outputs)):
-                for position, name in enumerate(names):
-                    if name and name not in first and position not in on_cpu and not graph.owner(name):
-                        first[name] = index
-    return first
+def _workspace(graph: Graph, node: Node, size_of: Callable[[str], Size | None]) -> int:
+    """Of the kernels that need much."""
+    if not (node.op_type.endswith(("Conv", "ConvTranspose", "Attention", "NBits")) and node.outputs):
+        return 0
+    if not (output := size_of(node.outputs[0])) or not output.bytes:
+        return 0
+    inputs = [size for size in map(size_of, node.inputs[:3]) if size]
+    copies = output.bytes + sum(size.bytes for size in inputs)
+    if node.op_type == "MatMulNBits":  # for one token it reads the packed weight directly
+        scales = graph.initializer("".join(node.inputs[2:3]))
+        return workspace_of(graph, node, scales.type if scales else "float").size * (prod(output.shape[:-1]) > 1)
+    if node.op_type.endswith("Attention"):
+        # Only half precision with no mask is sure of a fused kernel. Others keep all scores, and their softmax.
+        width = output.bytes // prod(output.shape)
+        has_mask = node.op_type != "GroupQueryAttention" and any(node.inputs[3:6])
+        if (width < 4 and not has_mask) or len(output.shape) < 3:
+            return copies
+        queries, heads = output.shape[-2], node.number("num_heads") or node.number("q_num_heads")
+        cached = [size for size in map(size_of, (*node.inputs[1:3], *node.outputs[1:2])) if size]
+        keys = max([queries, *(size.shape[-2] for size in cached if size.shape[2:])])
+        return 6 * output.bytes + 2 * width * prod(output.shape[:-1]) * max(1, heads) * keys
+    # cuDNN copies all tensors into its own layout, but not for a matrix product or for one channel at a time.
+    kernel, strides = inputs[1].shape if inputs[1:] else (), node.attribute("strides")
+    is_product = prod(kernel[2:]) == 1 and prod(strides.ints if strides else ()) == 1
+    return 0 if is_product or (node.number("group") > 1 and kernel[1:2] == (1,)) else copies
 
 
-def _use_of(graph: Graph, nodes: range, plan: Plan, sizes: ValueSizes) -> _GraphUse:
-    steps = len(graph.order)
+def _buffers(
+    graph: Graph, plan: Plan, sizes: ValueSizes, shapes: Mapping[str, bytes]
+) -> tuple[list[_Buffer], int, str]:
+    """As onnxruntime plans them, up to the first tensor of unknown size. Also returns its node's place and its name."""
+    steps, size_of = len(graph.order), partial(_size, graph, sizes)
     last = {name: index for index, node in enumerate(graph.order) for name in (*node.reads(), *node.outputs)}
-    last |= {text(value.name): steps for value in graph.proto.output}
-    changes, fed = [0] * (steps + 2), [0] * steps
-    freed: dict[int, list[int]] = defaultdict(list)
-    ending: dict[int, list[int]] = defaultdict(list)
-    known, unsized, passed = steps, "", 0
-    for name, first in _first_on_gpu(graph, plan).items():
-        if (size := _size(graph, name, sizes)) is None:
-            known, unsized = first, name
-            break
-        if name in graph.inputs or name in graph.outer_names:
-            fed[first] += size  # copied to the GPU before the first node, and kept to the end
+    last |= dict.fromkeys([*(text(value.name) for value in graph.proto.output), *graph.inputs], steps)
+    buffers: list[_Buffer] = []
+    homes: dict[str, _Buffer] = {}
+    in_gelu: set[str] = set()
+    dead: dict[object, list[_Buffer]] = defaultdict(list)
+    for index, node in enumerate(graph.order):
+        if not (kernel := plan.kernels.get(node)):
             continue
-        for step in range(passed, first):
-            for ended in ending.pop(step, ()):
-                freed[ended].append(step + 1)
-        passed = first
-        # onnxruntime keeps a dead tensor's buffer for the next tensor of that size, so it is held in between too.
-        changes[freed[size].pop() if freed[size] and last[name] < steps else first] += size
-        changes[last[name] + 1] -= size
-        ending[last[name]].append(size)
-    held = list(accumulate(changes[:known]))
-    for index, workspace in plan.workspaces.items():
-        if index in nodes[:known]:
-            held[index - nodes.start] += workspace.size
-    most = map(int.__add__, accumulate(held, max, initial=0), accumulate(fed, initial=0))
+        read = [name for place, name in enumerate(node.inputs) if place not in kernel.cpu_inputs]
+        made = [name for place, name in enumerate(node.outputs) if place not in kernel.cpu_outputs]
+        # A session fuses Erf and the arithmetic after it into one Gelu, which needs no tensors in between.
+        source = next((name for name in read if name in in_gelu), "".join(read[:1]))
+        is_in_place = node.op_type in _IN_PLACE
+        if plan.level != "raw" and (node.op_type == "Erf" or (node.op_type in ("Add", "Mul") and source in in_gelu)):
+            in_gelu.update(made)
+            is_in_place = True
+        for name in (*read, *made):
+            if not name or name in homes or graph.owner(name):
+                continue
+            if (size := size_of(name)) is None:
+                return buffers, index, name
+            shape, may_share = (size.bytes, shapes.get(name, name)), name in made and last[name] < steps
+            home = homes.get(source) if may_share else None
+            if not (
+                home and home.size >= size.bytes and (node.op_type in _VIEWS or (is_in_place and home.last == index))
+            ):
+                # A dead tensor's buffer is kept for the next of the same shape, so it is held in between too.
+                home = dead[shape].pop() if may_share and dead.get(shape) else None
+            if home is None:
+                buffers.append(
+                    home := _Buffer(size.bytes + padding(size.bytes), index, index, shape, name in graph.inputs)
+                )
+            homes[name], home.last = home, max(home.last, last[name])
+        buffers.append(_Buffer(_workspace(graph, node, size_of), index, index))
+        for home in dict.fromkeys(homes[name] for name in read if name in homes):
+            if home.last == index:
+                dead[home.shape].append(home)
+    return buffers, steps, ""
+
+
+def _use_of(graph: Graph, nodes: range, plan: Plan, sizes: ValueSizes, shapes: Mapping[str, bytes]) -> _GraphUse:
+    buffers, known, unsized = _buffers(graph, plan, sizes, shapes)
+    arena, growth, passed = Arena(), [0] * (len(nodes) + 1), 0
+    ending: dict[int, list[Chunk]] = defaultdict(list)
+    for buffer in (buffer for buffer in buffers if buffer.size):
+        for step in range(passed, buffer.first):
+            for chunk in ending.pop(step, ()):
+                arena.give_back(chunk)
+        passed, before = buffer.first, arena.held
+        if not buffer.is_fed:
+            ending[buffer.last].append(arena.take(buffer.size))
+        growth[buffer.first + 1] += buffer.size if buffer.is_fed else arena.held - before
     depth, outer = 0, graph.parent
     while outer:
         depth, outer = depth + 1, outer.parent
-    return _GraphUse(nodes, depth, list(most), unsized)
+    return _GraphUse(nodes, depth, list(accumulate(growth[: known + 1])), unsized)
 
 
 def find_lifetimes(raw: Model, model: Model, plan: Plan, inputs: GivenInputs, runtime: Runtime) -> Lifetimes:
@@ -118,19 +193,23 @@ def find_lifetimes(raw: Model, model: Model, plan: Plan, inputs: GivenInputs, ru
     maker = FeedMaker(raw, inputs, plan.setup.free_dims)
     runs = maker.sizes()
     missing = [word.rpartition("=")[0] for word in maker.made_up]
-    missing += [
-        value.name
-        for value in maker.required
-        if value.type.HasField("tensor_type") and any(value.name not in run.shapes for run in runs)
-    ]
-    if missing:
-        listed = ", ".join(missing[:_LISTED]) + (" and more" if missing[_LISTED:] else "")
-        return Lifetimes(unknown=f"no size is given for {listed} (--dim, --shape)", missing=listed)
+    tensors = (value.name for value in maker.required if value.type.HasField("tensor_type"))
+    if missing := missing + [name for name in tensors if any(name not in run.shapes for run in runs)]:
+        return Lifetimes(unknown=f"no size is given for {some_names(missing)} (--dim, --shape)", missing=missing)
     sizes, *others = (value_sizes(model, runtime, run)[0] for run in runs)
     for other in others:
         sizes = {
             graph: {name: max(size, other[graph][name]) for name, size in found.items() if name in other[graph]}
             for graph, found in sizes.items()
         }
-    graphs = zip(model.graph.bottom_up(), plan.graphs, strict=True)
-    return Lifetimes([_use_of(graph, nodes, plan, sizes) for (_, graph), nodes in graphs if nodes], inputs=maker)
+    shapes = planned_shapes(model)
+
+    def of(plan: Plan) -> Lifetimes:
+        graphs = zip(model.graph.bottom_up(), plan.graphs, strict=True)
+        return Lifetimes([_use_of(graph, nodes, plan, sizes, shapes) for (_, graph), nodes in graphs if nodes])
+
+    unlimited = None
+    if any(node.support is Support.NO_WORKSPACE for node in plan.nodes):
+        whole = make_plan(model, replace(plan.setup, budgeted=False), plan.release)
+        unlimited = of(whole).peak(Ledger(whole, {}).place(None))
+    return replace(of(plan), without_the_setting=unlimited, inputs=maker)

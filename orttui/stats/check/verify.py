@@ -98,8 +98,9 @@ class MeasuredPeak(NamedTuple):
     """The allocator's own figures over two runs."""
 
     bytes: int | None = None
-    held_bytes: int | None = None
-    """What it took from the device, with its spare room."""
+    """What it took from the device."""
+    in_use_bytes: int | None = None
+    """The most of that which weights, tensors and workspace used at once."""
     provider: str = ""
     unknown: str = ""
 
@@ -165,7 +166,7 @@ def _why_no_cuda(reply: Reply) -> str:
 
 
 def _measure_peak(check: Check, runtime: Runtime, folder: Path, setting: str, *, cuda: bool) -> MeasuredPeak:
-    """In a session of its own, with the optimisation and the arena that the user's has."""
+    """In a session of its own, opened as a snippet opens it."""
     plan, maker = check.plan, check.lifetimes.inputs
     if maker is None:
         return MeasuredPeak(unknown=check.lifetimes.unknown)
@@ -179,7 +180,7 @@ def _measure_peak(check: Check, runtime: Runtime, folder: Path, setting: str, *,
         return MeasuredPeak(unknown=f"the model did not run: {reply.failure.rstrip('.')}")
     if "peak" not in reply.values:
         return MeasuredPeak(unknown=f"the profile of onnxruntime {reply.version} has no figures for memory")
-    return MeasuredPeak(reply.values["peak"], reply.values["held"], reply.provider)
+    return MeasuredPeak(reply.values["peak"], reply.values["used"], reply.provider)
 
 
 def verify(check: Check, limit_kb: int | None, runtime: Runtime, for_version: Callable[[str], Check]) -> Verification:

@@ -26,7 +26,7 @@ def _rows(model: Model, plan: Plan, sizes: ValueSizes) -> tuple[dict[str, Sizes]
         weight_bytes = sum(tensor.bytes for tensor in weights.values())
         outputs = [sizes.get(graph, {}).get(name) for name in node.outputs if name]
         unsized += None in outputs
-        output_bytes = sum(filter(None, outputs))
+        output_bytes = sum(size.bytes for size in outputs if size)
         row = (0, weight_bytes, output_bytes, (weight_bytes + output_bytes) // 2)
         # Nodes with one key share a row; the larger cost is the safe one.
         rows[node.key] = max(row, rows.get(node.key, row), key=sum)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from onnx import ValueInfoProto, helper
 
 from orttui.model.errors import OrttuiError, near_matches
+from orttui.model.text import some_names
 from orttui.stats.generate.input_files import Feed, read_feeds
 from orttui.stats.generate.recipe import GivenInputs
 from orttui.stats.graph.model import Model
@@ -21,7 +22,6 @@ _GENERATORS = {"BeamSearch", "GreedySearch", "Sampling", "WhisperBeamSearch"}
 # The search that ONNX Runtime measured its own stats file with.
 _SEARCH_BATCH, _SEARCH_PROMPT, _NEW_TOKENS, _BEAMS = 3, 12, 8, 4
 _SEQUENCE = 4
-_LISTED_INPUTS = 6
 _ZERO_FILLED = ("type_ids", "segment", "position", "use_cache")
 Shape = tuple[int, ...]
 
@@ -44,8 +44,7 @@ def describe_inputs(values: Iterable[ValueInfoProto]) -> str:
     for described in map(_describe, values):
         name, _, rest = described.partition(" (")
         kinds.setdefault(re.sub(r"\d+|key\b|value\b", "", name) + rest, []).append(described)
-    listed = [first + (f" and {len(others)} like it" if others else "") for first, *others in kinds.values()]
-    return ", ".join(listed[:_LISTED_INPUTS]) + (" and more" if listed[_LISTED_INPUTS:] else "")
+    return some_names([first + (f" and {len(others)} like it" if others else "") for first, *others in kinds.values()])
 
 
 def _is_total(symbol: str) -> bool:
@@ -160,8 +159,9 @@ class FeedMaker:
                     continue
                 symbol, size = dim.dim_param.lower(), 1
                 if axis == len(declared) - 1 and value.name in self._head_sizes:
-                    size = self._head_sizes[value.name]
-                elif "batch" in symbol:
+                    dims[dim.dim_param] = self._head_sizes[value.name]
+                    continue
+                if "batch" in symbol:
                     size = _SEARCH_BATCH if self._generates else 1
                 elif _is_total(symbol):
                     size = past + length

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import onnx.shape_inference
 from onnx import GraphProto, ModelProto, TensorProto, helper
@@ -15,9 +16,18 @@ from orttui.stats.graph.tensors import initializer_of, static_bytes
 from orttui.stats.runtime.worker import BUNDLED, Runtime, scratch_folder, tolerating_errors
 from orttui.stats.session import SessionSetup
 
-ValueSizes = dict[Graph, dict[str, int]]
 _MOST_NODES_FOR_ONNXRUNTIME = 20_000
 _SHAPE_SIZED_BYTES = 2048
+
+
+class Size(NamedTuple):
+    """Of one tensor."""
+
+    bytes: int
+    shape: tuple[int, ...]
+
+
+ValueSizes = dict[Graph, dict[str, Size]]
 
 
 def _graphs_in(graph: GraphProto) -> Iterator[GraphProto]:
@@ -85,12 +95,12 @@ def _pairs(graph: Graph, proto: GraphProto) -> Iterator[tuple[Graph, GraphProto]
                 yield from _pairs(subgraph, held[subgraph.attribute])
 
 
-def _sizes(proto: GraphProto) -> dict[str, int]:
-    values = (
-        (text(value.name), static_bytes(value.type)) for value in (*proto.input, *proto.value_info, *proto.output)
-    )
-    folded = {text(tensor.name): initializer_of(tensor).bytes for tensor in proto.initializer}
-    return folded | {name: size for name, size in values if size is not None}
+def _sizes(proto: GraphProto) -> dict[str, Size]:
+    sizes = {text(tensor.name): Size(initializer_of(tensor).bytes, tuple(tensor.dims)) for tensor in proto.initializer}
+    for value in (*proto.input, *proto.value_info, *proto.output):
+        if (size := static_bytes(value.type)) is not None:
+            sizes[text(value.name)] = Size(size, tuple([dim.dim_value for dim in value.type.tensor_type.shape.dim]))
+    return sizes
 
 
 def _by_onnx(proto: ModelProto, *, fold: bool) -> ModelProto:
@@ -149,3 +159,10 @@ def value_sizes(model: Model, runtime: Runtime, given: InputSizes | None) -> tup
     if fold:
         better = {graph: sizes.get(graph, {}) | found for graph, found in better.items()}
     return sizes | better, source
+
+
+def planned_shapes(model: Model) -> dict[str, bytes]:
+    """The shapes that a session knows when it opens, with the names of free dimensions. They serve to compare."""
+    graph = _by_onnx(_standalone(model, model.graph), fold=False).graph
+    shapes = ((value.name, value.type.tensor_type.shape) for inner in _graphs_in(graph) for value in inner.value_info)
+    return {text(name): shape.SerializeToString() for name, shape in shapes if shape.dim}

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from orttui.model.text import count
+from orttui.model.text import count, some_names
 from orttui.stats.graph.graph import Graph, Node
 from orttui.stats.graph.model import Model
 from orttui.stats.partition.assigned import assigned_to_cpu
@@ -99,8 +99,7 @@ def _indexes(order: Sequence[Node], wanted: set[Node]) -> list[int]:
 
 
 def _kinds(nodes: Iterable[Node]) -> str:
-    op_types = sorted({node.op_type for node in nodes})
-    return ", ".join(op_types[:4]) + (" and more" if len(op_types) > 4 else "")
+    return some_names(sorted({node.op_type for node in nodes}), 4)
 
 
 def _warnings(
@@ -114,7 +113,7 @@ def _warnings(
             f"{release.version} cannot tell their workspace. Layers assigned by name, with no limit, avoid that."
         )
     if crash_causes:
-        listed = ", ".join(crash_causes[:6]) + (" and more" if crash_causes[6:] else "")
+        listed = some_names(crash_causes)
         yield f"onnxruntime crashes on this assignment of layers, unless these go to the CPU as well: {listed}."
     for name in LAYER_SETTINGS & setup.config.keys():
         if not release.knows(name):

@@ -74,6 +74,12 @@ class Worker:
         self.report(provider=session.get_providers()[0])
         return session
 
+    def open_on_cuda(self, options: Any) -> Any:
+        self.load_cuda_libraries()
+        if self.job["setting"]:
+            options.add_session_config_entry("session.resource_cuda_partitioning_settings", self.job["setting"])
+        return self.open(options, (CUDA, {"arena_extend_strategy": "kSameAsRequested"}))
+
     def load_cuda_libraries(self) -> None:
         """Finds CUDA and cuDNN where pip put them."""
         if CUDA in self.result["available"] and hasattr(self.ort, "preload_dlls"):
@@ -135,35 +141,32 @@ class Worker:
         """The profile gives the allocator's own figures after each node."""
         options = self.options(self.job["level"])
         options.enable_profiling, options.profile_file_prefix = True, str(self.folder / "profile")
-        provider = CPU
+        options.enable_mem_pattern = False
         if self.job["cuda"]:
-            self.load_cuda_libraries()
-            provider = CUDA
-            if self.job["setting"]:
-                options.add_session_config_entry("session.resource_cuda_partitioning_settings", self.job["setting"])
-        session = self.open(options, provider)
-        # From the second run on, a session takes one block for the tensors that the first one needed.
+            provider, session = CUDA, self.open_on_cuda(options)
+        else:
+            # Prepacked weights would come from the CPU's arena, which otherwise holds none.
+            options.add_session_config_entry("session.disable_prepacking", "1")
+            provider, session = CPU, self.open(options, CPU)
+        # The arena can still grow in the second run.
         self.run_feeds(session)
         self.run_feeds(session)
         events = json.loads(Path(session.end_profiling()).read_bytes().decode(errors="replace"), strict=False)
         nodes = [event["args"] for event in events if event.get("args", {}).get("provider") == provider]
         if figures := [(node["mem_in_use_peak"], node["mem_arena_held"]) for node in nodes if "mem_arena_held" in node]:
-            self.report(peak=max(int(peak) for peak, _ in figures), held=max(int(held) for _, held in figures))
+            self.report(peak=max(int(held) for _, held in figures), used=max(int(used) for used, _ in figures))
         elif not nodes:
-            self.report(peak=0, held=0)
+            self.report(peak=0, used=0)
 
     def verify(self) -> None:
         if CUDA not in self.result["available"]:
             return
-        self.load_cuda_libraries()
         options = self.options(self.job["level"], INFO)
-        if self.job["setting"]:
-            options.add_session_config_entry("session.resource_cuda_partitioning_settings", self.job["setting"])
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-        # The arena then takes from the GPU just what is asked of it, and logs each request.
+        # The arena then logs each weight.
         options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
         self.ort.set_default_logger_severity(INFO)
-        session = self.open(options, (CUDA, {"arena_extend_strategy": "kSameAsRequested"}))
+        session = self.open_on_cuda(options)
         if hasattr(session, "get_provider_graph_assignment_info"):
             parts = session.get_provider_graph_assignment_info()
             self.report(
