@@ -295,6 +295,10 @@ def _extend(profile: Profile, file: TomlFile) -> None:
     profile.variants = added + kept
     added, kept = _named_flags(file, "feature", profile.features, len(profile.folders))
     profile.features = kept + added
+    for feature in added:
+        if feature.instead_of and not profile.has_variant(name := feature.instead_of):
+            known = [part.name for part in (*profile.variants, *profile.features)]
+            raise file.error(file.line_of("instead_of"), f"there is no variant {name!r}.{near_matches(name, known)}")
 
 
 def load_profiles(root: Path | None = None) -> dict[str, Profile]:

@@ -33,7 +33,10 @@ class Library(NamedTuple):
     """All of these hold in a build that has it."""
 
     def is_built_with(self, flags: Flags) -> bool:
-        return is_on(flags.get(self.flag)) and all(holds(condition, flags) for condition in self.conditions)
+        try:
+            return is_on(flags.get(self.flag)) and all(holds(condition, flags) for condition in self.conditions)
+        except ValueError:
+            return False  # CMake refuses that condition too, and says where
 
 
 class SourceFacts(NamedTuple):

@@ -89,6 +89,8 @@ def test_a_users_variant_keeps_its_name_and_takes_the_users_features(home):
     ("text", "message"),
     [
         ('\n[[feature]]\nname = "x"', "profile.toml:2: a feature needs flags"),
+        ('[[feature]]\nname = "x"\nflags = { X = true }\ninstead_of = "CUDA"', "profile.toml:4: .*Did you mean cuda"),
+        ('[checkout]\nfiles = ["/etc/*"]', "profile.toml:2: files must be relative"),
         ('[[feature]]\nname = "a+b"', "only letters"),
         ('[[environment]]\nvariables = { "A=B" = "x" }', "a name without ="),
         ("[[environment]]\nvariables = { A = [] }", "profile.toml:2: A must be"),
