@@ -118,6 +118,8 @@ class BuildTargets:
         return tuple(sorted(map(self._file, self._used_by(binary))))
 
     def _own_target(self, binary: Binary) -> str:
+        if binary.package:
+            return binary.package.target if binary.package.target in self._summary.names else DEFAULT_TARGET
         path = Path(binary.path)
         if made := self._summary.made.get(self._paths.path_of(path)):
             return made.target

@@ -55,6 +55,10 @@ class Catalog:
             for name, (file, line) in zip(binary.names, binary.places, strict=True):
                 yield TestCase(binary.name, name, file, line)
 
+    def compiled_cases(self) -> list[TestCase]:
+        """All but the Python tests."""
+        return [case for case in self.cases() if not self.by_name[case.binary].package]
+
     def case(self, test: TestId) -> TestCase | None:
         binary = self.by_name.get(test.binary)
         index = binary.index_of.get(test.name) if binary else None
@@ -113,9 +117,13 @@ class Catalog:
 
     def left_out(self) -> list[Problem]:
         """Names the built tests that CTest does not run."""
-        names = [binary.name for binary in self.binaries if not binary.registered]
+        names = [binary.name for binary in self.binaries if not (binary.registered or binary.package)]
         names += [
             f"{count(len(binary.left_out), 'case')} of {binary.name}" for binary in self.binaries if binary.left_out
         ]
         message = f"A whole run leaves out what CTest does not run: {', '.join(names)}."
-        return [Problem("unregistered", message, "Ask for them with --binary or a filter.")] if names else []
+        problems = [Problem("unregistered", message, "Ask for them with --binary or a filter.")] if names else []
+        if files := sum(not binary.registered for binary in self.binaries if binary.package and binary.launch.labels):
+            message = f"A whole run leaves out {count(files, 'Python test file')}."
+            problems.append(Problem("unregistered", message, "Ask for them with --label python, --file or a filter."))
+        return problems

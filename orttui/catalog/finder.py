@@ -12,6 +12,7 @@ from orttui.catalog.ctest import Answer, Registration, ask_ctest, dependency_cyc
 from orttui.catalog.environment import native
 from orttui.catalog.executables import find_gtest_programs
 from orttui.catalog.launchers import Launchers
+from orttui.catalog.python_files import PythonFiles, files_of_build, python_binaries
 from orttui.catalog.stamps import stamps_of
 from orttui.detect.build import Build
 from orttui.detect.locate import Location
@@ -36,6 +37,7 @@ class Sources(NamedTuple):
     """The answer under the preset's filter."""
     failure: str
     programs: list[Path]
+    python: PythonFiles | None
     problems: tuple[Problem, ...]
 
 
@@ -67,7 +69,7 @@ def _preset_problems(location: Location, preset: TestPreset | None) -> tuple[Pro
 def read_sources(location: Location, profile: Profile, options: RunOptions, earlier: Sources | None) -> Sources:
     build, preset = location.build, preset_named(location, options.preset)
     base = dict(preset.environment) if preset else {}
-    answer, chosen, failure, programs = None, None, "", []
+    answer, chosen, failure, programs, python = None, None, "", [], None
     if build:
         base |= profile.test_environment(build.flags, build.binary_folder, {**os.environ, **base})
         try:
@@ -78,7 +80,8 @@ def read_sources(location: Location, profile: Profile, options: RunOptions, earl
             answer, chosen, failure = None, None, str(error)
     if build and not location.executable:
         programs = find_gtest_programs(build.folder, frozenset(build.other_configs))
-    return Sources(preset, base, answer, chosen, failure, programs, _preset_problems(location, preset))
+        python = files_of_build(location.root, profile, build)
+    return Sources(preset, base, answer, chosen, failure, programs, python, _preset_problems(location, preset))
 
 
 def _entries(answer: Answer | None, build: Build, sources: Sources, launchers: Launchers) -> list[Registration]:
@@ -120,7 +123,7 @@ def _completed(binaries: list[Binary], location: Location, targets: BuildTargets
     """Adds what the disk says of each program."""
     if targets and (build := location.build):
         for binary in binaries:
-            binary.libraries = (*targets.files_used_by(binary), *binary.launch.launcher_files)
+            binary.libraries += (*targets.files_used_by(binary), *binary.launch.launcher_files)
             if not location.executable and (other := _other_configuration(build, binary)):
                 binary.error = (
                     f"CTest runs its {other} program, although {build.config} was asked for. Link it again "
@@ -130,12 +133,13 @@ def _completed(binaries: list[Binary], location: Location, targets: BuildTargets
     for binary in binaries:
         binary.stamps = stamps[binary.name]
         binary.built = bool(binary.stamps[0])
-        binary.names, binary.places = [binary.name], [("", 0)]
+        if not binary.package:
+            binary.names, binary.places = [binary.name], [("", 0)]
     return binaries
 
 
 def find_binaries(location: Location, profile: Profile, sources: Sources) -> Catalog:
-    """Each binary still has just one row."""
+    """Each program still has just one row."""
     build = location.build
     if build is None:
         lone = [from_program(location.executable, sources.base)] if location.executable else []
@@ -155,8 +159,9 @@ def find_binaries(location: Location, profile: Profile, sources: Sources) -> Cat
             from_program(path, sources.base, binaries), registered=not any(map(path.is_relative_to, folders))
         )
         binaries[binary.name] = binary
+    python = python_binaries(sources.python, build, sources.base, binaries) if sources.python else []
     return Catalog(
-        _completed(list(binaries.values()), location, targets),
+        _completed([*binaries.values(), *python], location, targets),
         sources.failure or dependency_cycle(chosen),
         _custom_commands(sources, build, "before"),
         _custom_commands(sources, build, "after"),

@@ -12,6 +12,7 @@ from orttui.catalog.catalog import Catalog
 from orttui.catalog.executables import links_gtest
 from orttui.catalog.finder import Sources, find_binaries, read_sources
 from orttui.catalog.listing import ListCommand, Listing
+from orttui.catalog.python_listing import PythonListCommand
 from orttui.catalog.rows import with_rows
 from orttui.detect.build import Build
 from orttui.detect.locate import Location, locate
@@ -45,7 +46,7 @@ class _Listed:
     sources: Sources
     configured: Stamp
     found: Catalog
-    """Each binary still has just one row."""
+    """No binary has been listed yet."""
     catalog: Catalog
     listings: dict[str, Listing] = field(default_factory=dict)
     listed_at: dict[str, float] = field(default_factory=dict)
@@ -94,7 +95,7 @@ class Lister:
             for binary in listed.found.binaries:
                 if not (binary.is_gtest and binary.built) or binary.error:
                     continue
-                command = ListCommand(binary, options, self._timeout)
+                command = (PythonListCommand if binary.package else ListCommand)(binary, options, self._timeout)
                 if binary.name not in listings and (cached := command.cached()):
                     listings[binary.name] = cached
                 if _needs_listing(binary, listings.get(binary.name), listed.listed_at.get(binary.name), freshness):
@@ -138,9 +139,10 @@ class Lister:
 
 
 def _needs_listing(binary: Binary, known: Listing | None, listed_at: float | None, freshness: Freshness | None) -> bool:
+    try_again = known is not None and known.is_unsettled and binary.registered and not binary.package
     if freshness is None:
-        return known is None or (known.is_unsettled and binary.registered)
+        return known is None or try_again
     if known is None:
         return binary.registered or freshness.with_unregistered or binary.path in freshness.programs
     is_fresh = listed_at is not None and listed_at >= freshness.since
-    return not is_fresh and (binary.path in freshness.programs or (known.is_unsettled and binary.registered))
+    return not is_fresh and (binary.path in freshness.programs or try_again)

@@ -6,6 +6,7 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from orttui.catalog.environment import applied, environment_changes, native
 from orttui.catalog.gtest_flags import read_flags
@@ -39,6 +40,9 @@ class Listing:
     """Why it must run as one row, if so."""
     may_list_later: bool = False
     """It refused to list, for a cause that may pass."""
+    is_provisional: bool = False
+    """pytest has not collected the Python file as it is now."""
+    skipped: str = ""
     error: str = ""
     error_output: str = field(default="", compare=False)
     seconds: float = field(default=0.0, compare=False)
@@ -47,6 +51,20 @@ class Listing:
     def is_unsettled(self) -> bool:
         """Whether the next try could go better with no change to the program."""
         return bool(self.error) or self.may_list_later
+
+
+class Answer(NamedTuple):
+    """How the process that was asked for its tests ended."""
+
+    status: int
+    timed_out: bool
+    report: str
+    printed: bytes
+    seconds: float
+
+    @property
+    def last_output(self) -> str:
+        return decode(self.printed[-_OUTPUT_SHOWN:])
 
 
 def parse_listing(text: str) -> Listing:
@@ -70,7 +88,7 @@ def _printed_names(output: str) -> list[str]:
     return names
 
 
-def _failed(why: str, output: str = "") -> Listing:
+def failed_listing(why: str, output: str = "") -> Listing:
     return Listing(error=f"listing its tests failed: {why}", error_output=output[-_OUTPUT_SHOWN:])
 
 
@@ -94,16 +112,16 @@ class ListCommand:
     def run(self, cancel: threading.Event, earlier: Listing | None) -> Listing:
         """Starts the program. `earlier` is what these same files listed before."""
         if is_being_written(Path(self._binary.path)):
-            return _failed("it is still being written, or was cut short")
+            return failed_listing("it is still being written, or was cut short")
         try:
             listing = self._run(cancel, listed_before=bool(earlier and earlier.files))
         except OSError as error:
-            listing = _failed(f"{error.filename or self._binary.path}: {error.strerror}")
+            listing = failed_listing(f"{error.filename or self._binary.path}: {error.strerror}")
         if listing != earlier and stamp(self._binary.path) == self._binary.stamps[0]:
             cache.store(*self._key, listing)
         return listing
 
-    def _run(self, cancel: threading.Event, *, listed_before: bool) -> Listing:
+    def _ask(self, cancel: threading.Event) -> Answer:
         printed, started = bytearray(), time.monotonic()
 
         def keep(data: bytes) -> None:
@@ -120,23 +138,27 @@ class ListCommand:
                 lambda: cancel.is_set() or time.monotonic() > started + self._timeout,
             )
             report = file.read_text("utf-8", "replace") if file.exists() else ""
-        seconds, last_output = time.monotonic() - started, decode(bytes(printed[-_OUTPUT_SHOWN:]))
         if cancel.is_set():
             raise CancelledError
-        if stopped:
-            return _failed(f"it hung for {self._timeout:g} s and timed out", last_output)
+        return Answer(status, stopped, report, bytes(printed), time.monotonic() - started)
+
+    def _run(self, cancel: threading.Event, *, listed_before: bool) -> Listing:
+        answer = self._ask(cancel)
+        status, report, last_output = answer.status, answer.report, answer.last_output
+        if answer.timed_out:
+            return failed_listing(f"it hung for {self._timeout:g} s and timed out", last_output)
         # A shell passes on a signal as a status above 128, and a missing program as 126 or 127.
         if signal_name(status) or 126 <= status <= 159 or (status and _CRASH.search(last_output)):
-            return _failed(f"it {describe_exit(status)}", last_output)
+            return failed_listing(f"it {describe_exit(status)}", last_output)
         is_launched = bool(self._binary.launch.program)
         if not report or (is_launched and status):
-            return self._without_report(status, decode(bytes(printed)), listed_before=listed_before)
+            return self._without_report(status, decode(answer.printed), listed_before=listed_before)
         try:
-            listing = replace(parse_listing(report), seconds=seconds)
+            listing = replace(parse_listing(report), seconds=answer.seconds)
         except (ValueError, KeyError, TypeError) as error:
-            return _failed(f"its list is not valid JSON ({error})", last_output)
+            return failed_listing(f"its list is not valid JSON ({error})", last_output)
         # A launcher may start the program twice, start another too, or keep the output to itself.
-        if is_launched and (names := _printed_names(decode(bytes(printed)))) != listing.names:
+        if is_launched and (names := _printed_names(decode(answer.printed))) != listing.names:
             return Listing(names + listing.names, why_one_row="its launcher does not print each of its tests once")
         return listing
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from orttui.catalog.binaries import matters_without_tests, unique_name
 from orttui.catalog.gtest_flags import read_flags
 from orttui.catalog.listing import Listing
+from orttui.catalog.python_listing import with_python_rows
 from orttui.model.binary import Binary, Launch
 from orttui.model.filter import Filter
 from orttui.model.names import is_disabled
@@ -102,6 +103,8 @@ def _narrow(binary: Binary, wanted: set[str]) -> None:
 def _rows_of(binary: Binary, listing: Listing | None) -> list[Binary]:
     if listing is None:
         return [binary]
+    if binary.package:
+        return [with_python_rows(binary, listing)]
     if not binary.registered and not listing.error and not listing.names:
         return []  # a tool that only links gtest
     needs_fixture = any(launch.requires for launch in binary.registrations.values())

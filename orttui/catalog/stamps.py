@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
+from orttui.catalog.python_package import package_stamp
 from orttui.model.binary import Binary
 from orttui.system import cache
 from orttui.system.files import Stamp, stamp
@@ -31,11 +32,13 @@ def libraries_beside(binaries: Iterable[Binary]) -> dict[str, dict[str, Stamp]]:
 
 def stamps_of(binaries: list[Binary]) -> Stamps:
     beside = libraries_beside(binaries)
-    stamps = {path: stamp(path) for binary in binaries for path in (binary.path, *binary.libraries)}
+    stamps = {path: stamp(path) for path in {path for binary in binaries for path in (binary.path, *binary.libraries)}}
+    packages = {package: package_stamp(package) for package in {binary.package for binary in binaries} if package}
     return {
         binary.name: (
             stamps[binary.path],
             *map(stamps.__getitem__, binary.libraries),
+            *([packages[binary.package]] if binary.package else []),
             *beside[os.path.dirname(binary.path)].values(),  # noqa: PTH120
         )
         for binary in binaries

@@ -9,6 +9,7 @@ from pathlib import Path
 from orttui.build.log import BuildLog
 from orttui.build.targets import DEFAULT_TARGET, BuildTargets
 from orttui.build.tool import only_build_in, run_build_tool, why_not_buildable
+from orttui.catalog.python_package import renew, stale_copies
 from orttui.controller import events
 from orttui.detect.build import Build
 from orttui.model.errors import CancelledError
@@ -63,6 +64,9 @@ class RunBuild:
             objects = {old.object_file for old in selection.uncompiled()} - self._objects_removed
             if objects := {file for file in objects if file.is_relative_to(build.folder.resolve())}:
                 self._build(build, selection, self._targets(build, selection), remove=objects)
+            for copy in stale_copies(selection.catalog.by_name[name] for name in selection.programs):
+                renew(copy, build.folder)
+                self._did_work = True
         except CancelledError:
             self.skipped = self._did_work = True
         return self._did_work

@@ -60,6 +60,10 @@ class Affected:
     """One for each changed source or header that this build does not compile."""
     compiles_nothing: bool = False
     """That is true of all the changed code."""
+    operators: list[str] = field(default_factory=list)
+    """Those whose kernels it reaches."""
+    left_out: list[Problem] = field(default_factory=list)
+    """Names the tests that it may reach, but that run only when asked for."""
 
 
 class _CannotNarrowError(Exception):
@@ -127,6 +131,10 @@ class _Search:
         """By operator, and whether the optimiser may make it."""
         self.reasons: dict[TestId, str] = {}
         self.whole_binaries: dict[str, str] = {}
+
+    @property
+    def operators(self) -> list[str]:
+        return sorted({operator for operator, _ in self._kernels})
 
     def _choose(self, cases: Iterable[TestCase], reason: str) -> None:
         for case in cases:
@@ -381,6 +389,7 @@ def affected_by(
     finally:
         checkout.save_facts()
     found.reasons = {case.id: search.reasons[case.id] for case in cases if case.id in search.reasons}
+    found.operators = search.operators
     if len(search.whole_binaries) == len(project.by_binary):
         names = [*dict.fromkeys(map(name_of, search.whole_binaries.values()))][:_MOST_NAMED]
         found.everything = f"every test program is built from {' or '.join(names)}"

@@ -13,6 +13,7 @@ from orttui.detect.build import Build
 from orttui.detect.profile import Profile
 from orttui.impact.checkout import Checkout
 from orttui.model.errors import OrttuiError
+from orttui.model.filter import Filter
 from orttui.model.graphs import reachable
 from orttui.model.suffixes import HEADERS, SOURCES
 from orttui.source.tree import SourceTree
@@ -178,7 +179,8 @@ class Targets:
         """None if no target is known to use the file."""
         if path not in self._users:
             return None
-        nodes = self._made_from([path])
+        is_never_loaded = Filter(":".join(self._profile.not_loaded) or "-*").matches
+        nodes = [node for node in self._made_from([path]) if not is_never_loaded(name_of(node))]
         loadable = [
             (name_of(node), kind, bool(self._tests_among(self._made_from([node]))))
             for node in nodes

@@ -76,9 +76,19 @@ class Launch(NamedTuple):
         return self.reads_output or self.will_fail or self.skip_code is not None
 
 
+class PythonPackage(NamedTuple):
+    """The package of a build that its Python tests import."""
+
+    folder: str
+    target: str
+    """The target that makes it."""
+    copies: tuple[tuple[str, tuple[str, ...]], ...]
+    """Paths in the build, each with the paths in the source tree that it may be a copy of."""
+
+
 @dataclass(eq=False)
 class Binary:
-    """A program as CTest registers it, with its tests. A program that is registered twice is two binaries."""
+    """A program as CTest registers it, or a Python test file, with its tests. A program registered twice is two."""
 
     name: str
     launch: Launch
@@ -112,7 +122,13 @@ class Binary:
     namesakes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """For each row of cases that share a name, all of those rows. Only the first has gtest's own name."""
     libraries: tuple[str, ...] = ()
-    """The paths of the build's shared libraries that it links or may load, and of its launchers."""
+    """The paths of the build's shared libraries that it links or may load, and of its launchers and helpers."""
+    package: PythonPackage | None = None
+    """What it tests, if it is a Python test file."""
+    is_provisional: bool = False
+    """Its rows come from its source or an earlier listing. pytest must collect it before it runs."""
+    skipped: str = ""
+    """Why the whole Python file is skipped."""
     stamps: tuple[tuple[int, ...], ...] = ((),)
     """The stamps of the program and then of its libraries, from when it was listed."""
     start_seconds: float = 0.0

@@ -1,4 +1,6 @@
-"""The parts of a gtest name, as in `Prefix/Suite.Test/0` and `Suite/0.Test`."""
+"""The parts of a gtest name, as in `Prefix/Suite.Test/0` and `Suite/0.Test`, and of `Class.test[id]` from pytest."""
+
+from collections.abc import Container
 
 
 def suite_of(name: str) -> str:
@@ -7,14 +9,27 @@ def suite_of(name: str) -> str:
     return suite if dot else ""
 
 
+def _without_pytest_id(name: str) -> str:
+    """An id is any text. gtest has brackets only after a slash, in a parameter's name."""
+    start, bracket, _ = name.partition("[")
+    return start if bracket and name.endswith("]") and "." in start and "/" not in start else name
+
+
+def is_generated_from(name: str, declared: str, all_declared: Container[str] = ()) -> bool:
+    """Whether it may be an instance of a Python test: `test[id]` by pytest, or `test_0_id` by parameterized."""
+    return name.startswith((f"{declared}[", f"{declared}_")) and name not in all_declared
+
+
 def is_disabled(name: str) -> bool:
     return "DISABLED_" in name and any(
-        part.startswith("DISABLED_") or "/DISABLED_" in part for part in name.split(".", 1)
+        part.startswith("DISABLED_") or "/DISABLED_" in part for part in _without_pytest_id(name).split(".", 1)
     )
 
 
 def declared_names(name: str) -> list[str]:
     """The `Suite.Test` names under which the source may have declared this test, the likeliest first."""
+    if (function := _without_pytest_id(name)) != name:
+        return [function, name]
     if "/" not in name:
         return [name]
     suite, _, test = name.partition(".")

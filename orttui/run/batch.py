@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from orttui.catalog.environment import Invocation, applied
+from orttui.catalog.pytest_program import SET_UP_TRACE
 from orttui.model.binary import Binary
 from orttui.model.events import RunError, TestStarted
 from orttui.model.tests import Ending, Outcome, Result, TestId
@@ -95,6 +96,8 @@ class Batch:
         binary, launch = self.binary, self._launch
         if launch.refusal:
             return self._none_ran(Outcome.ERROR, launch.refusal)
+        if binary.skipped:
+            return self._none_ran(Outcome.SKIP, binary.skipped)
         for file in launch.required_files:
             if not stamp(Path(self.invocation.folder, file)):
                 return self._none_ran(Outcome.ERROR, f"{file} is missing, and is in CTest's REQUIRED_FILES")
@@ -147,6 +150,11 @@ class Batch:
             reader.take(piece)
 
     def _with_note(self, result: Result) -> Result:
+        if self.binary.package and result.outcome is Outcome.FAIL:
+            # pytest sets up a class inside its first test, so the markers cannot tell an error from a failure.
+            traces = (trace.text for failure in result.failures for trace in failure.traces)
+            if SET_UP_TRACE in traces:
+                return result._replace(outcome=Outcome.ERROR, note="its set-up failed")
         is_spoiler = result.id.name == self._spoiler and result.outcome is Outcome.FAIL
         return result._replace(note=result.note or _SPOILED) if is_spoiler else result
 

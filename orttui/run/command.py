@@ -51,7 +51,7 @@ def observation(
     patterns: SessionPatterns | None, binary: Binary, launch: Launch, options: RunOptions
 ) -> tuple[Observing | None, dict[str, str]]:
     """How a process is observed, and the variable that makes it log. A level that the user has set stays."""
-    if patterns is None or not binary.is_gtest:
+    if patterns is None or not binary.is_gtest or binary.package:
         return None, {}
     is_set = patterns.variable in {**os.environ, **options.environment, **dict(launch.environment)}
     # CTest's patterns would see the extra lines.

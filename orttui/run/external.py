@@ -59,10 +59,10 @@ def debugger_call(
 ) -> tuple[list[str], str, dict[str, str]]:
     """The command, its folder and its environment."""
     debugger = list(workspace.settings.debugger) or [name for name in DEBUGGERS if shutil.which(name)][:1]
-    if not debugger:
+    if not (debugger or binary.package):  # a Python test stops in pdb, with or without one
         raise OrttuiError(_NO_DEBUGGER)
     command, folder, changes = _invocation(workspace, binary, names, seed, options._replace(launcher=()))
-    program = Path(debugger[0]).name
+    program = Path(debugger[0]).name if debugger else ""
     separator = ["--args"] if "gdb" in program else ["--"] if "lldb" in program else []
     stop_at_failure = ["--gtest_break_on_failure"] if binary.is_gtest else []
     return [*debugger, *separator, *command, *stop_at_failure], folder, applied(changes)

@@ -10,22 +10,37 @@ from orttui.catalog.catalog import Catalog
 from orttui.catalog.ctest_regex import check_pattern, first_match
 from orttui.model.binary import Binary
 from orttui.model.filter import Filter
-from orttui.model.names import fixture_of, suite_of
+from orttui.model.names import fixture_of, is_generated_from, suite_of
 from orttui.model.options import Shard
 from orttui.model.tests import TestId
 
 
 def holds_unknown_tests(binary: Binary) -> bool:
     """Any filter might match a program that could not be listed."""
-    return bool(binary.error or binary.cases_unknown) and binary.registered
+    return bool(binary.error or binary.cases_unknown) and binary.registered and not binary.package
+
+
+def may_generate(binary: Binary, texts: Iterable[str], fits: Callable[[str, str], object]) -> list[str]:
+    """The provisional rows whose instances a text may mean. `fits` gets the text up to the row's end, and the row."""
+    rows = []
+    for text in texts if binary.is_provisional else ():
+        for name in binary.names:
+            start, function, rest = text.partition(name.rpartition(".")[2])
+            if function and is_generated_from(function + rest, function) and fits(start + function, name):
+                rows.append(name)
+    return rows
 
 
 def by_filter(catalog: Catalog, text: str) -> list[TestId]:
     """With the tests that CTest does not run."""
     wanted, tests = Filter(text), []
+    patterns = [pattern for pattern in positive_patterns(text) if "test" in pattern]
     for binary in catalog.binaries:
         whole = holds_unknown_tests(binary) or (binary.unlistable and wanted.select(binary.unlisted))
-        tests += [TestId(binary.name, name) for name in (binary.names if whole else wanted.select(binary.names))]
+        names = binary.names if whole else wanted.select(binary.names)
+        if more := may_generate(binary, patterns, lambda start, name: Filter(start).matches(name)):
+            names = list(filter({*names, *more}.__contains__, binary.names))
+        tests += [TestId(binary.name, name) for name in names]
     return tests
 
 

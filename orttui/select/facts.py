@@ -1,7 +1,7 @@
 """What tests can be found by besides their names, and which of them a change can reach."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from orttui.model.search import Search
 from orttui.model.sessions import places_of
 from orttui.model.tests import Result, TestCase, TestId
 from orttui.project.workspace import Workspace
+from orttui.select.python_tests import with_python_tests
 
 
 class Found(NamedTuple):
@@ -57,7 +58,7 @@ class TestFacts:
         if self.operators is None:
             root, profile = self._workspace.project.root, self._workspace.profile
             if root and profile.files("impact.toml"):
-                self.operators = operators_of(root, profile, list(self.catalog.cases()), cancel)
+                self.operators = operators_of(root, profile, self.catalog.compiled_cases(), cancel)
             else:
                 self.operators = {}
         return self.operators
@@ -66,7 +67,7 @@ class TestFacts:
     def _usages(self) -> Operators | None:
         root = self._workspace.project.root
         try:
-            return read_operators(root, self._workspace.profile, list(self.catalog.cases())) if root else None
+            return read_operators(root, self._workspace.profile, self.catalog.compiled_cases()) if root else None
         except OrttuiError:
             return None  # what searches and selects by operator reports it
 
@@ -147,10 +148,17 @@ class TestFacts:
             allowed = tests if allowed is None else allowed & tests
         return Found(tuple(words), allowed)
 
-    def affected(self, files: Sequence[Path], cancel: threading.Event | None = None) -> Affected:
+    def affected(
+        self, files: Sequence[Path], cancel: threading.Event | None = None, asked: Container[str] = ()
+    ) -> Affected:
+        """`asked` holds the Python test files that a change to C++ may select."""
         workspace, root = self._workspace, self._workspace.project.root
         if root is None:
             raise OrttuiError(f"{workspace.place}: its source tree is not here, so what a change reaches is unknown.")
-        programs = {binary.name: binary.path for binary in self.catalog.binaries}
-        cases = list(self.catalog.cases())
-        return affected_by(files, root, workspace.profile, workspace.build, programs, cases, cancel)
+        programs = {binary.name: binary.path for binary in self.catalog.binaries if not binary.package}
+        cases = self.catalog.compiled_cases()
+
+        def follow(others: Sequence[Path]) -> Affected:
+            return affected_by(others, root, workspace.profile, workspace.build, programs, cases, cancel)
+
+        return with_python_tests(workspace, self.catalog, files, asked, follow)

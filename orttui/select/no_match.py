@@ -1,10 +1,16 @@
 """Says why a request selects nothing."""
 
+import re
+import shlex
+
 from orttui.model.errors import OrttuiError
+from orttui.model.filter import literal
 from orttui.model.search import Search
 from orttui.select.criteria import by_filter, by_labels
 from orttui.select.request import Request
 from orttui.select.selection import Selection
+
+_PYTEST_NODE = re.compile(r"(\S+\.py)::(.+)")
 
 
 class NothingSelectedError(OrttuiError):
@@ -27,6 +33,9 @@ def why_empty(request: Request, selection: Selection) -> str:
         return "no test is declared in " + (", ".join(map(str, request.files)) or "the changed files")
     if request.only_affected:
         return "the change reaches no test that can be selected"
+    if node := _PYTEST_NODE.fullmatch(request.filter or request.find):
+        name = f"*{literal(node[2].replace('::', '.'))}*"
+        return f"pytest's names are not used here (try --file {node[1]} --filter {shlex.quote(name)})"
     if request.find:
         names = [name for binary in catalog.binaries for name in binary.names]
         near = Search.parse(request.find).near_names(names, facts.tests_by)

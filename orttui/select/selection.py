@@ -25,6 +25,7 @@ from orttui.select.changes import files_of_change, has_unlisted_tests
 from orttui.select.earlier import as_last_run, failed_tests
 from orttui.select.facts import TestFacts
 from orttui.select.order import ranked, red_tests
+from orttui.select.python_tests import stale_package, with_renamed_rows
 from orttui.select.request import Request
 
 
@@ -94,7 +95,12 @@ def _by_search(facts: TestFacts, text: str, tests: list[TestId], cancel: threadi
         if criteria.holds_unknown_tests(binary)
         or (binary.unlistable and not search.terms and search.with_words(binary.unlisted))
     }
-    return [test for test in tests if test.binary in whole or found.holds(test)]
+    generating = {
+        TestId(binary.name, name)
+        for binary in facts.catalog.binaries
+        for name in criteria.may_generate(binary, text.split(), lambda start, name: start in name)
+    }
+    return [test for test in tests if test.binary in whole or test in generating or found.holds(test)]
 
 
 def _by_name(facts: TestFacts, request: Request, cancel: threading.Event) -> list[TestId]:
@@ -108,6 +114,7 @@ def _as_asked_for(catalog: Catalog, request: Request, tests: list[TestId], unmet
         return tests
     named = set(criteria.by_filter(catalog, ":".join(unmet))) if unmet else set()
     programs = {name for name in request.binaries if name in catalog.by_name and not catalog.by_name[name].registered}
+    programs.update(binary.name for binary in catalog.binaries if binary.package and request.options.labels)
     return [test for test in tests if catalog.is_registered(test) or test in named or test.binary in programs]
 
 
@@ -118,7 +125,7 @@ def _named_tests(catalog: Catalog, request: Request) -> list[TestId]:
     one_row = [
         TestId(binary.name, binary.name)
         for binary in catalog.binaries
-        if binary.name in involved and (binary.error or binary.unlistable or not binary.built)
+        if binary.name in involved and (binary.error or binary.unlistable or not binary.built) and not binary.package
     ]
     return list(dict.fromkeys([*filter(catalog.case, tests), *criteria.in_groups(catalog, request.groups), *one_row]))
 
@@ -170,13 +177,14 @@ def _could_gain_tests(catalog: Catalog, request: Request, tests: list[TestId], u
         binary.name
         for binary in catalog.binaries
         if (binary.is_gtest or binary.note or not tests)
+        and not binary.package  # its source shows a new test, and only the selected files are worth importing
         and (binary.registered or unmet or not tests)
         and any(has_labels(launch.labels) for launch in binary.launches)
     }
 
 
 def _problems(catalog: Catalog, request: Request, tests: list[TestId], affected: Affected) -> list[Problem]:
-    problems = list(affected.untested)
+    problems = [*affected.untested, *affected.left_out, *stale_package(catalog, {test.binary for test in tests})]
     patterns = [pattern for pattern in request.filter.replace("-", ":", 1).split(":") if pattern.strip("*.")]
     if tests and (unmatched := criteria.without_match(patterns, catalog)):
         problems.append(
@@ -212,7 +220,7 @@ def select(
     if request.tests is None:
         candidates = _as_asked_for(catalog, request, _by_name(facts, request, cancel), unmet)
     else:
-        candidates = _named_tests(catalog, request)
+        candidates = _named_tests(catalog, with_renamed_rows(workspace, catalog, request))
     candidates = criteria.with_namesakes(catalog, candidates, by_name=request.tests is None and "-" in request.filter)
 
     tests = [test for test in candidates if not request.binaries or test.binary in request.binaries]
@@ -233,16 +241,20 @@ def select(
         declared = criteria.by_files(catalog, files)
         if any(has_unlisted_tests(workspace, catalog, file) for file in files):
             declared.update(unbuilt)
-            programs.update(request.binaries or (binary.name for binary in catalog.binaries if binary.is_gtest))
+            compiled = (binary.name for binary in catalog.binaries if binary.is_gtest and not binary.package)
+            programs.update(request.binaries or compiled)
         tests = [test for test in tests if test in declared]
     affected = Affected()
     changed = files_of_change(workspace, request.affected_since, request.affected_by, request.commit)
     if request.only_affected:
-        affected = facts.affected(changed, cancel)
+        unchanged = request._replace(affected_since=None, affected_by=(), commit=None)
+        affected = facts.affected(
+            changed, cancel, {test.binary for test in _as_asked_for(catalog, unchanged, tests, unmet)}
+        )
         untouched = affected.untouched.difference(request.binaries)
         # An undo changes nothing against git, but must still turn its red tests green.
         red = red_tests(workspace) if request.failures_first else set()
-        reached = [test for test in tests if affected.everything or test in affected.reasons or test in red]
+        reached = [test for test in tests if test in affected.reasons or test in red]
         tests = [test for test in reached if catalog.is_registered(test) or test.binary not in untouched]
     programs.update(test.binary for test in tests)  # after a build, any of them may be in this shard, or be expected
     if request.expected_failures != "run":
@@ -264,6 +276,7 @@ def select(
     scope = Scope(whole_filter, [] if whole_filter else criteria.whole_groups(catalog, listed))
     tests = criteria.with_fixtures(catalog, tests)
     programs = programs.union(test.binary for test in tests) & catalog.by_name.keys()
+    provisional = {name for name in programs if catalog.by_name[name].is_provisional}
     seed, own_seeds = _seeds(workspace, request, earlier)
     return Selection(
         request,
@@ -272,7 +285,7 @@ def select(
         seed,
         scope,
         frozenset(programs),
-        frozenset(_to_list(workspace, request, tests, programs)),
+        frozenset(_to_list(workspace, request, tests, programs) | provisional),
         affected,
         _problems(catalog, request, tests, affected),
         is_empty_shard=any_before_sharding and not tests,
