@@ -27,7 +27,7 @@ class TestStatus:
         self.report: Report | None = None
         self.gpus: list[Gpu] | None = None
         self.watching = ""
-        self.counts_line = self.build_step = ""
+        self.counts_line = self.places_line = self.build_step = ""
         self._builds = events.BuildsPending()
         self._evidence = Evidence()
         self._earlier_errors: list[RunError] = []
@@ -93,6 +93,12 @@ class TestStatus:
     def _take_report(self, report: Report | None) -> None:
         self.report, self._evidence = report, report.evidence if report else Evidence()
         self.counts_line = report.counts_line if report else ""
+        self.places_line = report.places_line if report else ""
+
+    @property
+    def latest(self) -> Evidence:
+        """Of the last run alone, and of a build that has failed since."""
+        return self._evidence._replace(build_failed=bool(self._builds.failed))
 
     def report_to_save(self) -> Report | None:
         """The last run's, with what has put it in doubt since."""

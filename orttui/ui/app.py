@@ -30,6 +30,7 @@ from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import let_jobs_end, tell
 from orttui.ui.key_queue import KeyQueue
 from orttui.ui.looks import LEGEND, Piece
+from orttui.ui.readable import readable
 from orttui.ui.screens.report import triage_screen
 from orttui.ui.screens.tests import TestsScreen
 from orttui.ui.screens.welcome import first_screens
@@ -74,6 +75,10 @@ class OrttuiApp(App[int]):
         for name, keys in settings.keys.items():
             if not all(key.strip() for key in keys.split(",")):
                 raise OrttuiError(f"{settings.places[name]}: give {name} a key, or several with commas between.")
+
+    def get_css_variables(self) -> dict[str, str]:
+        self.theme_variables = readable(super().get_css_variables())
+        return self.theme_variables
 
     def on_mount(self) -> None:
         workspace = self._workspace

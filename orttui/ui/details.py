@@ -11,8 +11,10 @@ from orttui.expect.summary import summarise
 from orttui.model.report import pass_rate, status_of
 from orttui.model.sessions import Sessions, places_line, places_of, provider_word
 from orttui.model.tests import FAILING, UNRUN, Expectation, Expected, Judged, Outcome, TestId, Verdict
-from orttui.model.text import count, duration
+from orttui.model.text import count, duration, one_line
+from orttui.read.frames import Frame
 from orttui.ui.looks import Piece, expected_word, result_look, tally
+from orttui.ui.places import frame_of_result
 from orttui.ui.widgets.test_tree import TestTree
 
 Line = list[Piece]
@@ -51,7 +53,7 @@ def _session_lines(sessions: Sessions | None) -> list[Line]:
     ]
 
 
-def _result_lines(judged: Judged, stale: bool) -> list[Line]:
+def _result_lines(judged: Judged, stale: bool, frame: Frame | None) -> list[Line]:
     result, judgement = judged
     tone, lines = result_look(judged)[1], []
     seed = "" if result.seed is None else str(result.seed)
@@ -59,7 +61,10 @@ def _result_lines(judged: Judged, stale: bool) -> list[Line]:
         summary = summarise(result)
         values = _fact("expected", summary.expected), _fact("actual", summary.actual, tone)
         short = len(summary.expected + summary.actual) < 50
-        lines += [[(summary.cause, tone)], _fact("provider", summary.provider)]
+        if result.failed_as is Outcome.CRASH:
+            frame = frame or frame_of_result(None, result, b"")
+        where = one_line(f"{frame.file_name}:{frame.line} {frame.function}", 72) if frame else ""
+        lines += [[(summary.cause, tone)], _fact("at", where, "note"), _fact("provider", summary.provider)]
         lines += [_side_by_side(*values)] if short else values
         seed, more = summary.seed, f"and {count(summary.others, 'more failure')}" if summary.others else ""
     else:
@@ -87,9 +92,12 @@ def _expectation_lines(state: State, expectation: Expectation) -> list[Line]:
     return [[*now, (f"expected: {expected_word(expectation)}", "dim" if usual else "warn"), *why]]
 
 
-def test_details(results: ResultTree, test: TestId, operators: Sequence[str], chosen: str) -> list[Piece]:
+def test_details(
+    results: ResultTree, test: TestId, operators: Sequence[str], chosen: str, frame: Frame | None
+) -> list[Piece]:
+    """`frame` is where a debugger saw it fail."""
     if judged := results.result(test):
-        lines = _result_lines(judged, results.is_stale(judged))
+        lines = _result_lines(judged, results.is_stale(judged), frame)
         if judged.result.sessions:
             operators = sorted({*operators, *judged.result.sessions.operators})
     else:

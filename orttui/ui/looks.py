@@ -6,7 +6,6 @@ from textual.content import Content
 
 from orttui.controller.result_tree import State, state_of
 from orttui.model.report import status_of
-from orttui.model.standing import GREEN, Standing
 from orttui.model.tests import Expectation, Expected, Judged
 from orttui.model.text import printable
 
@@ -18,7 +17,7 @@ TONES = {
     "bad": "$text-error",
     "warn": "$text-warning",
     "note": "$text-primary",
-    "dim": "$foreground 60%",
+    "dim": "$text-dim",
     "key": "bold $text-accent",
     "strong": "bold",
     "": "",
@@ -81,18 +80,6 @@ def group_look(counts: Mapping[State, int], size: int, stale: int) -> Piece:
 def tally(counts: Mapping[State, int]) -> list[Piece]:
     states = (State.RED, State.UNREACHED, State.ODD, State.XFAIL, State.PASSED, State.RAN_NOTHING, State.SKIPPED)
     return [(f" {STATE_LOOKS[state][0]}{counts[state]}", STATE_LOOKS[state][1]) for state in filter(counts.get, states)]
-
-
-def headline_pieces(standing: Standing, counts: str) -> list[Piece]:
-    """The worst comes first, as a narrow screen cuts the end."""
-    caveats = [(f"✗ {text}. ", "bad") if red else (f"↺ {text}. ", "warn") for text, red in standing.caveats]
-    if standing.green:
-        return [(f"✓ {standing.verdict}", "good"), (f"  {counts}", "")]
-    if not standing.verdict:
-        return caveats
-    if standing.exit_status == GREEN:
-        return [*caveats, (f"Last run: {standing.verdict}  {counts}", "dim")]
-    return [(f"✗ {standing.verdict}  ", "bad"), *caveats, (counts, "")]
 
 
 def content(*pieces: Piece | str) -> Content:

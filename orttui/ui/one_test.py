@@ -9,13 +9,15 @@ from orttui.catalog.catalog import Catalog
 from orttui.controller.controller import Controller
 from orttui.model.errors import OrttuiError
 from orttui.model.options import RunOptions
-from orttui.model.tests import FAILING, TestId
+from orttui.model.tests import Outcome, TestId
 from orttui.run.bisection import Bisection, as_it_failed, bisect
 from orttui.run.external import backtrace, debugger_call, reproduce_line
+from orttui.run.own_frame import landing_in_own_frame
 from orttui.ui.dialogs.text import TextDialog, confirm
 from orttui.ui.jobs import copy, tell
 from orttui.ui.outside import run_outside
-from orttui.ui.widgets.results_view import ResultsView
+from orttui.ui.places import frame_of_result, preferred_file
+from orttui.ui.widgets.results_view import Backtrace, ResultsView
 
 T = TypeVar("T")
 _BACKTRACE_BYTES = 1 << 20
@@ -40,13 +42,21 @@ def copy_command(view: ResultsView, catalog: Catalog, options: RunOptions) -> No
 
 
 def debug(view: ResultsView, catalog: Catalog, options: RunOptions) -> None:
-    _hand_over(view, catalog, options, debugger_call, lambda call: run_outside(view, *call))
+    """A test that has failed is started at once. For any other there is time to set breakpoints."""
+    result = view.judged.result if view.judged else None
+    file = preferred_file(result and catalog.case(result.id), result)
+
+    def open_it(call: tuple[list[str], str, dict[str, str]]) -> None:
+        command = landing_in_own_frame(call[0], file, start=bool(result and result.failed_as))
+        run_outside(view, command, *call[1:])
+
+    _hand_over(view, catalog, options, debugger_call, open_it)
 
 
 def get_backtrace(view: ResultsView, controller: Controller, defaults: RunOptions) -> None:
     judged, workspace = view.judged, view.workspace
-    if judged is None or (judged.result.flaked or judged.result.outcome) not in FAILING:
-        tell(view, "Go to a test that crashed first.")
+    if judged is None or not judged.result.failed_as:
+        tell(view, "Go to a test that crashed or failed first.")
         return
 
     def trace(catalog: Catalog, cancel: threading.Event, _: object) -> Callable[[], object]:
@@ -60,8 +70,12 @@ def get_backtrace(view: ResultsView, controller: Controller, defaults: RunOption
 
         earlier, options = as_it_failed(workspace, catalog, result.id, result, defaults)
         names = [*(earlier if result.flaked else ()), result.id.name]
-        backtrace(workspace, catalog.by_name[result.id.binary], names, result.seed, options, keep, cancel)
-        return partial(setattr, view, "backtrace", (judged, bytes(text)))
+        binary = catalog.by_name[result.id.binary]
+        if result.failed_as is Outcome.FAIL and binary.is_gtest:
+            options = options._replace(arguments=(*options.arguments, "--gtest_break_on_failure"))
+        backtrace(workspace, binary, names, result.seed, options, keep, cancel)
+        frame = frame_of_result(catalog.case(result.id), result, bytes(text))
+        return partial(setattr, view, "backtrace", Backtrace(judged, bytes(text), frame))
 
     controller.start_task("Running it in the debugger", trace)
 

@@ -6,6 +6,7 @@ import time
 from orttui.project.workspace import Workspace
 from orttui.ui.app import OrttuiApp
 from orttui.ui.screens.tests import TestsScreen
+from orttui.ui.widgets.headline import Headline
 
 SMALL, LARGE = (80, 24), (160, 50)
 
@@ -34,7 +35,9 @@ class User:
 
     @property
     def status_line(self):
-        return self.text.split("\n")[-2]
+        """All of its rows, where it needs several."""
+        rows = max((line.size.height for line in self.app.screen.query(Headline)), default=1)
+        return "".join(self.text.split("\n")[-1 - rows : -1])
 
     @property
     def view(self):
@@ -94,4 +97,4 @@ async def opened(path, size=LARGE, triage=None, *, settled=True):
 
 
 def is_green(user, counts):
-    return "✓ All as expected: 0 unexpected" in user.status_line and user.status_line.endswith(f"  {counts}")
+    return "✓ All as expected: 0 unexpected" in user.status_line and f"  {counts}  " in f"{user.status_line}  "

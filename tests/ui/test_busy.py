@@ -9,6 +9,10 @@ from orttui.ui.screens import matrix
 from tests.support.screen import is_green, opened
 
 
+def is_open(user, symbol, reason):
+    return user.status_line.startswith(f" {symbol} Last run: ") and reason in user.status_line
+
+
 async def test_a_run_asked_for_after_a_build_does_not_drop_the_build(workshop):
     shop = workshop(a="A.One HOLD")
     shop.hold("tests")
@@ -33,7 +37,7 @@ async def test_a_failed_build_stays_until_one_succeeds_and_a_reopened_screen_is_
         await user.filter("B.One", "enter")
         assert user.status_line.startswith(" ✗ The build failed")
     async with opened(shop.root) as user:
-        assert user.status_line.startswith(" ↺ 1 program not built since a save")
+        assert is_open(user, "↺", "1 program not built since a save")
         shop.save("a", "A.One")
         await user.press("escape", "a")
         assert is_green(user, "2 pass")
@@ -44,7 +48,7 @@ async def test_a_save_takes_the_green_away_without_any_watching(workshop):
     async with opened(shop.root) as user:
         await user.press("a")
         shop.save("common", "last print edited")
-        await user.until("↺ 2 programs not built since a save")
+        await user.until(lambda: is_open(user, "↺", "2 programs not built since a save"))
         assert len(shop.compiled) == 2
         await user.press("a")
         assert is_green(user, "2 pass") and len(shop.compiled) == 4
@@ -60,7 +64,7 @@ async def test_a_build_can_be_cancelled_or_skipped_and_the_next_run_builds_again
         await user.hit("a")
         await user.until(lambda: len(shop.compiled) == 2 and "K run as is" in user.text)
         await user.press(key)
-        assert user.status_line.startswith(" ↺ 1 program not built since a save")
+        assert is_open(user, "↺", "1 program not built since a save")
         assert (user.app.screen.status.report.run, "did not build" in user.status_line) == (runs, key == "K")
         shop.release("build")
         await user.press("a")
@@ -130,7 +134,7 @@ async def test_a_cancelled_run_keeps_an_earlier_red_and_reopens_as_cancelled(wor
     async with opened(shop.root) as user:
         assert user.status_line.startswith(" ✗ Cancelled")
         await user.filter("B.Fine", "enter")
-        assert user.status_line.startswith(" ✗ 1 red from earlier runs")
+        assert is_open(user, "✗", "1 red from earlier runs")
 
 
 async def test_an_error_outside_tests_outlives_a_small_green_run(workshop):
@@ -138,7 +142,7 @@ async def test_an_error_outside_tests_outlives_a_small_green_run(workshop):
     async with opened(shop.root) as user:
         await user.press("a")
         await user.filter("A.One", "enter")
-        assert user.status_line.startswith(" ✗ 1 error from earlier runs") and "status 23" in user.text
+        assert is_open(user, "✗", "1 error from earlier runs") and "status 23" in user.text
         await user.press("escape", "escape")
         assert "status 23" not in user.text and "1 error" in user.status_line
         await user.press("f")

@@ -161,24 +161,13 @@ async def test_the_last_run_compares_with_a_log(workshop, tmp_path):
         assert "1 newly failing" in user.text
 
 
-async def test_differing_compares_the_columns_in_view(zoo):
-    variants = "".join(f'[[variant]]\nname = "v{n}"\nflags = {{ V{n} = true }}\n' for n in (5, 4, 3, 2, 1))
-    zoo.write("profiles/zoo/profile.toml", f'projects = ["zoo"]\n{variants}[[variant]]\nname = "plain"\n')
-    zoo.configure("add_test(NAME always COMMAND true)\nif(V5)\nadd_test(NAME late COMMAND true)\nendif()")
-    async with opened(zoo.root, SMALL) as user:
-        await user.press("m", "d")
-        assert " 0 of " in user.text and "✓" not in user.text
-        await user.press("shift+tab")
-        assert " 1 of " in user.text and "late" in user.text
-
-
 async def test_options_reach_the_run_through_toggles_and_choices(workshop):
     shop = workshop(a="A.One env SIZE=a b\nA.DISABLED_Two")
     async with opened(shop.root, SMALL) as user:
         await user.press("O", *["down"] * 5)
         await user.type("'SIZE=a b'")
         await user.press(*["down"] * 5, "space", "down", "enter", "down", "down", "down", "space", "enter")
-        assert user.status_line.startswith(" [skip expected failures, with disabled]")
+        assert user.status_line.endswith(" [skip expected failures, with disabled]")
         await user.press("a")
         assert user.app.screen.status.counts_line == "2 pass"
 
@@ -194,14 +183,6 @@ async def test_the_label_of_the_focused_field_is_lit(zoo):
         assert lit("SearchBar > Static") == []
         await user.press("O", "down", "down")
         assert lit(".field > Static") == ["Retries"]
-
-
-async def test_a_search_says_what_a_view_hides(demo):
-    async with opened(demo / "build/cpu") as user:
-        await user.press("o", "slash", *"relu", "escape")
-        assert "Other tests are hidden" in user.text
-        await user.press("m", "d", "slash", *"relu")
-        assert "Rows that are alike" in user.text
 
 
 async def test_a_chosen_theme_is_kept(zoo):

@@ -79,7 +79,7 @@ async def test_next_failure_failures_only_and_by_cause(zoo):
             seen.append(user.view.tests.current.name)
         assert seen == ["Crash.Segfaults", "Crash.ExitsWithZero", "Basic.Fails", "Crash.ExitsWithZero"]
         await user.press("o")
-        assert "3 of " in user.text and "Passes" not in user.text
+        assert "3 shown, 6 hidden" in user.text and "Passes" not in user.text
         await user.press("o", "c")
         assert "unexpected: crashed, and no rule or baseline explains it 2" in user.text
 

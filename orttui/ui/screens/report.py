@@ -19,7 +19,7 @@ from orttui.select.facts import TestFacts
 from orttui.triage.triage import Triage, TriageRequest, triage
 from orttui.ui.actions import REPORT_ACTIONS, bindings
 from orttui.ui.jobs import start_job
-from orttui.ui.looks import headline_pieces
+from orttui.ui.widgets.headline import Headline
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.results_view import ResultsView
 from orttui.ui.widgets.text_line import TextLine
@@ -40,14 +40,14 @@ class ReportScreen(Screen[None]):
         self._scratch = tempfile.TemporaryDirectory(prefix="orttui-", ignore_cleanup_errors=True)
         self._found: Triage | None = None
         self.view, self._keys = ResultsView(workspace), KeyBar()
-        self._header, self._status = TextLine("header"), TextLine("status")
+        self._header, self._status = TextLine("header"), Headline()
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self.view, self._status, self._keys)
 
     def on_mount(self) -> None:
         self._header.show((self._title, "strong"))
-        self._status.show(("Reading…", "note"))
+        self._status.show_parts([("Reading…", "note")])
         self._reload()
 
     def on_unmount(self) -> None:
@@ -59,7 +59,7 @@ class ReportScreen(Screen[None]):
             return found, ResultTree.of_results(found.report.tests, found.judge)
 
         def failed(message: str) -> None:
-            self._status.show(("✗ It could not be read", "bad"))
+            self._status.show_parts([("✗ It could not be read", "bad")])
             self.view.details.show("Error", [(message, "bad")])
 
         start_job(self, "load", load, lambda loaded: self._show(*loaded), failed)
@@ -67,14 +67,16 @@ class ReportScreen(Screen[None]):
     def _show(self, found: Triage, results: ResultTree) -> None:
         first, self._found, report, view = self._found is None, found, found.report, self.view
         view.workspace = found.workspace
-        view.set_reactive(ResultsView.by_cause, (first or view.by_cause) and bool(results.cause_groups()))
+        view.usually_by_cause = bool(results.cause_groups())
+        view.by_cause = (first or view.by_cause) and view.usually_by_cause
         cases = (TestCase(*test) for test in results.results)
         view.show_results(
             results, TestFacts(found.workspace, Catalog().with_cases(cases), lambda: found.report.results)
         )
         view.show_troubles(report.errors, report.problems)
         self._header.show((found.workspace.title, "strong"), "  ", (report.variant, "note"), f"  {self._title}")
-        self._status.show(*headline_pieces(standing_of(report.evidence), report.counts_line))
+        evidence = report.evidence
+        self._status.show_standing(standing_of(evidence), evidence, report.counts_line, report.places_line)
         if first:
             view.go_to_failure()
 

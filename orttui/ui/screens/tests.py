@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from textual.app import ComposeResult
@@ -27,11 +28,14 @@ from orttui.select.request import Request
 from orttui.select.selection import Selection, select
 from orttui.ui import lookups, one_test, run_options, writing
 from orttui.ui.actions import RUN_ACTIONS, bindings
+from orttui.ui.first_failure import FirstFailure
 from orttui.ui.jobs import copy, start_job, tell
 from orttui.ui.screens.matrix import MatrixScreen
+from orttui.ui.what_to_run import WhatToRun
 from orttui.ui.widgets.build_lines import BuildHeader, StatusLine, describe
 from orttui.ui.widgets.key_bar import KeyBar
 from orttui.ui.widgets.results_view import ResultsView
+from orttui.ui.widgets.tree_search import TreeSearch, why_not_built
 
 _PARTITIONING_TESTS = "SessionStateTest.TestResourceAwarePartitioning*"
 _REDRAW_SECONDS = 0.2
@@ -54,12 +58,8 @@ class TestsScreen(Screen[None]):
         self.workspace, self.status = workspace, TestStatus()
         self.controller = Controller(workspace, lambda: self.post_message(self.Woken()))
         self.view, self._keys = ResultsView(workspace), KeyBar()
-        self._header, self._status_line = BuildHeader("header"), StatusLine("status")
-        self._defaults = Request(workspace.settings.run)
-        """What every run here starts from."""
-        self._last_request: Request | None = None
-        self._change: Request | None = None
-        """The change that the marks stand for."""
+        self._header, self._status_line = BuildHeader("header"), StatusLine()
+        self._what, self._first_failure = WhatToRun(self.view, self.status), FirstFailure(self.view.tests)
         self._watch_mode = ""
         self._build_log: OutputRef | None = None
         self.cancelling = False
@@ -68,8 +68,9 @@ class TestsScreen(Screen[None]):
         yield from (self._header, self.view, self._status_line, self._keys)
 
     def on_mount(self) -> None:
+        self.view.tests.why_not_built = self._why_not_built
         self._ticker = self.set_interval(_REDRAW_SECONDS, self._drain)
-        self.controller.load(self._defaults.options)
+        self.controller.load(self._what.defaults.options)
 
     async def on_unmount(self) -> None:
         await asyncio.to_thread(self.controller.close, _SECONDS_TO_CLOSE)
@@ -83,15 +84,23 @@ class TestsScreen(Screen[None]):
         status, view = self.status, self.view
         reds, loaded = status.tree.reds, status.loaded
         for event in self.controller.drain():
+            if isinstance(event, events.Busy) and not status.activity:
+                self._first_failure.work_asked_for()
             status.apply(event)
-            if not isinstance(event, Judged):
+            if isinstance(event, Judged):
+                self._first_failure.take(event)
+            else:
                 self._react(event, loaded)
         if view.failures_only and reds != status.tree.reds:
             view.regroup()
+        self._first_failure.follow()
         (self._ticker.resume if status.activity else self._ticker.pause)()
         view.show_troubles(status.errors, status.problems)
         view.redraw()
         self._draw_lines()
+
+    def _why_not_built(self, search: TreeSearch, cancel: threading.Event) -> str:
+        return why_not_built(self.workspace, self.status.catalog, search, cancel)
 
     def _latest_results(self) -> list[Result]:
         return [judged.result for judged in list(self.status.tree.results.values())]
@@ -123,18 +132,13 @@ class TestsScreen(Screen[None]):
             case events.BuildEnded(failed, errors):
                 view.build = (self._build_log, errors) if failed and self._build_log else None
             case RunStarted():
-                view.build, view.reasons = None, event.reasons or view.reasons
-                if self._change and event.reasons:  # saves may have widened the change
-                    view.tests.set_marks(set(event.tests))
+                self._run_started(event)
             case events.RunEnded(report):
                 if report.state is RunState.REFUSED:
                     tell(self, str(report.errors[0]), bad=True)
                 view.tests.read_operators()
-                if view.by_cause or view.failures_only or view.tests.order != "name":
+                if view.by_cause or view.failures_only or view.tests.order in ("status", "time"):
                     view.regroup()
-                at_rest = self.focused is view.tests and not view.tests.cursor and not view.judged
-                if at_rest and report.state is RunState.FINISHED:
-                    view.go_to_failure()
             case events.Idle():
                 self.cancelling = False
             case events.Refused(message):
@@ -144,14 +148,25 @@ class TestsScreen(Screen[None]):
             case events.TaskEnded(then):
                 then()
 
+    def _run_started(self, run: RunStarted) -> None:
+        view = self.view
+        view.build = None
+        if run.reasons:
+            view.take_change(run.reasons)
+            if self._what.change:  # saves may have widened the change
+                view.tests.set_marks(set(run.tests))
+        elif view.only_change and not all(map(view.reasons.__contains__, run.tests)):
+            view.show_only_change(False)
+        self._first_failure.run_started()
+
     def _reopen(self, loaded: events.Loaded) -> None:
         """Where the last run left off, unless the user has already gone somewhere."""
         view, tests = self.view, loaded.report.tests if loaded.report else []
-        if self.focused is view.tests and not (view.search.text or view.tests.cursor or self._last_request):
+        if self.focused is view.tests and not (view.search.text or view.tests.cursor or self._what.last):
             view.find(loaded.search)
             if not view.go_to_failure() and len(tests) == 1:
                 view.tests.reveal(tests[0].result.id)
-        self.controller.rerun_on_change(self._standing_request())
+        self._renew_watch()
         gc.freeze()  # or each full collection would walk every test and drop frames
 
     def on_resize(self) -> None:
@@ -160,8 +175,8 @@ class TestsScreen(Screen[None]):
     def _draw_lines(self) -> None:
         status, marks = self.status, self.view.tests.marks
         watching = {"programs": "watching", "sources": "watching sources"}.get(status.watching, "")
-        marked = f"{len(marks):,} {'affected' if self._change else 'marked'}" if marks or self._change else ""
-        modes = ["cancelling" if self.cancelling else "", watching, marked, describe(self._defaults)]
+        marked = f"{len(marks):,} {'affected' if self._what.change else 'marked'}" if marks or self._what.change else ""
+        modes = ["cancelling" if self.cancelling else "", watching, marked, describe(self._what.defaults)]
         self._header.show_build(self.workspace, status)
         self._status_line.show_status(status, modes)
         self.on_row_list_moved()
@@ -182,7 +197,7 @@ class TestsScreen(Screen[None]):
             "run_selection": True,
             "rerun_failed": status.tree.reds or status.errors,
             "run_all": True,
-            "unmark_all": self.view.tests.marks,
+            "unmark_all": self.view.tests.marks or self._what.change,
             "rerun_last": status.report,
         }
         always = ("select_affected", "watch_sources", "mark", "matrix", "stats", "copy_command", "debug", "options")
@@ -192,71 +207,43 @@ class TestsScreen(Screen[None]):
 
     # Running
 
-    def _searched(self) -> Request:
-        search = self.view.tests.search
-        if search.text != self.view.search.text:  # typed ahead of the tree
-            self.view.find(self.view.search.text)
-            search = self.view.tests.search
-        return (
-            self._defaults._replace(filter=search.filter.text)
-            if search.filter
-            else self._defaults._replace(find=search.text)
-        )
-
-    def _selected(self) -> Request:
-        if self._change:
-            return self._defaults._replace(
-                affected_since=self._change.affected_since,
-                affected_by=self._change.affected_by,
-                commit=self._change.commit,
-                top=self._change.top,
-            )
-        tests = sorted(self.view.tests.marks) or self.view.row_tests()
-        return (
-            self._searched()._replace(seed=self.status.tree.failing_seed(tests)).for_tests(self.status.catalog, tests)
-        )
-
-    def _standing_request(self) -> Request:
-        """What watching reruns: the change, else the last run here, else the search or the changes in git."""
-        report, searched = self.status.report, self._searched()
-        request = self._selected() if self._change else self._last_request
-        root = self.workspace.project.root
-        if not (request or self.view.search.text) and self._watch_mode == "sources" and root and commit_of(root):
-            request = self._defaults._replace(affected_since="HEAD")
-        request = request or searched._replace(last=bool(report and not self.view.search.text))
-        return request._replace(failures_first=True, seed=report.seed if report and self._last_request else None)
+    def _renew_watch(self) -> None:
+        self.controller.rerun_on_change(self._what.watched())
 
     def _start(self, request: Request, *, remember: bool = True) -> None:
         if self.status.progress:
             tell(self, "It will run after this run. Cancel this one with x.")
         if remember:
-            # "What failed" changes with each run, so a rerun takes the same tests instead.
-            self._last_request = request._replace(failed=False, last=True) if request.failed else request
-            self.controller.rerun_on_change(self._standing_request())
+            self._what.remember(request)
+            self._renew_watch()
         if text := request.filter or request.find:
             earlier = self.view.search.input.earlier
             earlier[:] = dict.fromkeys([text, *earlier])
-        self.view.by_cause = False
+        if self.view.by_cause:
+            self.view.action_by_cause()
+        self._first_failure.work_asked_for()
         self.controller.run(request)
         self._drain()
 
     def action_run_selection(self) -> None:
-        self._start(self._selected())
+        self._start(self._what.selected())
 
     def action_run_all(self) -> None:
-        self._start(self._searched())
+        self._start(self._what.searched())
 
     def on_input_submitted(self) -> None:
         if self.view.search.text:
             self.action_run_all()
 
+    def on_input_changed(self) -> None:
+        if self._what.follows_git and not self.view.search.text:
+            self._renew_watch()
+
     def action_rerun_last(self) -> None:
-        repeating = (self._last_request or self._defaults).options
-        options = self._defaults.options._replace(repeat=repeating.repeat, until_failure=repeating.until_failure)
-        self._start(self._defaults._replace(options=options, last=True), remember=False)
+        self._start(self._what.again(), remember=False)
 
     def action_rerun_failed(self) -> None:
-        self._start(self._defaults._replace(failed=True))
+        self._start(self._what.defaults._replace(failed=True))
 
     def action_cancel(self) -> None:
         self.cancelling = bool(self.status.activity)
@@ -268,7 +255,7 @@ class TestsScreen(Screen[None]):
         on_unbuilt = isinstance(row, TestId) and not self.status.catalog.by_name[row.binary].built
         if on_unbuilt:  # a search for the program's name would hide its tests
             self.view.find("")
-        request = self._selected() if marks or on_unbuilt else self._standing_request()
+        request = self._what.selected() if marks or on_unbuilt else self._what.watched()
         self._start(request._replace(options=request.options._replace(build=True)))
 
     def action_skip_build(self) -> None:
@@ -276,9 +263,24 @@ class TestsScreen(Screen[None]):
             self.controller.skip_build()
 
     def _watch(self, mode: str) -> None:
+        def is_in_git(_: threading.Event) -> bool:
+            root = self.workspace.project.root
+            return bool(mode == "sources" and root and commit_of(root))
+
+        def begin(in_git: bool) -> None:
+            self._what.follows_git, self.view.change_dismissed = in_git, False
+            self._renew_watch()
+            start_job(self, "watch", lambda _: self.controller.watch(mode), lambda _: None)
+            if mode:
+                when = "Each save builds and" if mode == "sources" else "Each relink"
+                tell(self, f"{when} runs {self._what.watched_in_words}.")
+            if (request := self._what.watched()).only_affected and mode:
+                self._select(request, lambda selection: self.view.take_change(selection.reasons))
+            elif not self._what.change:
+                self.view.take_change({})
+
         mode = self._watch_mode = "" if mode == self._watch_mode else mode
-        self.controller.rerun_on_change(self._standing_request())
-        start_job(self, "watch", lambda _: self.controller.watch(mode), lambda _: None)
+        start_job(self, "watch", is_in_git, begin)
 
     def action_watch(self) -> None:
         self._watch("programs")
@@ -287,35 +289,25 @@ class TestsScreen(Screen[None]):
         self._watch("sources")
 
     def action_repeat(self) -> None:
-        run_options.ask_repeat(self, self._selected(), self._start)
+        run_options.ask_repeat(self, self._what.selected(), self._start)
 
     def action_options(self) -> None:
         def keep(new: Request) -> None:
-            self._defaults = new
-            if last := self._last_request:
-                self._last_request = last._replace(
-                    options=new.options,
-                    shard=new.shard,
-                    expected_failures=new.expected_failures,
-                    fail_fast=new.fail_fast,
-                )
-            self.controller.rerun_on_change(self._standing_request())
+            self._what.set_defaults(new)
+            self._renew_watch()
             self._reload()
 
-        run_options.ask_options(self, self._defaults, keep)
+        run_options.ask_options(self, self._what.defaults, keep)
 
     def _reload(self) -> None:
-        self.controller.load(self._defaults.options)
+        self.controller.load(self._what.defaults.options)
 
     # Marks
 
-    def _mark(
-        self, marks: set[TestId], change: Request | None = None, reasons: dict[TestId, str] | None = None
-    ) -> None:
-        self._change, self.view.reasons = change, reasons or {}
+    def _mark(self, marks: set[TestId], change: Request | None = None) -> None:
+        self._what.change = change
         self.view.tests.set_marks(marks)
-        self.controller.rerun_on_change(self._standing_request())
-        self.view.draw_details()
+        self._renew_watch()
         self._draw_lines()
 
     def action_mark(self) -> None:
@@ -325,23 +317,26 @@ class TestsScreen(Screen[None]):
 
     def action_unmark_all(self) -> None:
         self._mark(set())
+        self.view.take_change({})
+
+    def _select(self, request: Request, then: Callable[[Selection], object]) -> None:
+        catalog = self.status.catalog
+        start_job(self, "select", lambda cancel: select(self.workspace, catalog, request, cancel), then)
 
     def _mark_selected_by(self, request: Request, what: str) -> None:
         def mark(selection: Selection) -> None:
             tests = list(selection.ranks or selection.seeds)
-            self._mark(set(tests), request if request.only_affected else None, selection.reasons)
-            message = f"Marked {count(len(tests), 'test')} {what}.{' r runs them.' if tests else ''}"
-            tell(
-                self,
-                f"{message} That is all of them: {selection.affected.everything}"
-                if selection.affected.everything and not request.top
-                else message,
-            )
+            self.view.change_dismissed = False
+            self.view.take_change(selection.reasons)
             if tests:
                 self.view.go_to(tests[0])
+            self._mark(set(tests), request if request.only_affected else None)
+            message = f"Marked {count(len(tests), 'test')} {what}.{' r runs them.' if tests else ''}"
+            if selection.affected.everything and not request.top:
+                message += f" That is all of them: {selection.affected.everything}"
+            tell(self, message)
 
-        catalog = self.status.catalog
-        start_job(self, "marks", lambda cancel: select(self.workspace, catalog, request, cancel), mark)
+        self._select(request, mark)
 
     def action_select_file(self) -> None:
         files = {file for binary in self.status.catalog.binaries for file, _ in binary.places}
@@ -361,16 +356,16 @@ class TestsScreen(Screen[None]):
     # One test
 
     def action_copy_command(self) -> None:
-        one_test.copy_command(self.view, self.status.catalog, self._defaults.options)
+        one_test.copy_command(self.view, self.status.catalog, self._what.defaults.options)
 
     def action_debug(self) -> None:
-        one_test.debug(self.view, self.status.catalog, self._defaults.options)
+        one_test.debug(self.view, self.status.catalog, self._what.defaults.options)
 
     def action_backtrace(self) -> None:
-        one_test.get_backtrace(self.view, self.controller, self._defaults.options)
+        one_test.get_backtrace(self.view, self.controller, self._what.defaults.options)
 
     def action_bisect(self) -> None:
-        one_test.find_culprits(self.view, self.controller, self._defaults.options)
+        one_test.find_culprits(self.view, self.controller, self._what.defaults.options)
 
     # Expectations, reports and other screens
 

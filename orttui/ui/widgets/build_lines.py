@@ -5,7 +5,8 @@ from orttui.controller.status import TestStatus
 from orttui.model.text import count, duration
 from orttui.project.workspace import Workspace
 from orttui.select.request import Request
-from orttui.ui.looks import Piece, headline_pieces
+from orttui.ui.looks import Piece
+from orttui.ui.widgets.headline import Headline
 from orttui.ui.widgets.lines import fit
 from orttui.ui.widgets.text_line import TextLine
 
@@ -27,17 +28,14 @@ class BuildHeader(TextLine):
 
 
 def _progress_pieces(progress: RunProgress) -> list[Piece]:
-    filled, left = _BAR_WIDTH * progress.done // max(1, progress.total), progress.seconds_left
+    filled = _BAR_WIDTH * progress.done // max(1, progress.total)
+    errors = f", {count(len(progress.errors), 'error')}" if progress.errors else ""
     return [
-        (f"Round {progress.round}  " if progress.round > 1 else "", "note"),
-        ("━" * filled, "note"),
-        ("╌" * (_BAR_WIDTH - filled), "dim"),
-        (f" {progress.done:,}/{progress.total:,}", ""),
-        (f"  {len(progress.red):,} unexpected", "bad" if progress.red else "dim"),
-        (f", {count(len(progress.errors), 'error')}" if progress.errors else "", "bad"),
-        (f"  {duration(progress.elapsed)}", ""),
-        (progress.slow_test and f"  {progress.slow_test}", "warn"),
-        (f", about {duration(left)} left" if left >= 1 else "", "dim"),
+        (f"Round {progress.round}" if progress.round > 1 else "", "note"),
+        (f"{'━' * filled}{'╌' * (_BAR_WIDTH - filled)} {progress.done:,}/{progress.total:,}", "note"),
+        (f"{len(progress.red):,} unexpected{errors}", "bad" if progress.red or errors else "dim"),
+        (duration(progress.elapsed), ""),
+        (progress.slow_test, "warn"),
     ]
 
 
@@ -50,6 +48,7 @@ def describe(request: Request) -> str:
         f"label {' '.join(options.labels)}" if options.labels else "",
         f"shard {request.shard}" if request.shard else "",
         f"{request.expected_failures} expected failures" if request.expected_failures != "run" else "",
+        "stop at a failure" if request.fail_fast else "",
         "" if options.build else "no build",
         "with arguments" if options.arguments else "",
         "with disabled" if options.run_disabled else "",
@@ -58,15 +57,16 @@ def describe(request: Request) -> str:
     return ", ".join(filter(None, parts))
 
 
-class StatusLine(TextLine):
+class StatusLine(Headline):
     """The headline, or the progress of the work in hand."""
 
     def show_status(self, status: TestStatus, modes: list[str]) -> None:
+        in_effect = " ".join(f"[{mode}]" for mode in modes if mode)
         if standing := status.headline():
-            pieces = headline_pieces(standing, status.counts_line)
-            pieces = pieces or [("Ready. r runs this row, a runs all, ? shows the keys.", "dim")]
-        elif status.progress:
-            pieces = _progress_pieces(status.progress)
+            self.show_standing(standing, status.latest, status.counts_line, status.places_line, in_effect)
+        elif progress := status.progress:
+            left = progress.seconds_left
+            estimate = f"about {duration(left)} left" if left >= 1 else ""
+            self.show_parts(_progress_pieces(progress), [(estimate, "dim")], in_effect)
         else:
-            pieces = [(f"{status.activity}… {status.build_step}", "note")]
-        self.show(*((f"[{mode}] ", "note") for mode in modes if mode), *pieces)
+            self.show_parts([(f"{status.activity}…", "note")], [(status.build_step, "note")], in_effect)

@@ -34,7 +34,6 @@ class FoldingTree(RowList[Row]):
         self.search = TreeSearch()
         self.narrow: Callable[[Group, list[str]], list[str]] | None = None
         self.nothing_text = "No tests."
-        self.narrowed_text = "No failure matches. Other tests are hidden while only failures are shown."
         self._shown: dict[Group, list[str]] = {}
         self._sizes: dict[Group, int] = {}
         self._opened: dict[tuple[str, str], bool] = {}
@@ -54,6 +53,11 @@ class FoldingTree(RowList[Row]):
         # Binaries start open and their suites closed. A cause starts open if it needs action.
         pressing = not group.binary and group.counts[State.RED] > 0 and group.size <= _OPEN_UP_TO
         return self._opened.get(self._key(group), group.label == group.binary or pressing or self._open_by_default)
+
+    @property
+    def by_suite(self) -> bool:
+        """As opposed to by cause."""
+        return not self.groups or bool(self.groups[0].binary)
 
     @property
     def is_narrowed(self) -> bool:
@@ -88,23 +92,23 @@ class FoldingTree(RowList[Row]):
                     total += size
             self._sizes[top] = total
         matching, total = sum(map(self._sizes.__getitem__, self.groups)), sum(top.size for top in self.groups)
-        by_suite = not self.groups or bool(self.groups[0].binary)
-        self._open_by_default = matching <= (_OPEN_UP_TO if self.is_narrowed else 30 if by_suite else 0)
-        no_match = self.narrowed_text if self.narrow else "Nothing matches."
-        self.empty_text = no_match if text else self.nothing_text
-        self.flatten()
-        cancel_jobs(self, "near names")
+        self._open_by_default = matching <= (_OPEN_UP_TO if self.is_narrowed else 30 if self.by_suite else 0)
+        self.empty_text = "Nothing matches." if text else self.nothing_text
+        cancel_jobs(self, "why nothing")
         if search.awaits_operators:
-            found = ("reading operators…", "note")
             self.read_operators()
-        elif text or matching != total:
-            kind = "gtest filter: " if search.filter else "words: " if text else ""
-            found = (f"{kind}{matching:,} of {total:,} match", "note" if matching else "warn")
-        else:
-            found = (self._totals_text(total), "dim")
-        self._show_found(found)
-        if text and not (matching or self.narrow or search.filter or search.awaits_operators):
-            start_job(self, "near names", self._near_names, self._suggest)
+        self._show_found(("reading operators…", "note") if search.awaits_operators else self._found(matching, total))
+        self.flatten()
+
+    def _found(self, matching: int, total: int) -> Piece:
+        """What to say beside the search. Where it finds nothing, this also starts to look for the reason."""
+        text = self.search.text
+        if text and not matching:
+            start_job(self, "why nothing", self._near_names, self._suggest)
+        if text or matching != total:
+            kind = "gtest filter: " if self.search.filter else "words: " if text else ""
+            return f"{kind}{matching:,} of {total:,} match", "note" if matching else "warn"
+        return self._totals_text(total), "dim"
 
     def _totals_text(self, total: int) -> str:
         registered = self.facts.catalog.registered_total if self.facts else total
@@ -126,7 +130,7 @@ class FoldingTree(RowList[Row]):
 
     def _near_names(self, cancel: threading.Event) -> list[str]:
         search, groups, facts = self.search.search, self.groups, self.facts
-        if cancel.wait(TYPING_PAUSE_SECONDS) or facts is None:
+        if cancel.wait(TYPING_PAUSE_SECONDS) or facts is None or self.search.filter:
             return []
         return search.near_names(
             (name for top in groups for leaf in top.leaves() for name in leaf.names), facts.tests_by
@@ -176,15 +180,19 @@ class FoldingTree(RowList[Row]):
                 for name in self.names_in(leaf):
                     yield TestId(leaf.binary, name)
 
-    def reveal(self, test: TestId) -> None:
+    def reveal(self, test: TestId) -> bool:
+        """False if it is not among the tests that are shown."""
         for leaf in self._sizes:
             if leaf.binary == test.binary and test.name in self.names_in(leaf):
                 self._opened |= {self._key(group): True for group in (leaf, leaf.parent) if group}
+                self.moves += 1
                 self.flatten(test)
-                return
+                return True
+        return False
 
     def _set_open(self, group: Group, is_open: bool) -> None:
         self._opened[self._key(group)] = is_open
+        self.moves += 1
         self.flatten(group)
 
     def action_expand(self) -> None:
@@ -201,7 +209,8 @@ class FoldingTree(RowList[Row]):
         elif isinstance(row, Group):
             self.go_to(self.rows.index(row.parent or row))
         elif row and row.name != row.binary:
-            self.go_to(next(index for index in range(self.cursor, -1, -1) if isinstance(self.rows[index], Group)))
+            above = (index for index in range(self.cursor, -1, -1) if isinstance(self.rows[index], Group))
+            self.go_to(next(above, self.cursor))
 
     def action_choose(self) -> None:
         if isinstance(row := self.current, Group):
@@ -221,5 +230,4 @@ class FoldingTree(RowList[Row]):
     def label(self, row: Row) -> str:
         if isinstance(row, Group):
             return row.label
-        by_suite = not self.groups or bool(self.groups[0].binary)
-        return (row.name.partition(".")[2] or row.name) if by_suite and row.name != row.binary else row.name
+        return (row.name.partition(".")[2] or row.name) if self.by_suite and row.name != row.binary else row.name

@@ -5,11 +5,14 @@ import threading
 from functools import partial
 from itertools import accumulate
 
+from textual import events
 from textual.geometry import Region
+from textual.message import Message
 from textual.strip import Strip
 
 from orttui.model.tests import OutputRef
 from orttui.model.text import decode, printable
+from orttui.read.frames import Frame
 from orttui.ui.actions import MOVE_ACTIONS, OUTPUT_ACTIONS, bindings
 from orttui.ui.dialogs.form import Text, ask_one
 from orttui.ui.jobs import start_job, tell
@@ -26,6 +29,13 @@ class OutputPager(Lines):
     ACTIONS = MOVE_ACTIONS + OUTPUT_ACTIONS
     BINDINGS = bindings(OUTPUT_ACTIONS)
 
+    class FrameChosen(Message):
+        """By a double click."""
+
+        def __init__(self, frame: Frame) -> None:
+            super().__init__()
+            self.frame = frame
+
     def __init__(self) -> None:
         super().__init__("output", "pane")
         self.root = ""
@@ -39,8 +49,10 @@ class OutputPager(Lines):
         self._needle = ""
         self._match = -1
 
-    def show(self, subject: str, source: OutputRef | bytes, *, follow: bool = False) -> None:
-        """Live output is followed. Finished output opens at its first failure."""
+    def show(
+        self, subject: str, source: OutputRef | bytes, *, follow: bool = False, frame: Frame | None = None
+    ) -> None:
+        """Live output is followed. Finished output opens at `frame`, or else at its first failure."""
         old = self.text.source
         same_stretch = isinstance(old, OutputRef) and isinstance(source, OutputRef) and old[:2] == source[:2]
         if source == old and subject == self._subject and not (follow or self._following):
@@ -49,6 +61,8 @@ class OutputPager(Lines):
         if not same_stretch or (self._following and not follow and source != old):
             self._following, self._match = follow, -1
             self._top = 0 if follow else self.text.first_failure()
+            if frame:
+                self._top = self.text.row_start(self.text.start_of(frame), self.size.width)
         self._read()
 
     def show_pieces(self, subject: str, pieces: list[Piece]) -> None:
@@ -81,6 +95,11 @@ class OutputPager(Lines):
 
     def on_resize(self) -> None:
         self._read()
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if event.chain == 2 and offset and offset.y < len(self.rows) and (frame := self.rows[offset.y].frame):
+            self.post_message(self.FrameChosen(frame))
 
     def move(self, rows: int) -> None:
         self._following = False

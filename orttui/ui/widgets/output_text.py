@@ -6,18 +6,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orttui.model.tests import OutputRef
-from orttui.model.text import decode
+from orttui.model.text import count, decode, one_line
+from orttui.read.frames import Frame, frame_of
 
 _LOOK_BACK = 1 << 15
 _SEARCH_BLOCK = 1 << 20
 _FAILURE_SEARCH_BYTES = 1 << 20
 _LINE_HEAD = 1000
 # glibc's backtrace with no symbol of the program's own, and the same from Abseil and the sanitizers.
-_FRAME = (
+_BARE_FRAME = re.compile(
     rb"[ \t]*(?:[^\s(]{1,300}\((?:__libc_\w+|_start)?\+?(?:0x[0-9a-f]+)?\) ?\[0x[0-9a-f]+\]"
     rb"|(?:@ +|#\d+ +)?0x[0-9a-f]+:? *(?:\(unknown\)|in \?\? \(\)|\([^\s()]{1,300}\+0x[0-9a-f]+\))?) *\r?\n"
 )
-_BARE_FRAME, _BARE_FRAMES = re.compile(_FRAME), re.compile(b"(?:" + _FRAME + b")+")
+_FRAME_SIGN = re.compile(rb"0x|#\d")
+_ADDRESSES = "addresses"
 _LINE_TONES = [
     ("bad", re.compile(rb": (?:Failure$|(?:fatal )?error: )|\[[EF]:onnxruntime|ERROR: \w+Sanitizer|received signal")),
     ("warn", re.compile(rb": warning: |\[W:onnxruntime|WARNING: \w+Sanitizer")),
@@ -26,11 +28,34 @@ _LINE_TONES = [
 
 
 class OutputRow(NamedTuple):
+    """One row of the pane, and the bytes that it stands for."""
+
     start: int
     end: int
     text: str
     tone: str = ""
     """That of its whole line."""
+    frame: Frame | None = None
+
+
+def _frame_at(data: bytes, start: int) -> Frame | None:
+    end = data.find(b"\n", start)
+    return frame_of(decode(data[start:end])) if end >= 0 else None
+
+
+def _why_folded(data: bytes, start: int) -> str:
+    """For the line that starts here: the library of its stack frame, or that it is only an address."""
+    frame = _frame_at(data, start)
+    if frame and frame.library:
+        return frame.library
+    return _ADDRESSES if _BARE_FRAME.match(data, start) else ""
+
+
+def _fold_text(reasons: list[str]) -> str:
+    libraries = ", ".join(dict.fromkeys(reason for reason in reasons if reason != _ADDRESSES))
+    if libraries:
+        return f"… {count(len(reasons), 'frame')} in {libraries}{' or unknown' if _ADDRESSES in reasons else ''}"
+    return f"… {len(reasons)} stack frames that are only addresses"
 
 
 def _row_end(data: bytes, start: int, width: int) -> int:
@@ -73,11 +98,19 @@ class OutputText:
         except OSError:
             return b""
 
-    def _end_of_frames(self, start: int) -> tuple[int, int]:
-        """Where the stack frames that begin here end, and how many they are."""
-        data = self.read(start, _LOOK_BACK)
-        length = found.end() if (found := _BARE_FRAMES.match(data)) else 0
-        return start + length, data.count(b"\n", 0, length)
+    def _row_of_frames(self, start: int, width: int) -> OutputRow | None:
+        """One row for the foldable stack frames that begin here, or for one of the user's, with its place first."""
+        data, end, reasons = self.read(start, _LOOK_BACK), 0, []
+        while reason := _why_folded(data, end):
+            reasons.append(reason)
+            end = data.index(b"\n", end) + 1
+        if reasons and reasons != [_ADDRESSES]:
+            return OutputRow(start, start + end, _fold_text(reasons)[:width], "dim")
+        frame = _frame_at(data, 0)
+        if frame and frame.file:
+            text = f"{frame.number and '#'}{frame.number} {frame.file_name}:{frame.line} {frame.function}"
+            return OutputRow(start, start + data.index(b"\n") + 1, one_line(text, width), "note", frame)
+        return None
 
     def rows(self, start: int, count: int, width: int) -> list[OutputRow]:
         """Wraps at words, by bytes, which never overflows: no character is wider than its UTF-8 is long."""
@@ -88,12 +121,11 @@ class OutputText:
             data, position = self.read(floor, start - floor + count * (width + 1) + _LINE_HEAD), start - floor
             while position < len(data) and len(rows) < count:
                 line_start = data.rfind(b"\n", max(0, position - _LINE_HEAD), position) + 1
-                if position == line_start and _BARE_FRAME.match(data, position):
-                    start, frames = self._end_of_frames(floor + position)
-                    if frames > 1:
-                        text = f"… {frames} stack frames that are only addresses"[:width]
-                        rows.append(OutputRow(floor + position, start, text, "dim"))
-                        break
+                may_be_a_frame = position == line_start and _FRAME_SIGN.search(data, position, position + _LINE_HEAD)
+                if may_be_a_frame and (row := self._row_of_frames(floor + position, width)):
+                    rows.append(row)
+                    start = row.end
+                    break
                 end = _row_end(data, position, width)
                 text = decode(data[position:end].rstrip(b"\r\n")).replace("\t", " ")
                 line = data[line_start : line_start + _LINE_HEAD].partition(b"\n")[0]
@@ -113,13 +145,13 @@ class OutputText:
             line_start = data.rfind(b"\n", 0, offset - floor - 1) + 1
             if not line_start and floor:
                 return max(floor, offset - count * width)  # inside a huge line any offset will do
-            while line_start and _BARE_FRAME.match(data, line_start):
+            while line_start and _why_folded(data, line_start):
                 previous = data.rfind(b"\n", 0, line_start - 1) + 1
-                if not _BARE_FRAME.match(data, previous):
+                if not _why_folded(data, previous):
                     break
                 line_start = previous
             line_start += floor
-            most = 1 if self._end_of_frames(line_start)[1] > 1 else (offset - line_start) // (width // 2) + 1
+            most = 1 if self._row_of_frames(line_start, width) else (offset - line_start) // (width // 2) + 1
             starts = [row.start for row in self.rows(line_start, most, width) if row.start < offset][-count:]
             offset, count = min(starts, default=line_start), count - max(1, len(starts))
         return offset
@@ -140,8 +172,17 @@ class OutputText:
                 return first + found
         return None
 
+    def start_of(self, frame: Frame) -> int:
+        """Of the line before that frame's, which gives it its context."""
+        data, previous, start = self.read(0, _FAILURE_SEARCH_BYTES), 0, 0
+        for line in data.split(b"\n"):
+            if frame_of(decode(line)) == frame:
+                return previous
+            previous, start = start, start + len(line) + 1
+        return 0
+
     def first_failure(self) -> int:
         """Where the first failure starts, if that is near enough to find at once."""
         data = self.read(0, _FAILURE_SEARCH_BYTES)
-        found = re.search(rb": (?:Failure\n|(?:fatal )?error: )|received signal SIG", data)
+        found = re.search(rb": (?:Failure\n|(?:fatal )?error: )|received signal SIG|ERROR: \w+Sanitizer", data)
         return data.rfind(b"\n", 0, found.start()) + 1 if found else 0

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
@@ -12,11 +13,15 @@ from textual.reactive import var
 from textual.timer import Timer
 from textual.widgets import Input
 
+from orttui.catalog.catalog import Catalog
 from orttui.controller.result_tree import Group, ResultTree, State
+from orttui.expect.summary import Place
 from orttui.model.events import RunError
 from orttui.model.machine import Problem
 from orttui.model.tests import Failure, Judged, OutputRef, TestCase, TestId
+from orttui.model.text import count
 from orttui.project.workspace import Workspace
+from orttui.read.frames import Frame
 from orttui.select.facts import TestFacts
 from orttui.ui import outside, source_text
 from orttui.ui.actions import RESULT_ACTIONS, bindings
@@ -24,13 +29,22 @@ from orttui.ui.details import group_details, group_summary, joined, place, regis
 from orttui.ui.dialogs.text import TextDialog
 from orttui.ui.jobs import cancel_jobs, start_job, tell
 from orttui.ui.looks import Piece
+from orttui.ui.places import failure_places, places_of_death
 from orttui.ui.widgets.folding_tree import TYPING_PAUSE_SECONDS
 from orttui.ui.widgets.output_pager import OutputPager
 from orttui.ui.widgets.search_bar import SEARCH_KEYS, SearchBar
-from orttui.ui.widgets.test_tree import ORDERS, TestTree
+from orttui.ui.widgets.test_tree import BY_RANK, ORDERS, TestTree
 from orttui.ui.widgets.text_line import Banner, Details
 
 _CURSOR_REST_SECONDS = 0.05
+
+
+class Backtrace(NamedTuple):
+    """What the debugger printed for one result, and the frame in it to look at."""
+
+    judged: Judged
+    text: bytes
+    frame: Frame | None
 
 
 class ResultsView(Vertical):
@@ -39,8 +53,6 @@ class ResultsView(Vertical):
     ACTIONS = RESULT_ACTIONS
     BINDINGS = bindings(RESULT_ACTIONS)
 
-    by_cause = var(False, init=False)
-    failures_only = var(False, init=False)
     zoomed = var(False, init=False, toggle_class="-zoomed")
 
     class Left(Message):
@@ -53,10 +65,15 @@ class ResultsView(Vertical):
         self.tests = TestTree(self.search.found.show)
         self.details, self.pager = Details(), OutputPager()
         self.pager.root = f"{root}{os.sep}" if (root := workspace.project.root) else ""
+        self.by_cause = self.failures_only = self.only_change = False
+        self.usually_by_cause = False
         self.reasons: Mapping[TestId, str] = {}
+        """The tests of a change from the likeliest on, with the reason for each one's place."""
+        self.change_dismissed = False
+        """The user has left the change's view, so the next save does not bring it back."""
         self.build: tuple[OutputRef, list[Failure] | None] | None = None
         """A build's log to show in place of the row's output, with its errors once it has failed."""
-        self.backtrace: tuple[Judged, bytes] | None = None
+        self.backtrace: Backtrace | None = None
         self._source_of: TestCase | None = None
         self._summarised: object = None
         self._typing: Timer | None = None
@@ -87,12 +104,61 @@ class ResultsView(Vertical):
         troubles = [(f"{error}\n{error.output[-3000:]}".strip(), "bad") for error in errors]
         self.banner.show_troubles(troubles + [(str(problem), "warn") for problem in problems])
 
+    @property
+    def _has_own_view(self) -> bool:
+        """Whether the user has filtered, grouped or sorted the tests."""
+        usual_order = BY_RANK if self.only_change else ORDERS[0]
+        return self.failures_only or (self.by_cause and not self.usually_by_cause) or self.tests.order != usual_order
+
     def regroup(self) -> None:
+        """Call it after the view's filters, grouping or order have changed."""
         tests = self.tests
         tests.groups = self.results.cause_groups() if self.by_cause else self.results.groups
-        tests.narrow = self._only_red if self.failures_only else None
-        tests.nothing_text = "No failures." if self.by_cause or self.failures_only else "No tests."
+        tests.narrow = self._in_view if self.failures_only or self.only_change else None
+        subject = "causes" if self.by_cause else "failures" if self.failures_only else "tests"
+        tests.subject = f"Affected {subject}" if self.only_change else subject.capitalize()
+        tests.nothing_text = "No tests." if subject == "tests" else "No failures."
+        if self.only_change and self._has_own_view:
+            tests.way_out = "esc shows all affected"
+        elif tests.narrow or (self.by_cause and self._has_own_view):
+            tests.way_out = "esc shows all"
+        else:
+            tests.way_out = "esc sorts by name" if self._has_own_view else ""
         tests.find(self.search.text)
+
+    def _in_view(self, leaf: Group, names: list[str]) -> list[str]:
+        if self.failures_only and not leaf.counts[State.RED]:
+            return []
+        tests: Iterable[TestId] = (TestId(leaf.binary, name) for name in names)
+        if self.only_change:
+            tests = filter(self.reasons.__contains__, tests)
+        return [test.name for test in tests if not self.failures_only or self.results.state(test) is State.RED]
+
+    def take_change(self, reasons: Mapping[TestId, str]) -> None:
+        """Shows only these tests, in this order, unless the user has left that view. With none, it shows all."""
+        self.reasons, self.tests.ranks = reasons, {test: number for number, test in enumerate(reasons, 1)}
+        self.show_only_change(bool(reasons) and not self.change_dismissed)
+
+    def show_only_change(self, wanted: bool) -> None:
+        if wanted != self.only_change:
+            self.tests.order = BY_RANK if wanted else ORDERS[0]
+        elif not wanted:
+            return
+        self.only_change = wanted
+        self.regroup()
+
+    def _leave_view(self) -> None:
+        if not self._has_own_view:
+            self.change_dismissed, self.only_change = self.only_change, False
+        self.by_cause = self.usually_by_cause and not self.tests.hidden
+        self.failures_only, self.tests.order = False, BY_RANK if self.only_change else ORDERS[0]
+        self._regroup_around_cursor()
+
+    def _regroup_around_cursor(self) -> None:
+        row = self.tests.current
+        self.regroup()
+        if isinstance(row, TestId):
+            self.tests.reveal(row)
 
     def find(self, text: str) -> None:
         self.search.input.value = text
@@ -100,14 +166,9 @@ class ResultsView(Vertical):
 
     def go_to(self, test: TestId) -> None:
         self.search.input.value, self.by_cause, self.failures_only = "", False, False
+        self.show_only_change(self.only_change and test in self.reasons)
         self.regroup()
         self.tests.reveal(test)
-
-    def watch_by_cause(self) -> None:
-        self.regroup()
-
-    def watch_failures_only(self) -> None:
-        self.regroup()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         if event.value == self.search.input.value and self.search.text != self.tests.search.text:
@@ -173,14 +234,19 @@ class ResultsView(Vertical):
         suites = ((test, self.results.suite(test)) for test in self.results.running)
         return next((test for test, suite in suites if suite and group in (suite, suite.parent)), None)
 
+    def _backtrace_of(self, judged: Judged | None) -> Backtrace | None:
+        return self.backtrace if self.backtrace and self.backtrace.judged is judged else None
+
     def _draw_test(self, test: TestId, source_shown: TestCase | None) -> None:
         facts, judged = self.tests.facts, self.results.result(test)
         operators = (facts and facts.operators) or {}
-        pieces = test_details(self.results, test, operators.get(test, ()), self.reasons.get(test, ""))
+        backtrace = self._backtrace_of(judged)
+        frame = backtrace.frame if backtrace else None
+        pieces = test_details(self.results, test, operators.get(test, ()), self.reasons.get(test, ""), frame)
         self.details.show(test.name, pieces + registration_note(facts.catalog if facts else None, test))
         case, result = facts.catalog.case(test) if facts else None, judged.result if judged else None
-        if self.backtrace and self.backtrace[0] is judged:
-            self.pager.show("Backtrace", self.backtrace[1])
+        if backtrace:
+            self.pager.show("Backtrace", backtrace.text, frame=backtrace.frame)
         elif test in self.results.running:
             self.pager.show("Output", self.results.running[test] or b"", follow=True)
         elif result and (result.output or result.excerpt or result.failures):
@@ -214,6 +280,7 @@ class ResultsView(Vertical):
         failed = ["edit"] if (judged and judged.judgement.red) or (self.build and self.build[1]) else []
         troubles = ["problems"] if self.banner.display else []
         reds = ["next_failure", "failures_only"] if self.results.reds else []
+        troubles += ["back"] if self.tests.way_out else []
         return list(
             dict.fromkeys([*failed, *own[:3], "filter", *reds[:1], *troubles, *own[3:], *reds, "by_cause", "sort"])
         )
@@ -236,29 +303,36 @@ class ResultsView(Vertical):
         elif self.build and self.build[1] is not None:
             self.build = None
             self.draw_details()
-        elif self.search.text:
+        elif self.search.text and not (self.tests.hidden and not self.tests.rows):
             self.find("")
+        elif self._has_own_view or self.only_change or self.tests.hidden:
+            self._leave_view()
         elif self.banner.display:
             self.banner.dismiss()
         else:
             self.post_message(self.Left())
 
     def action_sort(self) -> None:
-        self.tests.order = ORDERS[(ORDERS.index(self.tests.order) + 1) % len(ORDERS)]
-
-    def _only_red(self, leaf: Group, names: list[str]) -> list[str]:
-        names = names if leaf.counts[State.RED] else []
-        return [name for name in names if self.results.state(TestId(leaf.binary, name)) is State.RED]
+        orders = (BY_RANK, *ORDERS) if self.only_change else ORDERS
+        self.tests.order = orders[(orders.index(self.tests.order) + 1) % len(orders)]
+        self.regroup()
 
     def action_failures_only(self) -> None:
         self.failures_only = not self.failures_only
+        self._regroup_around_cursor()
 
     def action_by_cause(self) -> None:
         self.by_cause = not self.by_cause
+        self.regroup()
 
     def _red_tests(self) -> Iterator[tuple[bool, TestId]]:
         """Each red test in the tree's order, and whether it comes before the cursor."""
         tests, row, before = self.tests, self.tests.current, True
+        if tests.is_ranked:
+            for index, other in enumerate(tests.rows):
+                if isinstance(other, TestId) and other != row and self.results.state(other) is State.RED:
+                    yield index < tests.cursor, other
+            return
         for top in tests.in_order(tests.groups):
             for leaf in tests.in_order(list(top.leaves())):
                 before = before and row not in (top, leaf)
@@ -275,22 +349,37 @@ class ResultsView(Vertical):
             self.tests.reveal(ordered[-1 if backwards else 0])
         return bool(ordered)
 
-    def action_next_failure(self) -> None:
-        if not self.go_to_failure():
-            tell(self, "There is no other failure here.")
+    def action_next_failure(self, *, backwards: bool = False) -> None:
+        if self.go_to_failure(backwards=backwards):
+            return
+        hidden = self.results.reds - sum(self.tests.totals(top).counts[State.RED] for top in self.tests.groups)
+        more = f" The search or the view hides {count(hidden, 'failure')}; esc steps back." if hidden > 0 else ""
+        tell(self, f"There is no other failure here.{more}")
 
     def action_previous_failure(self) -> None:
-        if not self.go_to_failure(backwards=True):
-            tell(self, "There is no other failure here.")
+        self.action_next_failure(backwards=True)
 
     def action_edit(self) -> None:
         row, facts = self.tests.current, self.tests.facts
         if self.build and self.build[1]:
-            outside.offer_places(
-                self, self.workspace, [(error.text, error.file, error.line) for error in self.build[1]]
-            )
+            errors = [Place(error.text, error.file, error.line) for error in self.build[1]]
+            outside.offer_places(self, self.workspace, errors)
         elif row and facts and (test := next(self.tests.tests_in(row), None)):
-            outside.offer_places(self, self.workspace, outside.failure_places(facts, test, self.results.result(test)))
+            self._edit_test(facts.catalog, test)
+
+    def _edit_test(self, catalog: Catalog, test: TestId) -> None:
+        """From the tree, a crash opens where it happened. From the output, every frame is offered."""
+        judged = self.results.result(test)
+        result, backtrace = judged.result if judged else None, self._backtrace_of(judged)
+        text = backtrace.text if backtrace else b""
+        places = failure_places(catalog, test, result, text)
+        if result and places_of_death(result, text) and not self.pager.has_focus:
+            outside.open_editor(self, self.workspace, [place[1:] for place in places])
+        else:
+            outside.offer_places(self, self.workspace, places)
+
+    def on_output_pager_frame_chosen(self, event: OutputPager.FrameChosen) -> None:
+        outside.open_editor(self, self.workspace, [(event.frame.file, event.frame.line)])
 
     def action_problems(self) -> None:
         lines = [(f"{text}\n", tone) for text, tone in self.banner.troubles]

@@ -1,5 +1,6 @@
 """A list of any length with a cursor."""
 
+import textwrap
 from typing import Generic, TypeVar
 
 from textual import events
@@ -7,6 +8,7 @@ from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 
+from orttui.model.text import printable
 from orttui.ui.looks import Piece
 from orttui.ui.widgets.lines import Lines
 
@@ -27,6 +29,8 @@ class RowList(Lines, Generic[R]):
         super().__init__(id, classes)
         self.rows: list[R] = []
         self.cursor = self._top = 0
+        self.moves = 0
+        """Goes up when the cursor is sent somewhere, but not when the rows change around it."""
         self.empty_text = ""
         self._drawn: dict[int, _Line] = {}
 
@@ -44,9 +48,13 @@ class RowList(Lines, Generic[R]):
         index = rows.index(wanted) if wanted is not None and wanted in rows else 0
         if not self._top <= index < self._top + self.size.height:  # after a jump, show what is around the row
             self._top = max(0, index - self.size.height // 2)
-        self.go_to(index)
+        self._put_cursor(index)
 
     def go_to(self, index: int) -> None:
+        self.moves += 1
+        self._put_cursor(index)
+
+    def _put_cursor(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
         self._reveal_cursor()
         self.redraw()
@@ -97,7 +105,8 @@ class RowList(Lines, Generic[R]):
     def _line(self, y: int, width: int, height: int) -> _Line:
         index, total = self._top + y, len(self.rows)
         if index >= total:
-            return [(f" {self.empty_text}", "dim")] if index == 0 else [], False, False
+            lines = [] if total else textwrap.wrap(printable(self.empty_text), max(1, width - 2))
+            return [(f" {line}", "dim") for line in lines[y : y + 1]], False, False
         at_cursor = index == self.cursor
         on_thumb = total > height and self._top * height // total <= y <= (self._top + height - 1) * height // total
         return [("▌" if at_cursor else " ", "strong"), *self.pieces(self.rows[index], width - 2)], at_cursor, on_thumb

@@ -1,21 +1,27 @@
 """Binaries, suites and tests, with what was expected beside what happened."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from rich.cells import cell_len
-from textual.reactive import var
 
 from orttui.controller.result_tree import Group, ResultTree, State
 from orttui.model.report import status_of
 from orttui.model.sessions import besides_cpu, places_of
 from orttui.model.tests import EXPECTED_TO_FAIL, UNRUN, Expected, Outcome, TestId, Verdict
-from orttui.model.text import duration
+from orttui.model.text import count, duration
+from orttui.ui.jobs import start_job
 from orttui.ui.looks import STALE_LOOK, STATE_LOOKS, Piece, expected_word, group_look, result_look, tally
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
 from orttui.ui.widgets.lines import fit, fit_name
+from orttui.ui.widgets.tree_search import TreeSearch
 
 ORDERS = ("name", "status", "time")
+BY_RANK = "rank"
+# A program with more suites than this would push the others off the screen.
+_MANY_SUITES = 40
 _EXPECTED_WIDTH = 11
 _ACTUAL_WIDTH = 20
 _RANKS = {state: rank for rank, state in enumerate(State)}
@@ -33,14 +39,20 @@ class Totals(NamedTuple):
 class TestTree(FoldingTree):
     """A tree with each test's expected status and its result."""
 
-    order = var(ORDERS[0], init=False)
-
     def __init__(self, show_found: Callable[[Piece], object]) -> None:
         super().__init__(show_found, "pane")
         self.results = ResultTree({})
+        self.order = ORDERS[0]
         self.marks: set[TestId] = set()
         self.notes: dict[str, str] = {}
         """Why a binary has no cases, by its name."""
+        self.ranks: Mapping[TestId, int] = {}
+        """The tests of a change from the likeliest on, each with its number."""
+        self.subject, self.way_out = "Tests", ""
+        """What the rows are, and how to get the usual view back if this is another."""
+        self.hidden = 0
+        """How many tests the search finds that the view leaves out."""
+        self.why_not_built: Callable[[TreeSearch, threading.Event], str] | None = None
         self._marked_groups: set[Group | None] = set()
         self._totals: dict[Group, tuple[object, Totals]] = {}
 
@@ -57,17 +69,69 @@ class TestTree(FoldingTree):
         return list(self.marks or dict.fromkeys(self.tests_in(cause)))
 
     def find(self, text: str) -> None:
-        self._totals = {}
+        self._totals, self.hidden = {}, 0
         super().find(text)
-
-    def watch_order(self) -> None:
-        self.flatten()
         self.on_resize()
+
+    def _found(self, matching: int, total: int) -> Piece:
+        search, everything = self.search, self.results.groups
+        total = sum(top.size for top in everything)
+        if search.text and (self.narrow or self.groups is not everything):
+            leaves = (leaf for top in everything for leaf in top.leaves())
+            self.hidden = max(0, sum(len(search.names_in(leaf)) for leaf in leaves) - matching)
+        if self.hidden:
+            self.empty_text = f"The search finds {count(self.hidden, 'test')} that this view hides. esc steps back."
+            return f"{matching:,} shown, {self.hidden:,} hidden by the view", "warn"
+        if self.way_out and not search.text:
+            shown = count(total, "test") if matching >= total else f"{matching:,} of {total:,}"
+            return f"{shown}; {self.way_out}", "warn"
+        return super()._found(matching, total)
+
+    def _suggest(self, near: list[str]) -> None:
+        """The source may take seconds to read, so near names come first."""
+
+        def explain(reason: str) -> None:
+            self.empty_text = reason or self.empty_text
+            self.redraw()
+
+        super()._suggest(near)
+        if self.why_not_built:
+            start_job(self, "why nothing", partial(self.why_not_built, self.search), explain)
+
+    @property
+    def is_ranked(self) -> bool:
+        """Ranks cross suites, so the rows are then one list of tests."""
+        return self.order == BY_RANK and self.by_suite
+
+    def is_open(self, group: Group) -> bool:
+        if group.binary and len(group.children) > _MANY_SUITES and self._key(group) not in self._opened:
+            is_alone = not any(self.shown_size(top) for top in self.groups if top is not group)
+            return (
+                is_alone or self._open_by_default or sum(map(self._sizes.__contains__, group.children)) <= _MANY_SUITES
+            )
+        return super().is_open(group)
+
+    def flatten(self, keep: Row | None = None) -> None:
+        if self.is_ranked:
+            self.show_rows(list(filter(set(self.tests_in()).__contains__, self.ranks)), keep)
+        else:
+            super().flatten(keep)
+
+    def lead(self, row: Row) -> str:
+        if self.is_ranked and isinstance(row, TestId):
+            return f"{self.ranks[row]:>{len(str(len(self.ranks)))}} "
+        return super().lead(row)
+
+    def label(self, row: Row) -> str:
+        return row.name if self.is_ranked and isinstance(row, TestId) else super().label(row)
 
     def on_resize(self) -> None:
         # The top edge names the columns, which saves a row.
         edge, inset = "━" if self.has_focus else "─", 3 if self.styles.border_left[0] else 2
-        title = f"Tests by {self.order} ".ljust(self.size.width - _EXPECTED_WIDTH - _ACTUAL_WIDTH - inset, edge)
+        title = f"{self.subject}, likeliest first " if self.is_ranked else f"{self.subject} by {self.order} "
+        if not self.by_suite and self.order in (ORDERS[0], BY_RANK):
+            title = f"{self.subject} "
+        title = title.ljust(self.size.width - _EXPECTED_WIDTH - _ACTUAL_WIDTH - inset, edge)
         self.set_title(f"{title} expected {edge} actual")
 
     def watch_has_focus(self, _has_focus: bool) -> None:
