@@ -138,7 +138,7 @@ class Plugin:
         # A test may redirect the standard output, which must not hide the markers.
         self._output = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
         self._stdout = sys.stdout
-        self._random_state = random.getstate()
+        self._has_own_seed = False
         self._exception: BaseException | None = None
         self._place = ""
         self._failed = False
@@ -192,9 +192,16 @@ class Plugin:
     def pytest_collection(self) -> Generator[None, Any, None]:
         sys.stdout = self._stdout
         # Listing and running must find the same names, also where they are drawn at random.
-        random.seed(0)
-        self._random_state = random.getstate()
+        seed = random.seed
+        seed(0)
+
+        def seed_and_note(*arguments: Any, **named: Any) -> None:
+            self._has_own_seed = True
+            seed(*arguments, **named)
+
+        random.seed = seed_and_note
         yield from self._noting_errors()
+        random.seed = seed
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:
@@ -219,7 +226,7 @@ class Plugin:
         if self._flags.gtest_list_tests or self.collection_error:
             yield
             return
-        if random.getstate() == self._random_state:  # a file that has seeded it keeps its own numbers
+        if not self._has_own_seed:
             random.seed(self._flags.gtest_random_seed)
         for item in session.items[:1] if self._flags.copy else ():
             item.module.__file__ = self._flags.copy  # type: ignore[attr-defined]

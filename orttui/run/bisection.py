@@ -78,7 +78,7 @@ def find_culprits(earlier: list[str], fails: Fails) -> tuple[Diagnosis, list[str
         return Diagnosis.FLAKY if False in alone else Diagnosis.FAILS_ALONE, []
     if not fails(earlier):
         return Diagnosis.FLAKY if any(fails(earlier) for _ in range(_TRIES - 1)) else Diagnosis.NOT_REPRODUCED, []
-    culprits = _needed(earlier, [], fails)
+    culprits = _needed(list(earlier), [], fails)
     # Leaving one out can make another needless, as when one test undoes the work of a second.
     while spare := next(
         (culprit for culprit in culprits[1:] + culprits[:1] if fails([o for o in culprits if o != culprit])), None
