@@ -1,10 +1,11 @@
 """Whether tests that show no failure ran anything, and on the provider or the GPU that they were meant to."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from orttui.model.events import RunError
-from orttui.model.sessions import is_named, places_line
+from orttui.model.sessions import NOTHING, besides_cpu, is_named, places_of
 from orttui.model.tests import UNRUN, Outcome, Result, TestId
 
 _NO_GPU = re.compile(
@@ -13,10 +14,14 @@ _NO_GPU = re.compile(
 )
 
 
+def may_have_run_nothing(result: Result) -> bool:
+    return result.outcome is Outcome.PASS and result.sessions is not None and not result.sessions.started
+
+
 def marked_if_it_ran_nothing(result: Result, needs_session: Callable[[TestId], bool]) -> Result:
     """Only the source can tell a test that returned early from one that needs no session."""
     sessions = result.sessions
-    if sessions is None or sessions.started or result.outcome is not Outcome.PASS:
+    if sessions is None or not may_have_run_nothing(result):
         return result
     # A session that is named after an operator is the tester's, which found no provider for it.
     if sessions.operators or needs_session(result.id):
@@ -24,13 +29,31 @@ def marked_if_it_ran_nothing(result: Result, needs_session: Callable[[TestId], b
     return result
 
 
+def places_line(results: Iterable[Result]) -> str:
+    """Such as `CUDA 2,810, CPU only 940, nothing 200`."""
+    counts, unknown = Counter[str](), 0
+    for result in results:
+        if result.outcome not in UNRUN and result.outcome is not Outcome.SKIP:
+            unknown += result.sessions is None
+            counts.update(besides_cpu(places_of(result.sessions)))
+    if counts.total() < unknown:
+        return ""  # a few tests log of their own accord
+    cpu_only, nothing = counts.pop("CPU", 0), counts.pop(NOTHING, 0)
+    rows = [
+        *counts.most_common(),
+        ("CPU only" if counts else "CPU", cpu_only),
+        (NOTHING, nothing),
+        ("unknown", unknown),
+    ]
+    return ", ".join(f"{place} {number:,}" for place, number in rows if number)
+
+
 def missing_providers(results: Sequence[Result], required: Sequence[str]) -> Iterator[RunError]:
-    observed = [result.sessions for result in results if result.sessions]
-    providers = {provider for sessions in observed for provider in sessions.providers}
+    providers = {provider for result in results if result.sessions for provider in result.sessions.providers}
     for name in required:
         if any(is_named(provider, name) for provider in providers):
             continue
-        if places := places_line(observed):
+        if places := places_line(results):
             yield RunError("", f"no test ran on {name}, which is required. They ran on: {places}")
         else:
             yield RunError("", f"no test was seen to run on {name}, which is required: no log shows where nodes went")

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from orttui.model.coverage import places_line
 from orttui.model.events import RunError
 from orttui.model.machine import Problem
 from orttui.model.options import Shard
-from orttui.model.sessions import places_line, places_of
+from orttui.model.sessions import places_of
 from orttui.model.standing import Evidence, RunState, standing_of
 from orttui.model.tests import UNRUN, Judged, Outcome, Result, TestId, Verdict
 from orttui.model.text import count, duration, one_line
@@ -147,7 +148,7 @@ class Report:
 
     @property
     def places_line(self) -> str:
-        return places_line(result.sessions for result, _ in self.tests)
+        return places_line(self.results)
 
     @property
     def verdict_line(self) -> str:

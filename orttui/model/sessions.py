@@ -1,7 +1,5 @@
 """What a test really ran, as ONNX Runtime's log shows it."""
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import NamedTuple
 
 CPU = "CPUExecutionProvider"
@@ -46,13 +44,3 @@ def places_of(sessions: Sessions | None) -> list[str]:
 def besides_cpu(places: list[str]) -> list[str]:
     """Nearly every test runs on the CPU too, so that is worth saying only where it is all."""
     return [place for place in places if place != "CPU"] or places
-
-
-def places_line(observed: Iterable[Sessions | None]) -> str:
-    """Such as `CUDA 2,810, CPU only 940, nothing 200`."""
-    counts = Counter[str]()
-    for sessions in observed:
-        counts.update(besides_cpu(places_of(sessions)))
-    cpu_only, nothing = counts.pop("CPU", 0), counts.pop(NOTHING, 0)
-    rows = [*counts.most_common(), ("CPU only" if counts else "CPU", cpu_only), (NOTHING, nothing)]
-    return ", ".join(f"{place} {number:,}" for place, number in rows if number)

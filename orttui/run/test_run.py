@@ -1,9 +1,11 @@
 """One run from its selection to its report: it runs, judges and records."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from orttui.build.targets import BuildTargets
@@ -11,7 +13,7 @@ from orttui.catalog.catalog import Catalog
 from orttui.catalog.stamps import libraries_beside, note_libraries_written, stamps_of
 from orttui.expect.judge import Judge
 from orttui.model.binary import Binary
-from orttui.model.coverage import marked_if_it_ran_nothing, missing_gpu, missing_providers
+from orttui.model.coverage import missing_gpu, missing_providers
 from orttui.model.events import ProcessTests, RawEvent, RoundStarted, RunError, RunEvent, RunStarted
 from orttui.model.machine import Gpu, Problem
 from orttui.model.options import RunOptions
@@ -24,6 +26,7 @@ from orttui.project.workspace import Workspace
 from orttui.read.output_store import MEBIBYTE, OutputStore
 from orttui.read.session_patterns import load_session_patterns
 from orttui.run.command import thread_limit
+from orttui.run.marking import NothingMarker
 from orttui.run.order_dependence import EarlierFailures
 from orttui.run.policy import Policy
 from orttui.run.repeat import run_rounds
@@ -175,8 +178,7 @@ class TestRun:
         for error in self._errors_before_running():
             self._take(error)
         libraries = libraries_beside(self._binaries)
-        for wave in self._waves(context):
-            run_rounds(context, wave, self._take, lambda number: self._emit(RoundStarted(number)))
+        self._run_waves(context)
         note_libraries_written(self._binaries, libraries, self._is_made_by_the_build)
         stamps = stamps_of(self._binaries)
         for binary in self._binaries:
@@ -223,9 +225,18 @@ class TestRun:
             waves.append({test: left.pop(test) for test in list(left) if test in tests or test.binary in whole})
         return [wave for wave in (*waves, left) if wave]
 
+    def _run_waves(self, context: RunContext) -> None:
+        needs_session = partial(self._selection.facts.needs_session, cancel=self._cancel)
+        with contextlib.closing(NothingMarker(needs_session, self._take)) as marker:
+
+            def begin_round(number: int) -> None:
+                marker.wait()
+                self._emit(RoundStarted(number))
+
+            for wave in self._waves(context):
+                run_rounds(context, wave, marker.take, begin_round)
+
     def _take(self, event: RawEvent) -> None:
-        if isinstance(event, Result):
-            event = marked_if_it_ran_nothing(event, self._selection.facts.needs_session)
         with self._lock:
             if isinstance(event, Result):
                 judged = self._results[event.id] = Judged(event, self._judge.judge(event))

@@ -1,5 +1,6 @@
 """What tests can be found by besides their names, and which of them a change can reach."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property, partial
@@ -47,7 +48,7 @@ class TestFacts:
         """`results` gives those that `ran:` searches. By default they are the history's latest."""
         self._workspace, self.catalog = workspace, catalog
         self._results = results or (lambda: workspace.history.latest().values())
-        self._usages_lock = threading.Lock()
+        self._usages: Operators | None = None
         self.operators: Mapping[TestId, Sequence[str]] | None = None
         self._tests_by: dict[str, dict[str, list[TestId]]] = {}
 
@@ -63,19 +64,18 @@ class TestFacts:
                 self.operators = {}
         return self.operators
 
-    @cached_property
-    def _usages(self) -> Operators | None:
+    def _read_usages(self, cancel: threading.Event | None) -> Operators | None:
         root = self._workspace.project.root
-        try:
-            return read_operators(root, self._workspace.profile, self.catalog.compiled_cases()) if root else None
-        except OrttuiError:
-            return None  # what searches and selects by operator reports it
+        if root and self._usages is None:
+            self._usages = read_operators(root, self._workspace.profile, list(self.catalog.cases()), cancel)
+        return self._usages
 
-    def needs_session(self, test: TestId) -> bool:
-        """Any thread may ask."""
-        case = self.catalog.case(test)
-        with self._usages_lock:
-            return bool(case and self._usages and self._usages.usage(case).needs_session)
+    def needs_session(self, test: TestId, cancel: threading.Event | None = None) -> bool:
+        """False where the source cannot tell. A search by operator says what is wrong with it."""
+        with contextlib.suppress(OrttuiError):
+            if (case := self.catalog.case(test)) and (usages := self._read_usages(cancel)):
+                return usages.usage(case).needs_session
+        return False
 
     def _tests_by_place(self) -> dict[str, list[TestId]]:
         found: dict[str, list[TestId]] = {}

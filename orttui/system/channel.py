@@ -39,9 +39,13 @@ if sys.platform == "win32":
                 self._chunks.get_nowait()
 
 else:
+    import contextlib
+    import fcntl
     import select
     import selectors
     import tty
+
+    _PIPE_BYTES = 1 << 20
 
     class Channel:
         """A pipe, or a pseudo-terminal, which the C library line-buffers so that a crash loses no finished line."""
@@ -50,6 +54,10 @@ else:
             self._own_end, self.child_end = os.openpty() if terminal else os.pipe()
             if terminal:
                 tty.setraw(self.child_end)
+            self._trickle_bytes = 3072
+            if sys.platform == "linux" and not terminal:
+                with contextlib.suppress(OSError):  # a test that logs much then seldom waits for orttui
+                    self._trickle_bytes = fcntl.fcntl(self._own_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES) // 16
             os.set_blocking(self._own_end, False)
             self._selector = selectors.DefaultSelector()
             self._selector.register(self._own_end, selectors.EVENT_READ)
@@ -69,7 +77,7 @@ else:
             data = b""
             if self._selector.select(wait):
                 try:
-                    while len(data) < _CHUNK and (more := os.read(self._own_end, _CHUNK)):
+                    while len(data) < _PIPE_BYTES and (more := os.read(self._own_end, _CHUNK)):
                         data += more
                     if not data:
                         return None
@@ -77,7 +85,7 @@ else:
                     pass
                 except OSError:  # Linux reports the end of a terminal as EIO
                     return data or None
-            self._trickles = self._trickles + 1 if 0 < len(data) < 3072 else 0
+            self._trickles = self._trickles + 1 if 0 < len(data) < self._trickle_bytes else 0
             return data
 
         def close(self) -> None:

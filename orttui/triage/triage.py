@@ -10,6 +10,7 @@ from pathlib import Path
 from orttui.detect.locate import Location, NothingFoundError, locate
 from orttui.detect.problems import gpu_vendor
 from orttui.detect.profile import Profile
+from orttui.detect.sanitizers import sanitizer_flags
 from orttui.expect.judge import Judge
 from orttui.model.coverage import missing_gpu, missing_providers
 from orttui.model.errors import CancelledError, OrttuiError
@@ -112,6 +113,7 @@ def _logged_variant(profile: Profile, commands: str) -> str:
     words += [word.removeprefix("ENABLE_").removesuffix("_BUILD") for word in words]
     flags = {profile.flag_prefix + word: "ON" for word in words if profile.flag_prefix + word in naming}
     flags |= {name: value for name, value in _DEFINE.findall(commands) if name in naming}
+    flags |= sanitizer_flags({"CMAKE_CXX_FLAGS": commands.replace("--enable_address_sanitizer", "-fsanitize=address")})
     return profile.variant_of({**profile.defaults, **flags}) if flags else ""
 
 

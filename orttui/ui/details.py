@@ -8,8 +8,9 @@ from pathlib import PurePath
 from orttui.catalog.catalog import Catalog
 from orttui.controller.result_tree import Group, ResultTree, State
 from orttui.expect.summary import summarise
+from orttui.model.coverage import places_line
 from orttui.model.report import pass_rate, status_of
-from orttui.model.sessions import Sessions, places_line, places_of, provider_word
+from orttui.model.sessions import Sessions, places_of, provider_word
 from orttui.model.tests import FAILING, UNRUN, Expectation, Expected, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count, duration, one_line
 from orttui.read.frames import Frame
@@ -147,7 +148,7 @@ def group_summary(tree: TestTree, group: Group) -> list[Piece]:
         )
         lines += _section(title, _counted(causes, tone))
     ended = (results.result(test) for leaf in leaves if leaf.counts.total() for test in tree.tests_in(leaf))
-    if places := places_line(result.sessions for result, _ in filter(None, ended)):
+    if places := places_line(judged.result for judged in ended if judged):
         lines += [[("Ran on  ", "strong"), (places, "")], [("", "")]]
     if group.children and group.binary and tree.shown_size(group) > _READ_ONE_BY_ONE:
         whole = (leaf for leaf in leaves if leaf.ms and tree.shown_size(leaf) == leaf.size)

@@ -80,7 +80,7 @@ def test_a_run_tells_where_each_test_ran_and_which_ran_nothing(ort):
     assert (done.status, done.json["providers"]) == (0, {CPU: 3, CUDA: 1})
     assert done.tests["Op.CpuOnly"]["optimisers"] == ["GeluFusion"]
     assert (done.tests["Op.FallsBack"]["fell_back"], done.tests["Op.FallsBack"]["operators_run"]) == ([CUDA], ["Mul"])
-    assert "Ran on: CUDA 1, CPU only 2, nothing 2" in ort("run").out
+    assert "Ran on: CUDA 1, CPU only 2, nothing 2, unknown 1" in ort("run").out
 
 
 def test_a_verbose_log_and_a_saved_report_tell_the_same_as_the_run(ort, monkeypatch):

@@ -24,6 +24,7 @@ BY_RANK = "rank"
 _MANY_SUITES = 40
 _EXPECTED_WIDTH = 11
 _ACTUAL_WIDTH = 20
+_NOT_FORESEEN = (Expected.PASS, Expected.UNKNOWN)
 _RANKS = {state: rank for rank, state in enumerate(State)}
 
 
@@ -83,8 +84,9 @@ class TestTree(FoldingTree):
             self.empty_text = f"The search finds {count(self.hidden, 'test')} that this view hides. esc steps back."
             return f"{matching:,} shown, {self.hidden:,} hidden by the view", "warn"
         if self.way_out and not search.text:
-            shown = count(total, "test") if matching >= total else f"{matching:,} of {total:,}"
-            return f"{shown}; {self.way_out}", "warn"
+            if matching >= total:
+                return f"all {total:,}; esc steps back", "warn"
+            return f"{matching:,} of {total:,}; {self.way_out}", "warn"
         return super()._found(matching, total)
 
     def _suggest(self, near: list[str]) -> None:
@@ -193,7 +195,7 @@ class TestTree(FoldingTree):
 
     def _test_columns(self, test: TestId) -> tuple[Piece, str, Piece, list[Piece]]:
         judged, state, expectation = self.results.result(test), self.results.state(test), self.results.expectation(test)
-        if judged and judged.judgement.verdict is Verdict.XFAIL and expectation.expected is Expected.PASS:
+        if judged and judged.judgement.verdict is Verdict.XFAIL and expectation.expected in _NOT_FORESEEN:
             expectation = expectation._replace(expected=Expected.FAIL)  # a rule by signature speaks only after the run
         usual = expectation.expected in (Expected.PASS, Expected.DISABLED)
         wanted = (expected_word(expectation), "dim" if usual else "warn")
