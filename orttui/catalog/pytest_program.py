@@ -143,6 +143,8 @@ class Plugin:
         self._place = ""
         self._failed = False
         self._skipped = ""
+        self._subtest_skips: list[str] = []
+        """For each subtest, why it was skipped. Empty if it ran."""
         self._tests_ended = 0
         self.items: list[pytest.Item] | None = None
         self.collection_error = self.collection_skipped = ""
@@ -241,12 +243,14 @@ class Plugin:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         name, started = self.name_of(item), time.monotonic()
         self._place = f"{self._flags.file}:{self.line_of(item)}"
-        self._failed, self._skipped, self._exception = False, "", None
+        self._failed, self._skipped, self._exception, self._subtest_skips = False, "", None, []
         self.say(f"[ RUN      ] {name}")
         outcome = yield
         if outcome.excinfo:  # the session ends here, as by pytest.exit(), and the test gets the blame
             self.say(described(outcome.excinfo[1], self._flags.package.name))
             return
+        if self._subtest_skips and all(self._subtest_skips):
+            self._skipped = self._skipped or f"every subtest was skipped: {self._subtest_skips[0]}"
         marker = "       OK "
         if self._failed:
             marker, self.any_failed = "  FAILED  ", True
@@ -266,7 +270,9 @@ class Plugin:
             if self._exception or not self._failed:
                 self.say("\n".join(self._failure_lines(report)))
             self._failed = True
-        elif report.skipped and not hasattr(report, "context"):
+        elif hasattr(report, "context"):
+            self._subtest_skips.append(skip_reason(report) if report.skipped else "")
+        elif report.skipped:
             self._skipped = skip_reason(report)
         elif report.outcome == "rerun":  # type: ignore[comparison-overlap]
             self.say(f"It failed, and a plugin of pytest runs it again:\n{report.longreprtext}")

@@ -30,6 +30,7 @@ _GDB_STEPS = (
     "break _exit",
 )
 _LLDB_STEPS = ("settings set target.disable-aslr false", "breakpoint set --name _exit")
+_STOP_AT_FAILURE = "--gtest_break_on_failure"
 # A stack overflow has no end of frames.
 _SHOW_STACK = "bt 200"
 # The stop at exit() comes after gtest's summary too.
@@ -64,7 +65,7 @@ def debugger_call(
     command, folder, changes = _invocation(workspace, binary, names, seed, options._replace(launcher=()))
     program = Path(debugger[0]).name if debugger else ""
     separator = ["--args"] if "gdb" in program else ["--"] if "lldb" in program else []
-    stop_at_failure = ["--gtest_break_on_failure"] if binary.is_gtest else []
+    stop_at_failure = [_STOP_AT_FAILURE] if binary.is_gtest else []
     return [*debugger, *separator, *command, *stop_at_failure], folder, applied(changes)
 
 
@@ -95,7 +96,12 @@ def backtrace(
     """Runs the tests under the debugger, and streams their output and then the stack of the thread that crashed."""
     if not binary.built:
         raise OrttuiError(f"{binary.name} is not built.")
-    debugger = _batch_debugger(workspace.settings.debugger)
+    if binary.package and _STOP_AT_FAILURE in options.arguments:
+        # A failed Python test prints its own stack, where a debugger would show only the interpreter's.
+        kept = [word for word in options.arguments if word != _STOP_AT_FAILURE]
+        debugger, options = [], options._replace(arguments=tuple(kept))
+    else:
+        debugger = _batch_debugger(workspace.settings.debugger)
     command, folder, changes = _invocation(workspace, binary, names, seed, options._replace(launcher=()))
     recent = b""
 
@@ -107,7 +113,7 @@ def backtrace(
     try:
         finished = run_to_end([*debugger, *command], folder, applied(changes), pass_on, cancel.is_set)
     except OSError as error:
-        raise OrttuiError(f"{error.filename or debugger[0]}: {error.strerror}") from error
+        raise OrttuiError(f"{error.filename or [*debugger, *command][0]}: {error.strerror}") from error
     if finished.stopped:
         raise CancelledError
     if _NORMAL_END.search(recent):

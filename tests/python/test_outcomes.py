@@ -26,6 +26,10 @@ KINDS = """
         def test_skips_a_subtest(self):
             with self.subTest("first"):
                 self.skipTest("only this part")
+            with self.subTest("second"): pass
+        def test_skips_all_subtests(self):
+            with self.subTest("first"):
+                self.skipTest("needs CUDA")
         @unittest.skip("needs CUDA")
         def test_skipped(self): pass
         @unittest.expectedFailure
@@ -43,7 +47,7 @@ KINDS = """
         def tearDownClass(cls): raise RuntimeError("left a mess")
         def test_last(self): pass
 
-    @pytest.mark.parametrize("text", ["a-b", "a+b", "x:*?", "a/DISABLED_b", "é (1 ms)", "[       OK ] x", "two\\nlines"])
+    @pytest.mark.parametrize("text", ["a-b", "a+b", "x:*?", "a/DISABLED_b", "é (1 ms)", "[       OK ] x", "a\\nb"])
     def test_id(text): assert text != "a+b"
 
     @pytest.mark.xfail(reason="a known bug")
@@ -71,6 +75,7 @@ def test_each_kind_of_test_gets_its_own_outcome(project):
         "TestUnit.test_subtests": "fail",
         "TestUnit.test_fails_then_skips": "fail",
         "TestUnit.test_skips_a_subtest": "pass",
+        "TestUnit.test_skips_all_subtests": "skip",
         "TestUnit.test_skipped": "skip",
         "TestUnit.test_should_have_failed": "fail",
         "TestUnit.test_exits": "fail",
@@ -83,7 +88,7 @@ def test_each_kind_of_test_gets_its_own_outcome(project):
         "test_kinds.test_id[a/DISABLED_b]": "pass",
         "test_kinds.test_id[\\xe9 (1 ms)]": "pass",
         "test_kinds.test_id[[       OK ] x]": "pass",
-        "test_kinds.test_id[two\\nlines]": "pass",
+        "test_kinds.test_id[a\\nb]": "pass",
         "test_kinds.test_xfail": "skip",
         "test_kinds.test_xpass": "pass",
         "test_kinds.test_strict_xpass": "fail",

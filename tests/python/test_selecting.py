@@ -117,6 +117,7 @@ def test_a_source_of_the_bindings_selects_all_python_tests_and_no_cpp_test(proje
         add_test(NAME onnxruntime_test_all COMMAND onnxruntime_test_all)
     """
     ort.write({"CMakeLists.txt": lists, binding: "int bound;", "main.c": "int main() {}"})
+    (ort.build / "bin/onnxruntime_test_all").unlink()
     cmake(ort.build)
     assert reached(ort, binding)[0] == [SESSION, SCALE, GQA]
 
