@@ -1,27 +1,14 @@
 """The build's Python package, and the files that it holds copies of."""
 
-import filecmp
-import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import NamedTuple
 
+from orttui.catalog.copies import Copy, is_stale
 from orttui.catalog.python_source import files_under
 from orttui.model.binary import Binary, PythonPackage, program_id
-from orttui.model.errors import OrttuiError
 from orttui.system.files import Stamp, stamp
 
 _LIBRARY = re.compile(r".*\.(?:so(?:\.[\d.]+)?|dylib|dll|pyd)")
-
-
-class Copy(NamedTuple):
-    """A file of the build, and the file that it was copied from."""
-
-    path: str
-    source: str
-    """Empty if it has none."""
 
 
 def _candidates(package: PythonPackage, copies: dict[str, tuple[str, ...]], file: str) -> list[str]:
@@ -51,38 +38,5 @@ def package_stamp(package: PythonPackage) -> Stamp:
 
 
 def stale_copies(binaries: Iterable[Binary]) -> list[Copy]:
-    """Those that differ from a source that has been written since. A build copies them only when it links."""
-    stale = []
-    for package in {binary.package for binary in binaries if binary.package}:
-        for copy, own, source in _files(package):
-            # A file that is moved into place keeps its time of modification, but not its time of change.
-            is_older = bool(own and source) and max(source[0], source[-1]) > own[0]
-            if is_older and not _are_alike(copy):
-                stale.append(copy)
-    return stale
-
-
-def _are_alike(copy: Copy) -> bool:
-    filecmp.clear_cache()
-    try:
-        return filecmp.cmp(copy.path, copy.source, shallow=False)
-    except OSError:
-        return False
-
-
-def renew(copy: Copy, build_folder: Path) -> None:
-    """Replaces it in one step, so that a process which has loaded the old file keeps that."""
-    target = Path(copy.path).resolve()
-    if not target.is_relative_to(build_folder.resolve()):
-        raise OrttuiError(
-            f"{copy.path} is older than {copy.source}, and is a link out of the build. Renew it yourself."
-        )
-    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        shutil.copy(copy.source, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise OrttuiError(f"{copy.path}: cannot renew it from {copy.source}: {error.strerror}") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    packages = {binary.package for binary in binaries if binary.package}
+    return [copy for package in packages for copy, own, source in _files(package) if is_stale(copy, own, source)]

@@ -9,7 +9,8 @@ from pathlib import Path
 from orttui.build.log import BuildLog
 from orttui.build.targets import DEFAULT_TARGET, BuildTargets
 from orttui.build.tool import only_build_in, run_build_tool, why_not_buildable
-from orttui.catalog.python_package import renew, stale_copies
+from orttui.catalog.copies import renew, stale_data
+from orttui.catalog.python_package import stale_copies
 from orttui.controller import events
 from orttui.detect.build import Build
 from orttui.model.errors import CancelledError
@@ -44,6 +45,7 @@ class RunBuild:
         self.programs: set[str] = set()
         """The binaries that it has been asked to build."""
         self.problems: list[Problem] = []
+        self.renewed_copies = False
         self.skipped = not wanted
         if wanted and (reason := why_not_buildable(workspace.build)):
             self.skipped = True
@@ -64,12 +66,18 @@ class RunBuild:
             objects = {old.object_file for old in selection.uncompiled()} - self._objects_removed
             if objects := {file for file in objects if file.is_relative_to(build.folder.resolve())}:
                 self._build(build, selection, self._targets(build, selection), remove=objects)
-            for copy in stale_copies(selection.catalog.by_name[name] for name in selection.programs):
-                renew(copy, build.folder)
-                self._did_work = True
+            self._renew_copies(build, selection)
         except CancelledError:
             self.skipped = self._did_work = True
         return self._did_work
+
+    def _renew_copies(self, build: Build, selection: Selection) -> None:
+        stale = stale_copies(selection.catalog.by_name[name] for name in selection.programs)
+        if root := self._workspace.project.root:
+            stale += stale_data(self._workspace.profile.copied, root, build.binary_folder)
+        for copy in stale:
+            renew(copy, build.folder)
+            self._did_work = self.renewed_copies = True
 
     def _targets(self, build: Build, selection: Selection) -> set[str]:
         if not selection.catalog.binaries:

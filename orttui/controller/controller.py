@@ -341,7 +341,9 @@ class Controller:
             problems = [*build.problems, *workspace.problems(catalog, workspace.usable_gpus(request.options))]
             details = " ".join([*map(str, problems), workspace.history.database.trouble])
             raise NothingSelectedError(f"No test selected: {why_empty(request, selection)}. {details}".strip())
-        if only_if_changed and not (self._builds_told.failed or self._relinks.changed(self._stamps)):
+        if only_if_changed and not (
+            self._builds_told.failed or build.renewed_copies or self._relinks.changed(self._stamps)
+        ):
             return
         with self._changed:
             if self._pending.saved:  # its results would be out of date at once

@@ -88,6 +88,8 @@ class Profile:
     """Patterns for the suites whose tests may run in several processes at once."""
     not_loaded: tuple[str, ...] = ()
     """Patterns for the file names of libraries that no C++ test loads, such as bindings for other languages."""
+    copied: dict[str, str] = field(default_factory=dict)
+    """Folders of the source tree, each with its copy beside the programs."""
     defaults: dict[str, str] = field(default_factory=dict)
     libraries: dict[str, tuple[str, ...]] = field(default_factory=dict)
     variants: list[Variant] = field(default_factory=list)
@@ -233,6 +235,7 @@ class _ProfileFile(Table):
     not_loaded: tuple[str, ...] = ()
     common_variants: tuple[str, ...] = ()
     checkout: FactSources = msgspec.field(default_factory=FactSources)
+    copied: dict[str, str] = {}
     defaults: _FlagTable = {}
     libraries: dict[str, Texts] = {}
     architectures: _ArchitecturesTable = msgspec.field(default_factory=_ArchitecturesTable)
@@ -286,6 +289,7 @@ def _extend(profile: Profile, file: TomlFile) -> None:
         raise file.error(file.line_of("files"), "files must be relative patterns, without **")
     given = {key: getattr(table.checkout, key) for key in file.data.get("checkout", ())}
     profile.fact_sources = msgspec.structs.replace(profile.fact_sources, **given)
+    profile.copied |= table.copied
     profile.defaults |= flag_values(table.defaults)
     profile.libraries |= {flag: texts(names) for flag, names in table.libraries.items()}
     profile.architectures = _architectures(table.architectures, profile.architectures)

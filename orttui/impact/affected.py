@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,14 @@ from orttui.build.graph import PLUGIN
 from orttui.build.paths import name_of
 from orttui.detect.build import Build
 from orttui.detect.profile import Profile
+from orttui.impact.changed_kernels import ChangedKernel, changed_kernels
 from orttui.impact.checkout import Checkout
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Chain, Links
 from orttui.impact.mentions import Mentions, is_cmake
 from orttui.impact.ranking import Likelihood, Ranking
 from orttui.impact.settings import load_settings, matches, matching
+from orttui.impact.tables import operators_registered_anew
 from orttui.impact.targets import Built, Targets, Uncompiled
 from orttui.impact.uncompiled import uncompiled_objects
 from orttui.impact.untested import untested_code
@@ -42,6 +44,8 @@ _EXPORTED = re.compile(r'extern\s*"C"|visibility\s*\(\s*"default"|dllexport')
 _LIBRARY_FILE = re.compile(r"(?:lib)?(.+?)(?:\.[\d.]+)?\.(?:so|dylib|dll)(?:\.[\d.]+)?")
 _LONGEST_CHAIN = 5
 _MOST_NAMED = 3
+Versions = Callable[[str], Sequence[tuple[str, str]]]
+"""Gives a changed file's text before and after, where the change is known by more than its files' names."""
 
 
 @dataclass
@@ -60,6 +64,12 @@ class Affected:
     """One for each changed source or header that this build does not compile."""
     compiles_nothing: bool = False
     """That is true of all the changed code."""
+    kernels: list[ChangedKernel] = field(default_factory=list)
+    """The changed files of kernels that this build compiles."""
+    only_kernels: bool = False
+    """Each changed source or header is among those, or is not compiled."""
+    names: set[str] = field(default_factory=set)
+    """The operators that the changed files register, and the classes that they define, as a log may name them."""
     operators: list[str] = field(default_factory=list)
     """Those whose kernels it reaches."""
     left_out: list[Problem] = field(default_factory=list)
@@ -109,6 +119,14 @@ class _Project:
     @cached_property
     def test_code(self) -> Collection[str]:
         return dict.fromkeys([*self.by_file, *matching(self.checkout.code, self.settings.test_files or ("*test*",))])
+
+    def names_in(self, paths: Iterable[str]) -> set[str]:
+        names: set[str] = set()
+        for path in paths:
+            if path not in self.test_code and not matches(path, self.settings.operator_tables):
+                symbols = self.links.symbols(path)
+                names.update(self.kernels.registered_in(symbols), symbols.defines)
+        return names
 
 
 def _shown(chain: Chain, *end: str) -> str:
@@ -312,8 +330,19 @@ class _Search:
         self._reach(chain, [*readers, *mentions.may_open(path, project.test_code)])
         self._choose_unplaced(chain)
 
-    def run(self, changed: list[str]) -> None:
+    def _follows_entries(self, path: str, versions: Versions) -> bool:
+        """Chooses the operators of a table in which only entries have changed. False for any other file."""
+        pairs = versions(path) if matches(path, self._settings.operator_tables) else []
+        found = [operators_registered_anew(old, new, self._settings) for old, new in pairs]
+        if not found or None in found:
+            return False
+        self._choose_operators((path,), sorted(set().union(*filter(None, found))))
+        self._choose_unplaced((path,))
+        return True
+
+    def run(self, changed: list[str], versions: Versions) -> None:
         project, settings = self._project, self._settings
+        changed = [path for path in changed if not self._follows_entries(path, versions)]
         self._reach((), changed)
         for path in changed:
             if (is_cmake(path) and not matches(path, self._settings.ignore)) or project.targets.configures(path):
@@ -365,6 +394,7 @@ def affected_by(
     programs: Mapping[str, str],
     cases: Sequence[TestCase],
     cancel: threading.Event | None = None,
+    versions: Versions = lambda path: [],
 ) -> Affected:
     """`files` are absolute or relative to `root`. `programs` maps each binary's name to its program's path."""
     if not files or not cases:
@@ -380,8 +410,12 @@ def affected_by(
         found.uncompiled = uncompiled_objects(checkout, project.targets, project.links, changed)
         found.untested = untested_code(code, checkout, profile, project.targets, project.links, project.mentions)
         found.compiles_nothing = 0 < len(found.untested) == len(code)
+        compiled = sorted(set(code).difference(problem.file for problem in found.untested))
+        found.kernels = changed_kernels(compiled, project.settings, project.links, project.kernels)
+        found.only_kernels = len(found.kernels) == len(compiled)
+        found.names = project.names_in(compiled)
         found.near = Ranking(checkout, project.links, project.kernels, cases).likelihoods(changed)
-        search.run(changed)
+        search.run(changed, versions)
     except _CannotNarrowError as error:
         found.untouched = set.intersection(*map(project.targets.leaves_untouched, changed))
         found.reasons, found.everything = dict.fromkeys((case.id for case in cases), str(error)), str(error)

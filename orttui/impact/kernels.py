@@ -61,14 +61,20 @@ class Kernels:
     def tests_of(self, operator: str) -> list[TestCase]:
         return [case for usage, cases in self._usages.items() if operator in usage.runs for case in cases]
 
-    def other_tests_of(self, operator: str, is_fused: bool) -> Iterator[tuple[list[TestCase], str]]:
+    def tests_naming(self, operator: str, is_fused: bool) -> list[TestCase]:
+        others = self.other_tests_of(operator, is_fused, with_unknown=False)
+        return [*self.tests_of(operator), *(case for cases, _ in others for case in cases)]
+
+    def other_tests_of(
+        self, operator: str, is_fused: bool, *, with_unknown: bool = True
+    ) -> Iterator[tuple[list[TestCase], str]]:
         """Those that may run it although it is not among their operators, with why."""
         rewrites = self._rewrites if is_fused else []
         makers = [(name, named - {operator}) for name, made, named in rewrites if operator in made]
         for usage, cases in self._usages.items():
             if operator in usage.may_run:
                 yield cases, f"{operator}, which the test may also run"
-            elif ANY_OPERATOR in usage.may_run:
+            elif with_unknown and ANY_OPERATOR in usage.may_run:
                 yield cases, f"{operator}; the source doesn't show all that the test runs"
             else:
                 graph = {*usage.runs, *usage.may_run}

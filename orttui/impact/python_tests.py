@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
+from pathlib import Path
 
 from orttui.build.paths import name_of
 from orttui.catalog.python_files import PythonFiles
@@ -25,7 +26,8 @@ Reached = dict[str, Likelihood]
 class PythonReach:
     """Follows changed files to Python test files. All paths are absolute, with forward slashes."""
 
-    def __init__(self, found: PythonFiles, flags: Flags, changed: Collection[str]) -> None:
+    def __init__(self, found: PythonFiles, flags: Flags, binary_folder: Path | None, changed: Collection[str]) -> None:
+        self._binary_folder = binary_folder
         self._found, self._settings, self._changed = found, found.settings, changed
         self._suited = [file for file in found.test_files if found.settings.suits(file, flags)]
         self._text_of = cache(text_of)
@@ -35,6 +37,13 @@ class PythonReach:
         for copy, sources in self._settings.copies.items():
             if copy.partition("/")[0] == self._settings.package:
                 yield from ((copy, f"{self._found.root}/{source}") for source in texts(sources))
+
+    def _is_left_out(self, copy: str) -> bool:
+        """Whether the package has been built without this folder, as it is without the one for training."""
+        top = self._binary_folder
+        if top is None or copy.endswith(".py"):
+            return False
+        return (top / self._settings.package / "__init__.py").exists() and not (top / copy).exists()
 
     def is_python_code(self, path: str) -> bool:
         """Whether it is a Python file among the tests or among the package's sources."""
@@ -47,6 +56,8 @@ class PythonReach:
         found, changed = self._found, list(filter(self.is_python_code, self._changed))
         modules: dict[str, list[str]] = {self._settings.package: []}
         for copy, source in self._package_folders() if changed else ():
+            if self._is_left_out(copy):
+                continue
             for file in {*python_files_under(source), *(path for path in changed if path.startswith(source))}:
                 name = (copy + file.removeprefix(source)).removesuffix(".py").removesuffix("/__init__")
                 modules.setdefault(name.replace("/", "."), []).append(file)

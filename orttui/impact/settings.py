@@ -24,7 +24,9 @@ _PATTERNS = {
     "operator_texts": (1, 1),
     "not_operators": (0, 0),
     "table_entries": (1, 1),
+    "table_statements": (1, 1),
     "registers": (1, 1),
+    "provider_folders": (1, 1),
 }
 _ImpactFile = msgspec.defstruct(
     "_ImpactFile",
@@ -105,7 +107,9 @@ class ImpactSettings:
     operator_texts: tuple[CodePattern, ...] = ()
     not_operators: tuple[CodePattern, ...] = ()
     table_entries: tuple[CodePattern, ...] = ()
+    table_statements: tuple[CodePattern, ...] = ()
     registers: tuple[CodePattern, ...] = ()
+    provider_folders: tuple[CodePattern, ...] = ()
     implied: list[Implied] = field(default_factory=list)
     serves: list[Serves] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orttui.model.errors import OrttuiError
 from orttui.model.text import decode, one_line
+from orttui.system.files import read_bytes
 
 _TEST_START = re.compile(r"[ +](?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+)\s*,\s*(\w+)")
 
@@ -41,6 +42,22 @@ def _range_of(root: Path, commit: str) -> tuple[str, str]:
 def files_of_commit(root: Path, commit: str) -> list[Path]:
     names = _git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", *_range_of(root, commit), "--")
     return [Path(name) for name in names.split("\0") if name]
+
+
+def versions_of(root: Path, path: str, since: str | None, commit: str | None) -> list[tuple[str, str]]:
+    """The file's text before and after each part of a change that it differs in. Empty if git cannot tell."""
+
+    def text_at(revision: str) -> str:
+        return _git(root, "cat-file", "blob", "--end-of-options", f"{revision}:./{path}")
+
+    try:
+        versions = [(text_at(since), os.fsdecode(read_bytes(root / path)))] if since else []
+        if commit:
+            parent, own = _range_of(root, commit)
+            versions.append((text_at(parent), text_at(own)))
+    except OrttuiError:
+        return []
+    return [(old, new) for old, new in versions if old != new]
 
 
 def edited_tests(root: Path, files: list[Path], since: str | None, commit: str | None) -> set[tuple[str, str]]:

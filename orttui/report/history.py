@@ -241,6 +241,15 @@ class History:
             rows = [row for test in tests for row in self._rows(f"{query} WHERE binary = ? AND name = ?", *test)]
         return {TestId(binary, name): Earlier(_OUTCOMES[outcome], took) for binary, name, outcome, took in rows}
 
+    def seen_to_run(self) -> dict[TestId, list[str]]:
+        """The operators and the optimisers in each test's latest sessions."""
+        rows = self._rows(
+            """SELECT binary, name, json_extract(details, '$.operators_run', '$.optimisers') FROM latest
+               WHERE details IS NOT NULL"""
+        )
+        names = {text: [name for part in json.loads(text) for name in part or ()] for text in {row[2] for row in rows}}
+        return {TestId(binary, name): names[text] for binary, name, text in rows}
+
     def note_vanished(self, listing: object, is_gone: Callable[[str, str], bool]) -> list[TestId]:
         """The tests that have gone since this was last asked. Their results stay, in case they come back."""
         if listing is self._listing_checked:

@@ -12,6 +12,7 @@ from orttui.build.targets import BuildTargets
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.stamps import libraries_beside, note_libraries_written, stamps_of
 from orttui.expect.judge import Judge
+from orttui.impact.changed_kernels import unseen_kernels
 from orttui.model.binary import Binary
 from orttui.model.coverage import missing_gpu, missing_providers
 from orttui.model.events import ProcessTests, RawEvent, RoundStarted, RunError, RunEvent, RunStarted
@@ -185,11 +186,22 @@ class TestRun:
             if binary.built and not binary.may_come_from_fixture and stamps[binary.name] != binary.stamps:
                 message = "its program or a library was replaced during the run, so its results are out of date"
                 self._take(RunError(binary.name, message))
-        results = [judged.result for judged in self._results.values()]
+        if not self._cancel.is_set():
+            self._check_coverage([judged.result for judged in self._results.values()])
+
+    def _check_coverage(self, results: list[Result]) -> None:
+        workspace, affected = self._workspace, self._selection.affected
         errors = list(missing_providers(results, self._options.require_provider))
-        if self._workspace.gpu_vendor:
+        if workspace.gpu_vendor:
             errors += missing_gpu(results, none_is_visible=not self._gpus)
-        for error in () if self._cancel.is_set() else errors:
+        # Another shard may have run the kernel.
+        kernels = [] if self._selection.request.shard else affected.kernels
+        providers = {kernel.provider for kernel in kernels} - {workspace.variant}
+        unseen = list(unseen_kernels(kernels, results, set(filter(workspace.profile.has_variant, providers))))
+        self._report.problems += unseen
+        if unseen and affected.only_kernels and len(unseen) == len(kernels):
+            errors.append(RunError("", "no test was seen to run any of the changed code, so the change was not tested"))
+        for error in errors:
             self._take(error)
 
     def _is_made_by_the_build(self, path: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.gtest_flags import read_flags
-from orttui.impact.affected import Affected, affected_by
+from orttui.impact.affected import Affected, Versions, affected_by
 from orttui.impact.operators import Operators, operators_of, read_operators
 from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError
@@ -149,7 +149,11 @@ class TestFacts:
         return Found(tuple(words), allowed)
 
     def affected(
-        self, files: Sequence[Path], cancel: threading.Event | None = None, asked: Container[str] = ()
+        self,
+        files: Sequence[Path],
+        cancel: threading.Event | None = None,
+        asked: Container[str] = (),
+        versions: Versions = lambda path: [],
     ) -> Affected:
         """`asked` holds the Python test files that a change to C++ may select."""
         workspace, root = self._workspace, self._workspace.project.root
@@ -159,6 +163,6 @@ class TestFacts:
         cases = self.catalog.compiled_cases()
 
         def follow(others: Sequence[Path]) -> Affected:
-            return affected_by(others, root, workspace.profile, workspace.build, programs, cases, cancel)
+            return affected_by(others, root, workspace.profile, workspace.build, programs, cases, cancel, versions)
 
         return with_python_tests(workspace, self.catalog, files, asked, follow)

@@ -1,6 +1,7 @@
 """Puts the tests first that are likeliest to show a fault in a change."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from orttui.catalog.catalog import Catalog
@@ -16,10 +17,16 @@ from orttui.select.request import Request
 # A test that takes this long needs twice the nearness of a quick one for the same place.
 _SLOW_MS = 1000
 _MOST_DIFFED_FILES = 200
+_SUFFIX = re.compile(r"(?:L\d|_\w+ExecutionProvider)$")
 
 
 def _declaration(test: TestId) -> tuple[str, str]:
     return fixture_of(test.name), test.name.partition(".")[2].partition("/")[0]
+
+
+def changed_name_among(seen: Iterable[str], changed: Container[str]) -> str:
+    """An optimiser's name in the log may have its level or its provider at the end."""
+    return next((name for name in seen if name in changed or _SUFFIX.sub("", name) in changed), "")
 
 
 def red_tests(workspace: Workspace) -> set[TestId]:
@@ -44,6 +51,8 @@ def ranked(
     edited = edited_tests(workspace.project.home, diffed, request.affected_since, request.commit)
     red, earlier = red_tests(workspace), workspace.history.earlier(tests)
 
+    seen = workspace.history.seen_to_run() if affected.names else {}
+
     def place(test: TestId) -> tuple[tuple[int, float, int], str]:
         ms = (earlier[test].took_ms if test in earlier else None) or 0
         score, why = affected.near.get(test, (0.0, "it has nothing in common with the change"))
@@ -53,8 +62,10 @@ def ranked(
             group, why = 1, "it is red"
         elif test in declared:
             group, why = 2, "its file has changed"
+        elif name := changed_name_among(seen.get(test, ()), affected.names):
+            group, why = 3, f"it was seen to run {name}"
         else:
-            group = 3
+            group = 4
         return (group, -score / (1 + ms / _SLOW_MS), ms), why
 
     places = {test: place(test) for test in tests}

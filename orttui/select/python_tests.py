@@ -57,7 +57,8 @@ def with_python_tests(
         return follow(files)
     paths = {file: (root / file).as_posix() for file in files}
     changed = [inner for path in paths.values() for inner in list(files_under(path)) or [path]]
-    reach = PythonReach(files_of_project(root, settings), workspace.flags, changed)
+    binary_folder = workspace.build.binary_folder if workspace.build else None
+    reach = PythonReach(files_of_project(root, settings), workspace.flags, binary_folder, changed)
     direct = {path: reach.of_python_side(path) for path in changed}
     python_code = list(filter(reach.is_python_code, changed))
     affected = follow([file for file, path in paths.items() if not (path in python_code and direct[path])])
@@ -71,7 +72,7 @@ def with_python_tests(
         return affected
     reached = _merged(direct.values())
     if any(direct[path] for path in python_code):
-        affected.compiles_nothing = False
+        affected.compiles_nothing = affected.only_kernels = False
     indirect = _through_the_runtime(reach, affected, [path for path in changed if not direct[path]])
     left_out = []
     for path, binary in binaries.items():
