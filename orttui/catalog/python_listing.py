@@ -43,8 +43,9 @@ class PythonListCommand(ListCommand):
             return stored.listing
         lines = dict(zip(stored.listing.names, stored.listing.lines, strict=True)) if stored else {}
         if not (stored and stored.file_stamp == binary.stamps[0]):
+            instances = [name for name in lines if name not in binary.index_of]
             for name, (_, line) in zip(binary.names, binary.places, strict=True):
-                if name in lines or not any(is_generated_from(known, name, binary.index_of) for known in lines):
+                if name in lines or not any(is_generated_from(instance, name) for instance in instances):
                     lines[name] = line
             lines.pop(binary.name, None)
         return replace(self._listing_of(lines), is_provisional=True)

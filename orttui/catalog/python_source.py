@@ -113,6 +113,7 @@ class ImportGraph:
         """`modules` gives the files of a package's dotted names."""
         self._sources, self._modules = sources, modules
         self._direct: dict[str, list[str]] = {}
+        self._meanings: dict[tuple[str, str], list[str]] = {}
         self._by_ending: dict[str, list[str]] = {}
         for file in sources:
             self._by_ending.setdefault(_module_path(file).rpartition("/")[2], []).append(file)
@@ -130,20 +131,24 @@ class ImportGraph:
         namesakes = self._by_ending.get(path.rpartition("/")[2], ())
         return self._at(f"{folder}/{path}") or [file for file in namesakes if _module_path(file).endswith(f"/{path}")]
 
+    def _run_by(self, name: str, folder: str) -> list[str]:
+        """Importing `a.b.c` runs `a` and `a.b` too."""
+        if (name, folder) not in self._meanings:
+            parent = name.rpartition(".")[0]
+            above = self._run_by(parent, folder) if parent.strip(".") else []
+            self._meanings[name, folder] = above + self._files_of(name, folder)
+        return self._meanings[name, folder]
+
     def _imported_by(self, file: str) -> list[str]:
         if file not in self._direct:
-            names = set()
-            for name in self._sources[file].imports:
-                # Importing `a.b.c` runs `a` and `a.b` too.
-                names |= {name, *(name[: dot.start()] for dot in re.finditer(r"(?<=\w)\.", name))}
-            folder = posixpath.dirname(file)
-            self._direct[file] = [found for name in sorted(names) for found in self._files_of(name, folder)]
+            folder, names = posixpath.dirname(file), self._sources[file].imports
+            self._direct[file] = list(dict.fromkeys(found for name in names for found in self._run_by(name, folder)))
         return self._direct[file]
 
     def used_by(self, test_file: str) -> list[str]:
         """The file itself, what pytest loads for it, and all that these import. The nearest come first."""
-        folders = [parent.as_posix() for parent in Path(test_file).parents]
-        loaded = [f"{folder}/conftest.py" for folder in folders] + [f"{folders[0]}/__init__.py"]
+        folders = [test_file[: slash.start()] for slash in re.finditer("/", test_file)]
+        loaded = [f"{folder}/conftest.py" for folder in folders] + [f"{folders[-1]}/__init__.py"]
         return reachable([test_file, *filter(self._sources.__contains__, loaded)], self._imported_by)
 
 

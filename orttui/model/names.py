@@ -1,7 +1,5 @@
 """The parts of a gtest name, as in `Prefix/Suite.Test/0` and `Suite/0.Test`, and of `Class.test[id]` from pytest."""
 
-from collections.abc import Container
-
 
 def suite_of(name: str) -> str:
     """Empty for a CTest name with no dot."""
@@ -15,9 +13,9 @@ def _without_pytest_id(name: str) -> str:
     return start if bracket and name.endswith("]") and "." in start and "/" not in start else name
 
 
-def is_generated_from(name: str, declared: str, all_declared: Container[str] = ()) -> bool:
+def is_generated_from(name: str, declared: str) -> bool:
     """Whether it may be an instance of a Python test: `test[id]` by pytest, or `test_0_id` by parameterized."""
-    return name.startswith((f"{declared}[", f"{declared}_")) and name not in all_declared
+    return name.startswith((f"{declared}[", f"{declared}_"))
 
 
 def is_disabled(name: str) -> bool:
