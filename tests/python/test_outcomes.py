@@ -1,8 +1,12 @@
 """What becomes of Python tests in a run, with the real pytest."""
 
 import subprocess
+import threading
 import venv
 
+from orttui.model.options import RunOptions
+from orttui.project.workspace import Workspace
+from orttui.run.external import backtrace, debugger_call
 from tests.support.command import orttui
 from tests.support.python_project import PROVIDER, TESTS
 
@@ -252,6 +256,21 @@ def test_a_recorded_failure_stays_known_until_another_statement_fails(project):
     assert ort.run("--label", "python").column("verdict") == {"T.test_it": "xfail"}
     ort.write({"test_known.py": text.format("2, 1")}, TESTS)
     assert ort.run("--label", "python").column("verdict") == {"T.test_it": "unexpected"}
+
+
+def test_a_failure_stops_in_pdb_and_its_backtrace_is_pythons(project, monkeypatch):
+    ort = project({"test_a.py": "def test_it():\n    size = 41\n    assert not size"})
+    assert ort.run("--label", "python").status == 1
+    monkeypatch.setattr("orttui.run.external.DEBUGGERS", ())
+    workspace = Workspace.open(ort.build)
+    test = (workspace, workspace.catalog().by_name["test_a.py"], ["test_a.test_it"], 1)
+    command, folder, environment = debugger_call(*test, RunOptions())
+    stopped = subprocess.run(command, cwd=folder, env=environment, input=b"p size + 1\nq\n", capture_output=True)
+    assert b"(Pdb) 42" in stopped.stdout
+    printed = bytearray()
+    backtrace(*test, RunOptions(arguments=("--gtest_break_on_failure",)), printed.extend, threading.Event())
+    assert b"test_a.py:3: in test_it" in printed
+    assert b"Pdb" not in printed
 
 
 def test_bisect_finds_the_culprit_and_its_command_reproduces(project):
