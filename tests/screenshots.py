@@ -1,6 +1,7 @@
 """Makes screenshots/ from the running app: ./dev screenshots [--ort BUILD --find TEXT]. Needs rsvg-convert.
 
 With an ORT build, the first pictures show a run of the tests that TEXT finds, and the matrix is ORT's.
+The stats panel is only pictured on ORT's own model.
 """
 
 import argparse
@@ -11,8 +12,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from orttui.stats.checkout import TEST_MODEL, checkout_around
 from orttui.triage.triage import TriageRequest
 from tests.conftest import SHARED
+from tests.stats.test_panel import panel_on
 from tests.support.command import orttui
 from tests.support.programs import demo_root
 from tests.support.scenes import run_the_demo
@@ -23,7 +26,7 @@ WIDE = (160, 36)
 
 
 async def shoot(name, path, keys, size=WIDE, triage=None):
-    async with opened(path, size, triage) as user:
+    async with panel_on(None, size, path) if path.suffix == ".onnx" else opened(path, size, triage) as user:
         await user.press(*keys)
         svg = re.sub(r"(?s)@font-face \{.*?\}", "", user.app.export_screenshot()).replace(
             "Fira Code", "DejaVu Sans Mono"
@@ -37,7 +40,8 @@ async def main(scratch, ort, find):
     source = demo_root()
     os.environ["ORTTUI_HOME"] = str(scratch / "home")
     demo = run_the_demo(source, scratch / "home", steady_times=False)
-    await shoot("stats", demo, ["s"], (160, 50))
+    if checkout := checkout_around(ort):
+        await shoot("stats", checkout.testdata / "transformers" / TEST_MODEL, [], (140, 40))
     if logs := sorted(SHARED.glob("builds/cuda-minimal/onnxruntime_*.log.xz")):
         await shoot("triage", demo, [], triage=TriageRequest(logs, SHARED / "builds/cuda-minimal"))
     await shoot("matrix", ort or demo, ["m", "d", *"jjj"])

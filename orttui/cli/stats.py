@@ -21,6 +21,7 @@ from orttui.stats.file.saving import save_temporary
 from orttui.stats.generate.recipe import MAX_NODE_BYTES, MODES, origin_of, parse_inputs
 from orttui.stats.open_model import collector_paused
 from orttui.stats.report import documents, wording
+from orttui.stats.report.answer import answer
 from orttui.stats.report.snippets import LANGUAGES, snippet
 from orttui.stats.report.wording import Line
 from orttui.stats.session import KIB, SETTING_NAME, setting_value
@@ -101,6 +102,7 @@ def generate(ctx: click.Context, /, model: Path, output: Path | None, then_check
 @click.option("--carry-over", is_flag=True, help="Rewrite STATS with the costs of likely renames moved.")
 @click.option("--all-levels", is_flag=True, help="Try other optimisation levels even on a large model.")
 @click.option("--snippet", type=click.Choice(LANGUAGES), help="Print only the code that opens this session.")
+@options.memory_option
 @options.size_options
 @options.factor_options
 @options.session_options
@@ -131,8 +133,8 @@ def check(
         request.limits(opening, Factors(given["large_factor"], given["offload_factor"])),
         opening.warnings,
     )
-    limits = replace(limits, own_expect=Expect(given["expect"]) if given["expect"] else None)
-    if limits.own_expect and limits.own_kb is None and layers is None and not (limits.gpu and limits.gpu.free_bytes):
+    limits = replace(limits, own_expect=given["expect"] and Expect(given["expect"]), memory_kb=given["memory_kb"])
+    if limits.own_expect and layers is None and limits.memory_kb is None and limits.in_force(result) is None:
         raise click.UsageError("--expect needs a limit, and no GPU is visible to take one from: add --limit.")
     if rewrite and stats:
         content = result.rewritten(carry_over=given["carry_over"])
@@ -150,7 +152,7 @@ def check(
         layers = layers_within(in_layers, placement.limit // KIB)
     assignment = "" if layers is None else opened.assign_layers(in_layers, layers)
     groups = by_operator(result.ledger) if by == "op" else in_layers
-    code = given["snippet"] and snippet(given["snippet"], result.plan, limits.own_kb, stats)
+    code = given["snippet"] and snippet(given["snippet"], result, limits)
 
     if given["as_json"]:
         document = documents.check_document(result, fit, limits, warnings) | documents.groups_document(
@@ -160,15 +162,18 @@ def check(
         document |= {"snippet": code} if code else {}
         print_json(document | ({"placement": documents.placement_document(result, limits)} if given["verbose"] else {}))
     elif code:
-        for line in (wording.headline(result), *map(wording.verdict, limits.shown(result))):
+        for line in dict.fromkeys([answer(result, limits).line, wording.headline(result)]):
             remark(line.text)
         click.echo(code)
     else:
         show_check(result, fit, limits, warnings, None if given["verbose"] else _LIST_LENGTH)
         if by:
             show([Line(""), *wording.group_table(groups, placement)])
-        if layers is not None:
-            show([Line(""), Line(f"{SETTING_NAME}:"), Line(f"    {setting_value(limits.own_kb, stats)}")])
+        if (best := limits.fit(result)) and best.limit_kb not in (None, placement.limit_kb):
+            show([Line(""), Line(f"To keep the most on CUDA, {SETTING_NAME}:")])
+            show([Line(f"    {setting_value(best.limit_kb, stats)}")])
+        elif layers is not None:
+            show([Line(""), Line(f"{SETTING_NAME}:"), Line(f"    {setting_value(placement.limit_kb, stats)}")])
             show(wording.layer_assignment(assignment))
         show(Line(advice) for advice in _advice(result, opening.is_for_tests, request.graph))
     if not limits.accept(result, expected=bool(given["expect"]), strict=given["strict"]):
@@ -198,15 +203,16 @@ def _advice(result: Check, is_for_tests: bool, graph: str | None) -> list[str]:
 @options.verbose_option
 @click.pass_context
 def verify(ctx: click.Context, /, model: Path, stats: Path | None, **given: Any) -> None:
-    """Open a real CUDA session and hold it against the prediction.
+    """Open a real CUDA session, hold it against the prediction, and measure its peak.
 
     Exits 1 when it differs or STATS is stale, and 2 when there is no usable CUDA provider.
     """
     request = SessionRequest.read(model, stats, given).without_a_file()
-    if request.limit_kb is None and request.is_budgeted:
+    has_limit = request.limit_kb is not None
+    if not has_limit and (request.stats or request.has_setting):
         raise click.UsageError("Give the limit to verify: --limit.")
     sizes = parse_inputs(shapes=given["shape"], dims=given["dim"])
-    opened = request.open(budgeted=request.is_budgeted).opened
+    opened = request.open(budgeted=has_limit).opened
     result = opened.verify(opened.check(request.stats, sizes=sizes), request.limit_kb)
     if given["as_json"]:
         print_json(documents.verify_document(result))

@@ -84,6 +84,14 @@ size_options = _stacked(
     click.option("--shape", multiple=True, metavar="NAME=2x16", help="An input's shape."),
     click.option("--dim", multiple=True, metavar="NAME=N", help="The size of a named dimension."),
 )
+memory_option = click.option(
+    "--memory",
+    "memory_kb",
+    metavar="SIZE",
+    multiple=True,
+    callback=_limits,
+    help="The GPU memory that you have. Without --limit, takes the limit that keeps the most on the GPU within it.",
+)
 yes_option = click.option("-y", "--yes", is_flag=True, help="Replace a file without asking.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Do not shorten lists.")
 

@@ -13,6 +13,7 @@ from orttui.stats.check.staleness import LevelFit
 from orttui.stats.check.thresholds import Limits
 from orttui.stats.open_model import PlannedWrite
 from orttui.stats.report import wording
+from orttui.stats.report.answer import answer
 from orttui.stats.report.wording import Line
 
 _STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "red", "dim": "dim"}
@@ -30,11 +31,11 @@ def show_warnings(warnings: Iterable[str]) -> None:
 
 def show_check(check: Check, fit: LevelFit, limits: Limits, warnings: Sequence[str], most: int | None) -> None:
     say(f"{check.plan.model.name} ({wording.source_of(check.plan)}) against {check.file.path.name}", "bold")
-    show([wording.headline(check), *wording.findings(check, fit, most)])
+    show([*dict.fromkeys([answer(check, limits).line, wording.headline(check)]), *wording.findings(check, fit, most)])
     show_warnings(warnings)
     show([Line(""), *wording.prediction(check, limits)])
     if margins := limits.shown(check):
-        show([Line(""), *map(wording.verdict, margins), Line(""), *wording.threshold_table(margins)])
+        show([Line(""), *map(wording.verdict, margins)])
     else:
         say("No threshold applies: no test of a checkout loads this graph, and no limit or GPU is known.", "dim")
 

@@ -1,7 +1,7 @@
 """The models and stats files to offer."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -60,8 +60,10 @@ def find_candidates(context: StatsContext) -> Candidates:
     return Candidates(models, [candidate for candidate in found if _is_stats(candidate.path)])
 
 
-def stats_beside(model: Path, tests: Iterable[PartitionTest] = ()) -> Path | None:
-    """The file that a test reads, else one that is named after the model."""
+def stats_beside(model: Path, tests: Sequence[PartitionTest]) -> Path | None:
+    """The file that a test reads, else one that is named after the model. Tests that make their own stats have none."""
+    if tests and not any(test.stats for test in tests):
+        return None
     endings = (f"{middle}{suffix}" for middle in ("_node_stats", "_stats") for suffix in (".txt", ".csv"))
     names = [*(test.stats for test in tests if test.stats), *(model.stem + ending for ending in endings)]
     return next(filter(os.path.isfile, (model.parent / name for name in names)), None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orttui.stats.checkout import TEST_MODEL, PartitionTest
 from orttui.stats.context import StatsContext
-from orttui.stats.generate.recipe import Recipe, origin_of
+from orttui.stats.generate.recipe import NODE_BYTES, Recipe, origin_of
 from orttui.stats.open_model import Cancel, OpenModel
 from orttui.stats.runtime.worker import tolerating_errors
 from orttui.stats.session import SessionSetup
@@ -37,7 +37,8 @@ def open_with_defaults(
     tests, warnings = context.tests_of(model, stats)
     origin = origin_of(stats, model)
     is_for_tests = bool(tests) or model.name == TEST_MODEL
-    recipe = origin.recipe if origin else Recipe("uniform" if is_for_tests else "estimate")
+    node_bytes = tests[0].node_bytes if tests else NODE_BYTES
+    recipe = origin.recipe if origin else Recipe("uniform" if is_for_tests else "estimate", node_bytes)
     is_read_by_a_test = stats is not None and any(test.stats == stats.name for test in tests)
     if not keep_level:
         recorded = origin.setup if origin and not is_read_by_a_test else SessionSetup()

@@ -90,6 +90,7 @@ class OpenModel:
         self._interpreters = interpreters(context.python, context.build_folder)
         with collector_paused():
             self._raw = load_model(path)
+            self.symbols = self._raw.input_symbols
             self._open(context.release(self._runtime(cancel)), cancel)
 
     def _runtime(self, cancel: Cancel) -> Runtime:
@@ -131,8 +132,10 @@ class OpenModel:
             recorded = check.origin.recipe.inputs if check.origin else GivenInputs()
             inputs = sizes.over(recorded) if sizes else recorded
             if (key := repr(inputs)) not in self._lifetimes:
-                with tolerating_errors() if inputs == recorded else contextlib.nullcontext([]) as errors:
+                with tolerating_errors() as errors:
                     self._lifetimes[key] = find_lifetimes(self._raw, self._model, plan, inputs, self._runtime(cancel))
+                if errors and inputs != recorded:
+                    raise OrttuiError(errors[0])
                 if errors:
                     return Lifetimes(unknown=f"the recorded sizes cannot be used: {errors[0].rstrip('.')}")
             return self._lifetimes[key]

@@ -205,7 +205,7 @@ def test_an_estimate_works_out_computed_shapes(run_json, tmp_path):
 )
 def test_a_decoders_cache_gets_sizes_that_run(tmp_path, given, sizes):
     measured = opened(decoder(tmp_path / "m.onnx")).generate(Recipe("measured", inputs=parse_inputs(dims=given)))
-    assert set(measured.made_up) == {"batch_size=1", "kv_cache_dim=32", *sizes.split()}
+    assert set(measured.made_up) == {"batch_size=1", *sizes.split()}
     assert len(measured.rows) == len(measured.plan.nodes)
 
 

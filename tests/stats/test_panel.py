@@ -8,11 +8,12 @@ import pytest
 from orttui.model.machine import Gpu
 from orttui.project.workspace import Workspace
 from orttui.stats.context import StatsContext
+from orttui.stats.session import SETTING_NAME
 from orttui.ui.actions import MOVE_ACTIONS
 from orttui.ui.app import OrttuiApp
 from orttui.ui.screens.stats import StatsScreen
 from orttui.ui.stats.actions import STATS_ACTIONS
-from tests.stats.models import HANGS, chain, checkout, decoder, encoder, fake_onnxruntime, matmuls
+from tests.stats.models import HANGS, OWN_STATS_TEST, chain, checkout, decoder, encoder, fake_onnxruntime, matmuls
 from tests.support.screen import LARGE, SMALL, User
 
 
@@ -58,13 +59,14 @@ async def test_the_demo_shows_margins_and_the_cut_moves_with_the_limit(demo):
     async with panel_on(demo) as panel:
         assert "stale: 29 of 33 nodes matched" in panel.text and "Why: the model has changed" in panel.text
         assert "! fragile" in panel.line("your limit") and "fixed" not in panel.text
-        assert "27 CUDA, 6 CPU" in panel.text and "█ #28 " in panel.text
+        assert "Press w to write new stats" in panel.words
+        assert "27 CUDA, 6 CPU" in panel.text and "CPU from █ …skip" in panel.text
         await panel.press("H", "left")
-        assert "limit 4,428 KiB" in panel.text and "█ #25 block4_bias" in panel.text
+        assert "limit 4,428 KiB" in panel.text and "CPU from █ …bias" in panel.text
         await panel.press("f")
-        assert panel.status_line.startswith(" Add · matched · CPU cut · 163,840 B · block4_bias_")
+        assert panel.status_line.startswith(" Add · matched · offloaded · 163,840 B · block4_bias_")
         await panel.press("z")
-        assert "32 CUDA, 1 CPU" in panel.text and "█ #" not in panel.text
+        assert "32 CUDA, 1 CPU" in panel.text and "CPU from" not in panel.text
         assert "✓ holds" in panel.line("GPU free")
         await panel.press("equals_sign")
         await panel.enter("4 parsecs")
@@ -74,7 +76,7 @@ async def test_the_demo_shows_margins_and_the_cut_moves_with_the_limit(demo):
         await panel.press("e")
         assert "✓ holds" in panel.line("your limit")[:20]
         await panel.press("d")
-        assert "Running cost: new" in panel.text
+        assert "Running cost: estimate" in panel.text
 
 
 async def test_the_table_sorts_and_filters(demo):
@@ -87,7 +89,7 @@ async def test_the_table_sorts_and_filters(demo):
         assert "4 rows by cost" in panel.text
         assert "LayerNormalization · missing" in panel.status_line
         await panel.press("escape", "slash", *"cpu great", "enter")
-        assert [(row.name, row.place) for row in map(table.node_at, table.rows)] == [("is_long", "CPU shape")]
+        assert [(row.name, row.place) for row in map(table.node_at, table.rows)] == [("is_long", "CPU: shape")]
         await panel.press("escape", "slash", *"mat", "enter")
         assert {table.node_at(row).op_type for row in table.rows} == {"MatMul"}
 
@@ -116,8 +118,8 @@ async def test_a_write_keeps_the_checkouts_tests_green_in_the_source_and_the_bui
     context = StatsContext(tmp_path / "build", tmp_path / "ort")
     async with panel_on(context, LARGE, copies / "net.onnx", lambda: asked.append("tests")) as panel:
         assert "raw graph · onnxruntime 1.24.0" in panel.text and "your limit" not in panel.text
-        assert "offload session_state_test.cc:10 ✗ fails" in panel.line("CPUOffloaded 5,000 KiB")
-        await panel.press("r", "escape", "w", "enter")
+        assert "session_state_test.cc:10 ✗ fails" in panel.line("CPUOffloaded 5,000 KiB")
+        await panel.press("r", "w", "enter")
         assert "CPUOffloaded 5,000 KiB ✗ fails 100% under → ✓ holds 41.4% over" in panel.words
         await panel.press("y", "t")
         assert (asked, tracked.read_bytes()) == (["tests"], (copies / tracked.name).read_bytes())
@@ -128,7 +130,8 @@ async def test_a_write_keeps_the_checkouts_tests_green_in_the_source_and_the_bui
 
 async def test_a_model_opens_on_the_basic_graph_and_is_fitted_by_layers(tmp_path):
     async with panel_on(None, model=decoder(tmp_path / "m.onnx")) as panel:
-        assert "basic graph" in panel.text and "new: estimate" in panel.text
+        await panel.press("escape")
+        assert "basic graph" in panel.text and "Running cost: estimate" in panel.text
         assert "3 GroupQueryAttention nodes on the CPU under any limit" in panel.words
         await panel.press("N")
         await panel.enter(2)
@@ -141,13 +144,32 @@ async def test_a_model_opens_on_the_basic_graph_and_is_fitted_by_layers(tmp_path
         assert "By operator" in panel.text and "MatMulNBits" in panel.status_line
 
 
-async def test_missing_sizes_are_named_and_giving_them_shows_the_files_peak(run, tmp_path):
-    run("generate", model := matmuls(tmp_path / "m.onnx"), "-o", "m_stats.csv")
-    async with panel_on(StatsContext(), LARGE, model) as panel:
-        assert "peak unknown" in panel.line("On CUDA") and "give sizes for batch" in panel.words
-        await panel.press("o", "down", "down")
-        await panel.enter("batch=1")
-        assert "Running cost: file" in panel.text and "peak 771 KiB" in panel.line("On CUDA")
+async def test_missing_sizes_are_asked_for_and_the_answer_follows_the_memory(tmp_path):
+    async with panel_on(StatsContext(), LARGE, matmuls(tmp_path / "m.onnx")) as panel:
+        assert "batch the largest that you will use" in panel.words
+        assert "unknown without sizes for batch. Press M" in panel.words
+        await panel.enter("many")
+        assert "write it like" in panel.words
+        panel.app.focused.value = "1"
+        await panel.press("down", *"2M", "enter", "y")
+        assert "fits in 2.0 MiB. Press y to copy" in panel.words and "✓ holds" in panel.line("your memory")
+        assert "kSameAsRequested" in panel.app.clipboard and SETTING_NAME not in panel.app.clipboard
+        await panel.press("M", "down", *"800", "enter", "y")
+        assert "does not fit in 800 KiB" in panel.words and "2 of 3 nodes. Press w" in panel.words
+        assert "write them first" in panel.status_line
+        await panel.press("w", "enter", "y")
+        assert f",{tmp_path / 'm_node_stats.txt'}')" in panel.app.clipboard and "2 CUDA, 1 CPU" in panel.text
+
+
+async def test_tests_that_make_their_own_stats_lead_and_a_stale_file_is_left_alone(tmp_path):
+    limits = ("(total_cost * 2) / 1024", "(total_cost / 2) / 1024")
+    model = chain(checkout(tmp_path / "ort", "1.28.0", OWN_STATS_TEST, limits) / "net.onnx")
+    model.with_name("net_stats.txt").write_text("gone_1,1,2,3,4\n")
+    async with panel_on(None, model=model) as panel:
+        assert "tests hold: they make their own stats and read no file. Press t to run them." in panel.words
+        assert "2,048 bytes for each of the 4 nodes: 8.0 KiB" in panel.words and "stale" not in panel.text
+        assert "2x: 50.0% under" in panel.text and "0.5x: 100% over" in panel.text
+        assert panel.line("CPUOffloaded").endswith("100% over, as the test wants")
 
 
 async def test_on_a_small_screen_names_keep_their_tails_and_the_cursor_stays_in_view(tmp_path):
@@ -163,7 +185,9 @@ async def test_options_are_checked_and_regenerating_starts_from_the_file(run, tm
     model = encoder(tmp_path / "m.onnx")
     run("generate", model, "-o", "m_stats.csv", "--graph", "basic", "--mode", "measured", "--dim", "sequence=9")
     async with panel_on(StatsContext(), model=model) as panel:
-        assert "✓ fresh" in panel.text and "new: measured (r)" in panel.text
+        assert panel.line("│ sequence").split()[2] == "9" and panel.line("│ batch")
+        await panel.press("escape")
+        assert "✓ fresh" in panel.text and "new: measured" not in panel.text
         await panel.press("o", "down")
         assert "sequence=9" in panel.text
         await panel.enter(2048)
@@ -172,17 +196,15 @@ async def test_options_are_checked_and_regenerating_starts_from_the_file(run, tm
         await panel.press("equals_sign")
         await panel.enter("1M")
         await panel.press("r")
-        assert "Measured by onnxruntime" in panel.text
-        await panel.press("y")
-        (written,) = private_folders.glob("*.csv")
-        assert panel.app.clipboard == f"1024,{written}"
-        assert written.read_bytes() == (tmp_path / "m_stats.csv").read_bytes()
+        assert "new: measured" in panel.text
+        assert panel.app.screen.state.generated.content == (tmp_path / "m_stats.csv").read_bytes()
+        assert not list(private_folders.glob("*.csv"))
         await panel.press("v")
         assert "✗ not verified" in panel.text
         await panel.press("escape", "s", *"no file", "enter", "y")
         assert "onnxruntime's estimate" in panel.text and "_partitioning_settings', '1024,')" in panel.app.clipboard
         await panel.press("b")
-        assert "raw graph is not what an ordinary session partitions" in panel.words
+        assert "raw graph" in panel.words
         await panel.press("escape")
         assert not isinstance(panel.app.screen, StatsScreen)
 

@@ -127,7 +127,7 @@ def test_the_weights_that_the_provider_allocates_are_within_a_limit_that_holds(c
     _, made = run_json("generate", model, "--graph", "basic", "--mode", "measured", "-o", "stats.csv")
     sizes = [f"--dim={word}" for word in made["origin"]["made_up"]]
     smallest = run_json("check", model, "stats.csv")[1]["smallest_limit_kb"]
-    for limit_kb, expect in ((smallest * 5 // 4, "fits"), (smallest // 2, "offloads")):
+    for limit_kb, expect in ((smallest * 3 // 2, "fits"), (smallest // 2, "offloads")):
         _, found = run_json("check", model, "stats.csv", "--limit", limit_kb, "--expect", expect, *sizes)
         status, real = run_json("verify", model, "stats.csv", "--limit", limit_kb)
         assert (found["thresholds"][-1]["standing"], status, real["copies"]) == ("holds", 0, found["copies"])

@@ -21,6 +21,8 @@ from orttui.stats.partition.plan import Plan, Support
 from orttui.stats.partition.planner import make_plan
 from orttui.stats.runtime.worker import Runtime
 
+_Shapes = Mapping[str, bytes] | None
+"""As the session knows them when it opens. None for a model with fixed sizes, where it knows all."""
 _VIEWS = {"Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity"}
 _IN_PLACE = {"Relu", "LeakyRelu", "Elu", "Selu", "Sigmoid", "HardSigmoid", "HardSwish", "Softplus", "Tanh", "Gelu"}
 # Fusions after partitioning reorder the requests, and cuDNN picks its own workspace.
@@ -124,9 +126,7 @@ def _workspace(graph: Graph, node: Node, size_of: Callable[[str], Size | None]) 
     return 0 if is_product or (node.number("group") > 1 and kernel[1:2] == (1,)) else copies
 
 
-def _buffers(
-    graph: Graph, plan: Plan, sizes: ValueSizes, shapes: Mapping[str, bytes]
-) -> tuple[list[_Buffer], int, str]:
+def _buffers(graph: Graph, plan: Plan, sizes: ValueSizes, shapes: _Shapes) -> tuple[list[_Buffer], int, str]:
     """As onnxruntime plans them, up to the first tensor of unknown size. Also returns its node's place and its name."""
     steps, size_of = len(graph.order), partial(_size, graph, sizes)
     last = {name: index for index, node in enumerate(graph.order) for name in (*node.reads(), *node.outputs)}
@@ -151,7 +151,8 @@ def _buffers(
                 continue
             if (size := size_of(name)) is None:
                 return buffers, index, name
-            shape, may_share = (size.bytes, shapes.get(name, name)), name in made and last[name] < steps
+            shape = size if shapes is None else (size.bytes, shapes.get(name, name))
+            may_share = name in made and last[name] < steps
             home = homes.get(source) if may_share else None
             if not (
                 home and home.size >= size.bytes and (node.op_type in _VIEWS or (is_in_place and home.last == index))
@@ -170,7 +171,7 @@ def _buffers(
     return buffers, steps, ""
 
 
-def _use_of(graph: Graph, nodes: range, plan: Plan, sizes: ValueSizes, shapes: Mapping[str, bytes]) -> _GraphUse:
+def _use_of(graph: Graph, nodes: range, plan: Plan, sizes: ValueSizes, shapes: _Shapes) -> _GraphUse:
     buffers, known, unsized = _buffers(graph, plan, sizes, shapes)
     arena, growth, passed = Arena(), [0] * (len(nodes) + 1), 0
     ending: dict[int, list[Chunk]] = defaultdict(list)
@@ -202,7 +203,7 @@ def find_lifetimes(raw: Model, model: Model, plan: Plan, inputs: GivenInputs, ru
             graph: {name: max(size, other[graph][name]) for name, size in found.items() if name in other[graph]}
             for graph, found in sizes.items()
         }
-    shapes = planned_shapes(model)
+    shapes = planned_shapes(model) if model.input_symbols else None
 
     def of(plan: Plan) -> Lifetimes:
         graphs = zip(model.graph.bottom_up(), plan.graphs, strict=True)

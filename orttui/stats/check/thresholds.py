@@ -18,7 +18,7 @@ from orttui.stats.session import KIB, MAX_LIMIT_KB
 FRAGILE_PERCENT = 10
 MAX_FACTOR = 1000
 LARGE_FACTOR, OFFLOAD_FACTOR = 2.0, 0.5
-OWN_LIMIT, GPU_FREE = "your limit", "GPU free"
+OWN_LIMIT, OWN_MEMORY, GPU_FREE = "your limit", "your memory", "GPU free"
 _STEPS = 100
 
 
@@ -49,8 +49,21 @@ class Factors(NamedTuple):
         return int(total * large) // KIB, int(total * offload) // KIB
 
 
+class Fit(NamedTuple):
+    """How much of a model goes into some GPU memory."""
+
+    memory: int
+    whole: int
+    """The peak of the whole model."""
+    limit_kb: int | None
+    """The limit that keeps the most on the GPU. None where only a session without the setting does."""
+    placement: Placement
+
+
 @dataclass(frozen=True)
 class Margin:
+    """How one threshold stands."""
+
     name: str
     expect: Expect
     limit: int
@@ -71,7 +84,12 @@ class Margin:
 
     @property
     def bytes(self) -> int:
-        return self.limit - self.placement.ledger.needed
+        """Memory is held against the peak, and a limit against onnxruntime's count."""
+        return self.limit - (self._held if self.name == OWN_MEMORY else self.placement.ledger.needed)
+
+    @property
+    def _held(self) -> int:
+        return (self.peak and self.peak.bytes) or self.placement.allocated_bytes
 
     @property
     def percent(self) -> float | None:
@@ -83,7 +101,7 @@ class Margin:
         """The margin, but for a model that should fit, no more than its weights and its peak leave."""
         if self.is_test or self.expect is Expect.OFFLOADS:
             return self.bytes
-        return min(self.bytes, self.limit - ((self.peak and self.peak.bytes) or self.placement.allocated_bytes))
+        return min(self.bytes, self.limit - self._held)
 
     @property
     def room_percent(self) -> float | None:
@@ -99,6 +117,8 @@ class Margin:
         outcome = f"{count(offloaded, 'node')} offloaded" if offloaded else "nothing is offloaded"
         own = " by the test's own stats" if self.test and not self.test.stats else ""
         counted = f"onnxruntime counts {self.placement.ledger.needed:,} bytes{own} against {self.limit:,}"
+        if self.name == OWN_MEMORY:
+            counted = f"{self._held:,} of {self.limit:,} bytes"
         return f"{outcome} ({counted}){self._judgement[1]}"
 
     @cached_property
@@ -147,35 +167,42 @@ def _own_stats(plan: Plan, node_bytes: int) -> Ledger:
     return Ledger(plan, uniform_rows(plan, node_bytes))
 
 
+def limit_kb_of(test: PartitionTest, plan: Plan) -> int:
+    return max(0, test.limit_kb(len(plan.nodes) * test.node_bytes))
+
+
 def _of_test(test: PartitionTest, check: Check) -> Margin:
-    ledger, total, name = check.ledger, 0, f"fixed {test.limit_kb():,} KiB"
+    ledger, name, limit = check.ledger, f"fixed {test.limit_kb():,} KiB", limit_kb_of(test, check.plan) * KIB
     if not test.stats:
-        ledger, total = _own_stats(check.plan, test.node_bytes), len(check.plan.nodes) * test.node_bytes
+        ledger = _own_stats(check.plan, test.node_bytes)
         name = f"{test.name} {round(test.limit_kb(2**40) * KIB / 2**40, 3):g}x"
-    limit = max(0, test.limit_kb(total)) * KIB
     return Margin(name, test.expect, limit, ledger.place(limit), test=test)
 
 
-def _of_memory(name: str, expect: Expect, limit: int, check: Check) -> Margin:
-    placement = check.ledger.place(limit)
+def _of_memory(name: str, expect: Expect, limit: int, check: Check, placement: Placement | None = None) -> Margin:
+    placement = placement or check.ledger.place(limit)
     return Margin(name, expect, limit, placement, is_test=False, invented=check.invented, peak=check.peak(placement))
 
 
 @dataclass(frozen=True)
 class Limits:
+    """All thresholds that the user, the GPU and the checkout set."""
+
     own_kb: int | None = None
     own_expect: Expect | None = None
     factors: Factors = field(default_factory=Factors)
     gpu: Gpu | None = None
     tests: tuple[PartitionTest, ...] = ()
     """Those that load the model. They apply to its raw graph."""
+    memory_kb: int | None = None
+    """The GPU memory that the user has. Where they set no limit, it chooses one."""
 
     def tests_for(self, plan: Plan) -> tuple[PartitionTest, ...]:
         return self.tests if plan.level == "raw" else ()
 
     def _as_in_a_test(self, plan: Plan) -> Expect | None:
         """What a test expects, where the user's limit is that test's."""
-        fixed = {test.limit_kb(): test.expect for test in self.tests_for(plan) if test.stats}
+        fixed = {limit_kb_of(test, plan): test.expect for test in self.tests_for(plan)}
         if not self.tests and plan.model.name == TEST_MODEL:
             fixed = {FIXED_OFFLOAD_KB: Expect.OFFLOADS, FIXED_LARGE_KB: Expect.FITS}
         return None if self.own_kb is None else fixed.get(self.own_kb)
@@ -183,14 +210,32 @@ class Limits:
     def expect(self, plan: Plan) -> Expect:
         return self.own_expect or self._as_in_a_test(plan) or Expect.FITS
 
-    def in_force(self, plan: Plan) -> int | None:
+    def fit(self, check: Check) -> Fit | None:
+        """For the user's memory, else their limit taken as memory, else the GPU's. None where the cut is given."""
+        plan, ledger = check.plan, check.ledger
+        given = [size * KIB for size in (self.memory_kb, self.own_kb) if size is not None]
+        memory = next(iter(given), self.gpu.free_bytes if self.gpu else None)
+        if memory is None or given[1:] or self.tests_for(plan) or not plan.setup.budgeted:
+            return None
+        whole = (check.lifetimes.without_the_setting or check.peak(ledger.place(None))).bytes
+        if whole is None or (self.expect(plan) is Expect.OFFLOADS and self.memory_kb is None):
+            return None
+        if whole <= memory and check.lifetimes.without_the_setting:
+            return Fit(memory, whole, None, ledger.place(None))
+        best = ledger.place((limit_kb := check.limit_kb_within(memory)) * KIB)
+        is_as_good = ledger.place(memory // KIB * KIB).offloaded == best.offloaded
+        return Fit(memory, whole, memory // KIB if is_as_good else limit_kb, best)
+
+    def in_force(self, check: Check) -> int | None:
         """In bytes. With no limit in the setting, onnxruntime takes the GPU's free memory."""
         if self.own_kb is not None:
             return self.own_kb * KIB
-        return self.gpu.free_bytes if self.gpu and plan.setup.budgeted else None
+        if self.memory_kb is not None and (fit := self.fit(check)):
+            return None if fit.limit_kb is None else fit.limit_kb * KIB
+        return self.gpu.free_bytes if self.gpu and check.plan.setup.budgeted else None
 
     def place(self, check: Check) -> Placement:
-        return check.ledger.place(self.in_force(check.plan))
+        return check.ledger.place(self.in_force(check))
 
     def accept(self, check: Check, *, expected: bool, strict: bool) -> bool:
         """Whether a check passes. With `expected` the limit in force must hold, and with `strict` all that apply."""
@@ -220,6 +265,13 @@ class Limits:
             index = next((index for index in same if not margins[index].applies), len(margins))
             margins[index : index + 1] = [margin]
         expect = self.expect(plan)
+        if self.memory_kb is not None:
+            placement = self.place(check)
+            expect = self.own_expect or (Expect.OFFLOADS if placement.offloaded else Expect.FITS)
+            memory = _of_memory(OWN_MEMORY, expect, self.memory_kb * KIB, check, placement)
+            if not placement.offloaded and self.own_kb is None and check.lifetimes.without_the_setting:
+                memory = replace(memory, peak=check.lifetimes.without_the_setting)
+            return [*margins, memory]
         if self.gpu and (free := self.gpu.free_bytes) is not None:
             margins.append(self._of_gpu(check, free))
         if self.own_kb is not None:
@@ -241,16 +293,17 @@ class Limits:
     def shown(self, check: Check) -> list[Margin]:
         """Those that apply, without the user's limit where it repeats a test's."""
         margins = [margin for margin in self.margins(check) if margin.applies]
-        of_tests = {(margin.limit, margin.expect) for margin in margins if margin.test and margin.test.stats}
+        of_tests = {(margin.limit, margin.expect) for margin in margins if margin.test}
         return [
             margin for margin in margins if margin.name != OWN_LIMIT or (margin.limit, margin.expect) not in of_tests
         ]
 
     def stepped(self, check: Check, steps: int) -> "Limits":
         """A step is a hundredth of the nodes' total cost. From far above, the first comes back into view."""
-        smallest, limit = check.ledger.smallest_limit_kb, self.in_force(check.plan)
+        smallest, limit = check.ledger.smallest_limit_kb, self.in_force(check)
         current = smallest if limit is None else limit // KIB
         if steps < 0:
             current = min(current, 3 * smallest)
+        expect = self.expect(check.plan) if self.memory_kb is None else None
         moved = current + steps * max(1, smallest // _STEPS)
-        return replace(self, own_kb=max(0, min(moved, MAX_LIMIT_KB)), own_expect=self.expect(check.plan))
+        return replace(self, own_kb=max(0, min(moved, MAX_LIMIT_KB)), own_expect=expect)

@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import onnx.shape_inference
-from onnx import GraphProto, ModelProto, TensorProto, helper
+from onnx import GraphProto, ModelProto, TensorProto, TypeProto, helper
 
 from orttui.model.errors import OrttuiError
 from orttui.stats.generate.feeds import InputSizes
@@ -95,12 +96,18 @@ def _pairs(graph: Graph, proto: GraphProto) -> Iterator[tuple[Graph, GraphProto]
                 yield from _pairs(subgraph, held[subgraph.attribute])
 
 
+@lru_cache(maxsize=4096)
+def _size(serialised_type: bytes) -> Size | None:
+    """Few types recur, however large the model."""
+    declared = TypeProto.FromString(serialised_type)
+    size = static_bytes(declared)
+    return None if size is None else Size(size, tuple(dim.dim_value for dim in declared.tensor_type.shape.dim))
+
+
 def _sizes(proto: GraphProto) -> dict[str, Size]:
     sizes = {text(tensor.name): Size(initializer_of(tensor).bytes, tuple(tensor.dims)) for tensor in proto.initializer}
-    for value in (*proto.input, *proto.value_info, *proto.output):
-        if (size := static_bytes(value.type)) is not None:
-            sizes[text(value.name)] = Size(size, tuple([dim.dim_value for dim in value.type.tensor_type.shape.dim]))
-    return sizes
+    values = (*proto.input, *proto.value_info, *proto.output)
+    return sizes | {text(value.name): size for value in values if (size := _size(value.type.SerializeToString()))}
 
 
 def _by_onnx(proto: ModelProto, *, fold: bool) -> ModelProto:

@@ -37,6 +37,10 @@ class Placement:
         return len(self.ledger.plan.nodes) - self.cuda_nodes
 
     @property
+    def limit_kb(self) -> int | None:
+        return None if self.limit is None else self.limit // KIB
+
+    @property
     def margin(self) -> int | None:
         return None if self.limit is None else self.limit - self.ledger.needed
 

@@ -13,7 +13,8 @@ from orttui.stats.generate.recipe import Origin
 from orttui.stats.open_model import LayerAssignment
 from orttui.stats.partition.placement import Placement
 from orttui.stats.report import wording
-from orttui.stats.session import KIB, LAYER_SETTING_NAME, SETTING_NAME
+from orttui.stats.report.answer import answer
+from orttui.stats.session import LAYER_SETTING_NAME, SETTING_NAME
 
 Document = dict[str, object]
 
@@ -50,11 +51,23 @@ def _origin(origin: Origin) -> Document:
     }
 
 
+def _fit(check: Check, limits: Limits) -> Document | None:
+    if (fit := limits.fit(check)) is None:
+        return None
+    return {
+        "memory_bytes": fit.memory,
+        "whole_peak_bytes": fit.whole,
+        "limit_kb": fit.limit_kb,
+        "cuda_nodes": fit.placement.cuda_nodes,
+    }
+
+
 def check_document(check: Check, fit: LevelFit, limits: Limits, notes: Sequence[str] = ()) -> Document:
     plan, ledger = check.plan, check.ledger
     placement = limits.place(check)
     guesses, peak = check.guesses(placement), check.peak(placement)
-    if limits.own_kb is None and placement.limit is not None and ledger.needed * 2 > placement.limit:
+    is_free = limits.own_kb is None and limits.memory_kb is None
+    if is_free and placement.limit is not None and ledger.needed * 2 > placement.limit:
         guesses = [*guesses, "the limit is the GPU's free memory, which will differ when the session opens"]
     return {
         "model": str(plan.model),
@@ -77,6 +90,8 @@ def check_document(check: Check, fit: LevelFit, limits: Limits, notes: Sequence[
         "activation_bytes": peak.activation_bytes,
         "peak_bytes": peak.bytes,
         "peak_unknown": peak.unknown or None,
+        "fit": _fit(check, limits),
+        "answer": answer(check, limits).line.text,
         "model_weight_bytes": plan.weights.total,
         "smallest_limit_kb": ledger.smallest_limit_kb,
         "exact": not guesses,
@@ -100,7 +115,6 @@ def check_document(check: Check, fit: LevelFit, limits: Limits, notes: Sequence[
 
 
 def groups_document(groups: Sequence[CostGroup], placement: Placement) -> Document:
-    limit_kb = None if placement.limit is None else placement.limit // KIB
     layers = count_layers(groups)
     return {
         "groups": [
@@ -116,7 +130,7 @@ def groups_document(groups: Sequence[CostGroup], placement: Placement) -> Docume
             }
             for group in groups
         ],
-        **({"layers": layers, "cuda_layers": layers_within(groups, limit_kb)} if layers else {}),
+        **({"layers": layers, "cuda_layers": layers_within(groups, placement.limit_kb)} if layers else {}),
     }
 
 

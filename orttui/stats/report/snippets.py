@@ -1,12 +1,13 @@
 """Code that opens the session which a check describes."""
 
-from pathlib import Path
-
 from orttui.model.errors import OrttuiError
+from orttui.stats.check.check import Check
+from orttui.stats.check.thresholds import Limits
 from orttui.stats.partition.plan import Plan
 from orttui.stats.session import SETTING_NAME, path_warnings, setting_value
 
 LANGUAGES = ("python", "cpp")
+_WHY = "Without the next two choices the arena can take three times as much GPU memory."
 _CPP_ESCAPES = {code: f"\\{code:03o}" for code in range(32)} | {ord("\\"): "\\\\", ord('"'): '\\"'}
 
 
@@ -21,8 +22,14 @@ def _python(plan: Plan, config: dict[str, str]) -> list[str]:
     for name, size in plan.setup.free_dims.items():
         lines.append(f"options.add_free_dimension_override_by_name({name!r}, {size})")
     lines += [f"options.add_session_config_entry({key!r}, {value!r})" for key, value in config.items()]
-    providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
-    return [*lines, f"session = ort.InferenceSession({str(plan.model.absolute())!r}, options, providers={providers})"]
+    return [
+        *lines,
+        f"# {_WHY}",
+        "options.enable_mem_pattern = False",
+        "cuda = {'arena_extend_strategy': 'kSameAsRequested'}",
+        "providers = [('CUDAExecutionProvider', cuda), 'CPUExecutionProvider']",
+        f"session = ort.InferenceSession({str(plan.model.absolute())!r}, options, providers=providers)",
+    ]
 
 
 def _cpp(plan: Plan, config: dict[str, str]) -> list[str]:
@@ -35,16 +42,24 @@ def _cpp(plan: Plan, config: dict[str, str]) -> list[str]:
         )
     body += [f"options.AddConfigEntry({_cpp_string(key)}, {_cpp_string(value)});" for key, value in config.items()]
     body += [
-        "options.AppendExecutionProvider_CUDA(OrtCUDAProviderOptions{});",
+        f"// {_WHY}",
+        "options.DisableMemPattern();",
+        "OrtCUDAProviderOptions cuda;",
+        "cuda.arena_extend_strategy = 1;  // kSameAsRequested",
+        "options.AppendExecutionProvider_CUDA(cuda);",
         f"Ort::Session session(env, ORT_TSTR({_cpp_string(str(plan.model.absolute()))}), options);",
     ]
     return ["#include <onnxruntime_cxx_api.h>", "", "int main() {", *(f"  {line}" for line in body), "}"]
 
 
-def snippet(language: str, plan: Plan, limit_kb: int | None, stats: Path | None) -> str:
+def snippet(language: str, check: Check, limits: Limits, *, is_saved: bool = True) -> str:
+    """With the limit that keeps the most on the GPU, where that is known and no cut is asked for."""
+    plan, fit, stats = check.plan, limits.fit(check), None if check.file.is_absent else check.file.path
     config = dict(plan.setup.config)
-    for warning in path_warnings(stats) if stats else ():
-        raise OrttuiError(f"{stats}: {warning}")
-    if plan.setup.budgeted:
-        config[SETTING_NAME] = setting_value(limit_kb, stats)
+    if not is_saved and (fit.placement if fit else limits.place(check)).cuts:
+        raise OrttuiError("The setting needs these stats in a file: write them first.")
+    if is_saved and plan.setup.budgeted and not (fit and fit.limit_kb is None):
+        for warning in path_warnings(stats) if stats else ():
+            raise OrttuiError(f"{stats}: {warning}")
+        config[SETTING_NAME] = setting_value(fit.limit_kb if fit else limits.own_kb, stats)
     return "\n".join((_python if language == "python" else _cpp)(plan, config))

@@ -8,7 +8,7 @@ from orttui.model.text import count, one_line
 from orttui.stats.check.check import Check, key_warnings
 from orttui.stats.check.groups import CostGroup, count_layers, layers_within
 from orttui.stats.check.staleness import LevelFit, why_stale
-from orttui.stats.check.thresholds import OWN_LIMIT, Limits, Margin, Safety
+from orttui.stats.check.thresholds import OWN_LIMIT, OWN_MEMORY, Limits, Margin, Safety
 from orttui.stats.check.verify import Status, Verification
 from orttui.stats.checkout import Expect
 from orttui.stats.generate.generated import Generated
@@ -31,13 +31,26 @@ class Line(NamedTuple):
     tone: Tone = ""
 
 
+class Unit(NamedTuple):
+    """All figures of a column share one."""
+
+    name: str
+    bytes: int
+
+    @classmethod
+    def of(cls, largest: int) -> "Unit":
+        power = next((power for power in range(6) if abs(largest) < 999.5 * KIB**power), 6)
+        return cls(("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")[power], KIB**power)
+
+    def figure(self, size: int) -> str:
+        if self.bytes == 1 or not size:
+            return str(size)
+        return "<0.1" if 0 < size * 20 < self.bytes else f"{size / self.bytes:.1f}"
+
+
 def short_bytes(size: int) -> str:
-    value = float(size)
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"):
-        if abs(value) < 999.5 or unit == "EiB":
-            break
-        value /= 1024
-    return f"{value:.{1 if unit != 'B' and abs(value) < 99.95 else 0}f} {unit}"
+    unit = Unit.of(size)
+    return f"{size / unit.bytes:.{int(unit.bytes > 1 and abs(size) < 99.95 * unit.bytes)}f} {unit.name}"
 
 
 def tail(name: str, width: int) -> str:
@@ -54,6 +67,13 @@ def distance(margin: Margin) -> str:
         times = 1 - percent / 100
         return f"{times:.0f}x over" if times < 99_999 else f"{times:.0e}x over"
     return f"{abs(percent):.{1 if abs(percent) < 99.95 else 0}f}% {'under' if percent > 0 else 'over'}"
+
+
+def meaning(margin: Margin) -> str:
+    """Goes after the distance."""
+    if margin.room < 0 and margin.is_test and margin.standing is not Safety.FAILS:
+        return ", as the test wants"
+    return " it" if margin.name == OWN_MEMORY else " the limit"
 
 
 def copies(number: int) -> str:
@@ -132,6 +152,8 @@ def certainty(check: Check, placement: Placement) -> Iterator[Line]:
         yield from (Line(f"? A guess, not exact: {guess}.", "warn") for guess in guesses)
     else:
         yield Line(f"Predicted for the full CUDA provider of onnxruntime {release.version} ({release.source}).", "dim")
+    if check.peak(placement).bytes is not None:
+        yield Line("The peak is of a session that is opened as the snippet does. The CUDA context comes on top.", "dim")
 
 
 def memory(check: Check, placement: Placement) -> str:
@@ -139,24 +161,6 @@ def memory(check: Check, placement: Placement) -> str:
     if peak.bytes is None:
         return f"{weights}, {'invented costs' if check.invented else 'peak unknown'}"
     return f"peak {short_bytes(peak.bytes)}, with {weights}"
-
-
-def _about_the_peak(check: Check, placement: Placement) -> Iterator[Line]:
-    if unknown := check.peak(placement).unknown:
-        if not check.invented:
-            yield Line(f"? The peak is unknown, as {one_line(unknown)}.", "warn")
-        return
-    yield Line(
-        "The peak is calculated. It leaves out the CUDA context, the arena's spare room and most workspace.", "dim"
-    )
-    whole, size = check.peak(check.ledger.place(None)).bytes, placement.limit
-    if whole is None or size is None or not check.plan.setup.budgeted:
-        return
-    subject = f"With {short_bytes(size)} of GPU memory the whole model, with a peak of {short_bytes(whole)},"
-    if whole > size:
-        yield Line(f"{subject} does not fit. A limit of {check.limit_kb_within(size):,} KiB keeps the most on CUDA.")
-    elif placement.cuts:
-        yield Line(f"{subject} fits. Leave the setting out, or give it {check.ledger.smallest_limit_kb:,} KiB.")
 
 
 def _subject(margin: Margin) -> str:
@@ -178,12 +182,14 @@ def prediction(check: Check, limits: Limits) -> Iterator[Line]:
     if placement.limit is None:
         where = "With no limit"
     else:
-        limit = f"{limits.own_kb:,} KiB" if limits.own_kb is not None else "the GPU's free memory"
+        is_given = limits.own_kb is not None or limits.memory_kb is not None
+        limit = f"{placement.limit // KIB:,} KiB" if is_given else "the GPU's free memory"
         side = "under" if ledger.needed < placement.limit else "over"
         where = f"At {limit} ({placement.limit:,} bytes) it is {abs(placement.limit - ledger.needed):,} {side}"
     yield Line(f"{where}: {count(placement.cuda_nodes, 'node')} on CUDA and {placement.cpu_nodes:,} on the CPU.")
     yield Line(f"On CUDA: {memory(check, placement)}.")
-    yield from _about_the_peak(check, placement)
+    if (unknown := check.peak(placement).unknown) and not (check.invented or limits.tests):
+        yield Line(f"The peak is unknown, as {one_line(unknown)}.", "dim")
     crossing = f"{copies(placement.copies)} between CPU and GPU"
     if placement.cuts:
         index = placement.cuts[0].start
@@ -198,27 +204,19 @@ def prediction(check: Check, limits: Limits) -> Iterator[Line]:
     yield from certainty(check, placement)
 
 
-def threshold_table(margins: Sequence[Margin]) -> Iterator[Line]:
-    width = max(len(margin.title) for margin in margins)
-    yield Line(f"{'threshold':<{width}} {'should':<7} {'limit':>14} {'margin':>15}", "dim")
-    for margin in margins:
-        should, standing = "fit" if margin.expect is Expect.FITS else "offload", margin.standing
-        figures = f"{margin.limit:>14,} {abs(margin.room):>15,} {distance(margin):>11}"
-        yield Line(f"{margin.title:<{width}} {should:<7} {figures}  {standing.symbol} {standing}", TONES[standing])
-
-
 def group_table(groups: Sequence[CostGroup], placement: Placement) -> Iterator[Line]:
     width = min(40, max((len(group.name) for group in groups), default=0))
     has_limits = any(group.limit_kb for group in groups)
-    header = f"{'':>3} {'':<{width}} {'on CUDA':>9} {'weights':>9} {'cost':>9} {'running':>9}"
-    yield Line(header + (f" {'limit in KiB':>13}" if has_limits else ""), "dim")
+    weights, cost = Unit.of(max((group.weights for group in groups), default=0)), Unit.of(placement.ledger.needed)
+    header = f"{'':>3} {'':<{width}} {'on CUDA':>9} {f'weights {weights.name}':>11} {f'cost {cost.name}':>9}"
+    yield Line(f"{header} {f'running {cost.name}':>11}" + (f" {'limit KiB':>11}" if has_limits else ""), "dim")
     for group in groups:
         on_cuda = f"{group.cuda_nodes(placement)}/{len(group.members)}"
-        weights, cost, running = map(short_bytes, (group.weights, group.cost, group.running))
-        text = f"{group.layer or '':>3} {tail(group.name, width):<{width}} {on_cuda:>9} {weights:>9}"
-        yield Line(f"{text} {cost:>9} {running:>9}" + (f" {group.limit_kb:>13,}" if has_limits else ""))
+        text = f"{group.layer or '':>3} {tail(group.name, width):<{width}} {on_cuda:>9}"
+        text += f" {weights.figure(group.weights):>11} {cost.figure(group.cost):>9} {cost.figure(group.running):>11}"
+        yield Line(text + (f" {group.limit_kb:>11,}" if has_limits else ""))
     if total := count_layers(groups):
-        within = layers_within(groups, None if placement.limit is None else placement.limit // KIB)
+        within = layers_within(groups, placement.limit_kb)
         yield Line("A row's limit puts it, and the rows above it, on the GPU.", "dim")
         if placement.limit is not None:
             yield Line(f"This limit puts the first {within:,} of {count(total, 'layer')} on the GPU.")
@@ -330,5 +328,15 @@ def _peaks(result: Verification) -> Iterator[Line]:
     if real.bytes is None:
         yield Line(f"? The peak was not measured, as {one_line(real.unknown)}.", "warn")
         return
-    yield Line(f"Peak, estimated: {memory(result.check, result.placement)}.")
-    yield Line(f"Peak, measured:  {short_bytes(real.bytes)} on {real.provider}.")
+    estimate, in_use = result.check.peak(result.placement), short_bytes(real.in_use_bytes or 0)
+    if real.provider.startswith("CUDA"):
+        yield Line(f"Peak, measured:  {short_bytes(real.bytes)}, of which {in_use} were in use at once.")
+    else:
+        yield Line(f"Peak, measured:  {short_bytes(real.bytes)} on the CPU, for all nodes' tensors and no weights.")
+    if estimate.bytes is None:
+        yield Line(f"Peak, estimated: unknown, as {one_line(estimate.unknown)}.")
+        return
+    tensors = short_bytes(estimate.activation_bytes or 0)
+    yield Line(f"Peak, estimated: {short_bytes(estimate.bytes)} on CUDA, of which {tensors} are tensors.")
+    if real.provider.startswith("CUDA") and real.bytes > estimate.bytes:
+        yield Line("! The estimate is too low for this model: go by the measured peak.", "warn")

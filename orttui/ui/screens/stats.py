@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -21,13 +22,11 @@ from orttui.stats.check.verify import Verification
 from orttui.stats.checkout import Expect
 from orttui.stats.context import StatsContext
 from orttui.stats.demo import DEMO_LIMIT_KB, make_demo
-from orttui.stats.file.saving import save_temporary
 from orttui.stats.generate.generated import Generated
-from orttui.stats.generate.recipe import origin_of
+from orttui.stats.generate.recipe import GivenInputs, origin_of
 from orttui.stats.open_model import LayerAssignment
 from orttui.stats.report import wording
 from orttui.stats.report.snippets import snippet
-from orttui.stats.session import setting_value
 from orttui.system.file_events import FileWatcher, watch_files
 from orttui.ui.actions import bindings
 from orttui.ui.dialogs.form import ask
@@ -38,8 +37,7 @@ from orttui.ui.looks import Piece
 from orttui.ui.stats import forms
 from orttui.ui.stats.actions import STATS_ACTIONS
 from orttui.ui.stats.cost_table import GROUPINGS
-from orttui.ui.stats.limit import LimitSetter
-from orttui.ui.stats.node_rows import SORTS
+from orttui.ui.stats.limit import LimitActions
 from orttui.ui.stats.state import Costs, LoadedModel, PanelState, ReadFile, Wanted, load_model, read_file
 from orttui.ui.stats.view import StatsView
 from orttui.ui.stats.writer import StatsWriter
@@ -52,7 +50,7 @@ _ABOUT_THE_MODEL = ("model", "file", "level", "generate", "verify", "review", "a
 """The jobs whose answer is worthless once the model changes. A write that has begun is not among them."""
 
 
-class StatsScreen(Screen[None]):
+class StatsScreen(LimitActions, Screen[None]):
     """The node-stats panel."""
 
     ACTIONS = STATS_ACTIONS
@@ -71,13 +69,12 @@ class StatsScreen(Screen[None]):
         self._surroundings, self._run_partitioning_tests, self._first_model = context, run_partitioning_tests, model
         self.state = PanelState()
         self.view = StatsView(self.state)
-        self._limit = LimitSetter(self.state, self.view, self._show_status, self._tell)
-        self._writer = StatsWriter(self, self.state, self._read_file_again, self._tell, self._show_error)
+        self._writer = StatsWriter(self, self.state, self._read_file_again, self.tell, self._show_error)
         self._status, self._keys = TextLine("status"), KeyBar()
         self._notice: Piece | None = None
         self._watcher: FileWatcher | None = None
         self._reload_timer: Timer | None = None
-        self._model_changed = False
+        self._model_changed = self._asks_for_sizes = False
 
     def compose(self) -> ComposeResult:
         yield from (self.view, self._status, self._keys)
@@ -106,6 +103,10 @@ class StatsScreen(Screen[None]):
     def _show_all(self) -> None:
         self.view.show_all()
         self._show_status()
+        if self._asks_for_sizes and (costs := self.state.shown):
+            self._asks_for_sizes = False
+            if costs.check.lifetimes.missing and not self.state.limits.tests and self.is_active:
+                self.action_stats_memory()
 
     def _show_status(self) -> None:
         busy = ", ".join(filter(None, running_jobs(self).values()))
@@ -118,26 +119,24 @@ class StatsScreen(Screen[None]):
         if self.focused is self.view.search.input:
             return [*SEARCH_KEYS, "stats_leave"]
         names = ["cancel"] if is_busy else []
-        if state.opened is None:
+        if state.opened is None or state.shown is None:
             names += ["model", "leave", "graph", "options"]
         else:
-            check = state.file.check if state.file else None
-            names += ["rewrite"] if check and check.file.problems else []
-            names += ["carry_over"] if check and check.renames else []
+            names += [self.view.next_step, *(["carry_over"] if state.shown.check.renames else [])]
             if state.limits.tests_for(state.opened.plan):
-                names += ["write", "tests", "details", "leave", "mode", "generate", "limit", "group"]
+                names += ["tests", "limit", "details", "leave", *(["write"] if state.file else [])]
             else:
-                has_layers = state.shown and count_layers(state.shown.layers)
-                names += ["limit", *(["layers"] if has_layers else []), "group", "write", "details", "leave", "copy"]
-            names += ["model", "file", "graph", "options", "verify", "filter"]
-        return [f"stats_{name}" for name in names]
+                layers = ["layers"] if count_layers(state.shown.layers) else []
+                names += ["memory", "limit", *layers, "details", "leave", "copy", "write"]
+            names += ["group", "filter", "verify", "model", "file", "options"]
+        return [f"stats_{name}" for name in dict.fromkeys(names)]
 
-    def _tell(self, text: str, tone: str = "") -> None:
-        self._notice = text, tone
+    def tell(self, text: str, tone: str = "") -> None:
+        self._notice = (text, tone) if text else None
         self._show_status()
 
     def _show_error(self, message: str) -> None:
-        self._tell(f"✗ {message}", "bad")
+        self.tell(f"✗ {message}", "bad")
         self.app.push_screen(TextDialog("That did not work", [(message, "bad")]))
 
     def on_worker_state_changed(self) -> None:
@@ -160,7 +159,7 @@ class StatsScreen(Screen[None]):
             if path.parent == self._surroundings.demo_folder:
                 self.state.limits = replace(self.state.limits, own_kb=DEMO_LIMIT_KB, own_expect=Expect.OFFLOADS)
 
-        self.state.prefers_file = True
+        self.state.prefers_file = self._asks_for_sizes = True
         self._load(Wanted(path), opened)
 
     def _load(self, wanted: Wanted, then: Callable[[], object] = lambda: None) -> None:
@@ -191,7 +190,7 @@ class StatsScreen(Screen[None]):
     def open_stats(self, path: Path | None) -> None:
         """A file that says how it was made brings its graph and its recipe. None is the setting with no file."""
         if (before := self.state.wanted) is None:
-            self._tell("Open a model first: m picks one.", "warn")
+            self.tell("Open a model first: m picks one.", "warn")
             return
         wanted = replace(before, stats=path, without_file=path is None)
         if origin := origin_of(path, before.model):
@@ -234,21 +233,18 @@ class StatsScreen(Screen[None]):
         else:
             self._read_file_again()
 
-    def _find_level(self, *, at_any_cost: bool = False) -> None:
+    def _find_level(self) -> None:
         opened, file = self.state.opened, self.state.file
         if opened is None or file is None or not file.check.stale:
             return
 
-        def find(cancel: Event) -> LevelFit:
-            return opened.find_level(file.check, cancel, at_any_cost=at_any_cost)
-
         def found(fit: LevelFit) -> None:
             self.state.fit = fit
             self._show_all()
-            if at_any_cost:
-                self._tell(fit.note or "No other optimisation level fits the file better.")
 
-        start_job(self, "level", find, found, label="trying other optimisation levels")
+        start_job(
+            self, "level", partial(opened.find_level, file.check), found, label="trying other optimisation levels"
+        )
 
     def action_stats_model(self) -> None:
         def gather() -> Choices[Path]:
@@ -267,7 +263,7 @@ class StatsScreen(Screen[None]):
         state = self.state
         level = "basic" if state.setup.level == "raw" else "raw"
         if state.setup.free_dims:
-            self._tell("The raw graph ignores free-dimension overrides: remove them in the options (o).", "warn")
+            self.tell("The raw graph ignores free-dimension overrides: remove them in the options (o).", "warn")
         elif state.wanted:
             self._load(replace(state.wanted, setup=replace(state.setup, level=level)))
 
@@ -288,13 +284,27 @@ class StatsScreen(Screen[None]):
                 self._regenerate()
         self._show_all()
 
+    def action_stats_memory(self) -> None:
+        state = self.state
+
+        def take(given: tuple[GivenInputs, int | None]) -> None:
+            sizes, memory_kb = given
+            state.limits, recipe = replace(state.limits, memory_kb=memory_kb), state.recipe
+            if memory_kb is not None:
+                state.limits = replace(state.limits, own_kb=None, own_expect=None)
+            if sizes:
+                mode = "estimate" if recipe.mode == "uniform" else recipe.mode
+                recipe = replace(recipe, mode=mode, inputs=replace(recipe.inputs, shapes=sizes.shapes, dims=sizes.dims))
+            self._take_options(forms.StatsOptions(recipe, state.setup, state.limits.factors, state.python))
+
+        if state.opened:
+            missing = state.shown.check.lifetimes.missing if state.shown else ()
+            fields = forms.memory_fields(state, missing, state.opened.symbols)
+            ask(self, "Input sizes and GPU memory", fields, forms.read_memory, take)
+
     def action_stats_details(self) -> None:
         if self.state.shown:
             self.app.push_screen(TextDialog("Findings", list(self.state.details(_LISTED))))
-
-    def action_stats_levels(self) -> None:
-        self._tell("Only a stale stats file is tried on other levels.")
-        self._find_level(at_any_cost=True)
 
     def action_stats_cancel(self) -> None:
         running = running_jobs(self).keys() & set(_ABOUT_THE_MODEL)
@@ -303,7 +313,7 @@ class StatsScreen(Screen[None]):
         if running:
             cancel_jobs(self, *running)
             self._show_all()
-            self._tell("Cancelled.", "warn")
+            self.tell("Cancelled.", "warn")
 
     def action_stats_leave(self) -> None:
         if self.view.search.display:
@@ -317,7 +327,7 @@ class StatsScreen(Screen[None]):
     def _regenerate(self, then: Callable[[Generated], object] | None = None, *, quietly: bool = False) -> None:
         state, recipe = self.state, self.state.recipe
         if (opened := state.opened) is None:
-            self._tell("Open a model first: m picks one.", "warn")
+            self.tell("Open a model first: m picks one.", "warn")
             return
         tests = state.limits.tests_for(opened.plan)
 
@@ -333,7 +343,7 @@ class StatsScreen(Screen[None]):
 
         def failed(message: str) -> None:
             if quietly:
-                self._tell(f"✗ {message}", "bad")
+                self.tell(f"✗ {message}", "bad")
             else:
                 self._show_error(message)
 
@@ -349,7 +359,7 @@ class StatsScreen(Screen[None]):
         if fails and state.wanted and generated.recipe.mode != "uniform":
             state.wanted = replace(state.wanted, recipe=replace(generated.recipe, mode="uniform"))
             self._regenerate()
-            self._tell(f"New {generated.recipe.mode} stats would fail a test, so uniform ones are proposed.", "warn")
+            self.tell(f"New {generated.recipe.mode} stats would fail a test, so uniform ones are proposed.", "warn")
 
     def action_stats_mode(self) -> None:
         if self.state.wanted:
@@ -357,22 +367,8 @@ class StatsScreen(Screen[None]):
         self._regenerate()
 
     def action_stats_generate(self) -> None:
-        def save(generated: Generated) -> None:
-            model, content = generated.plan.model, generated.content
-            start_job(self, "review", lambda _: save_temporary(model, content), saved, self._show_error, "saving")
-
-        def saved(path: Path) -> None:
-            state = self.state
-            if state.generated is None or state.proposal is None:
-                return
-            state.saved_as, check = path, state.proposal.check
-            limit_kb = check.ledger.smallest_limit_kb if state.limits.own_kb is None else state.limits.own_kb
-            lines = list(wording.generation(check, state.generated, path, state.limits))
-            question = f"copy the setting for {limit_kb:,} KiB"
-            self._show_all()
-            confirm(self, "Regenerated stats", lines, question, lambda: self._copy(setting_value(limit_kb, path)))
-
-        self._regenerate(save)
+        self.state.prefers_file = False
+        self._regenerate()
 
     def action_stats_write(self) -> None:
         if self.state.generated:
@@ -391,85 +387,46 @@ class StatsScreen(Screen[None]):
         self._show_all()
 
     def action_stats_verify(self) -> None:
-        opened, costs, limit_kb = self.state.opened, self.state.shown, self.state.limits.own_kb
-        if opened is None or costs is None or limit_kb is None:
-            self._tell("Verifying takes a model (m) and a limit (=).", "warn")
+        if (opened := self.state.opened) is None or (costs := self.state.shown) is None:
             return
-
-        def verify(cancel: Event) -> Verification:
-            return opened.verify(costs.check, limit_kb, cancel)
+        verify = partial(opened.verify, costs.check, self.state.limits.place(costs.check).limit_kb)
 
         def verified(result: Verification) -> None:
-            title = f"Verify {costs.check.file.path.name} at {limit_kb:,} KiB"
-            self.app.push_screen(TextDialog(title, list(wording.verification(result, _LISTED))))
+            self.app.push_screen(
+                TextDialog(f"Verify {costs.check.file.path.name}", list(wording.verification(result, _LISTED)))
+            )
 
         start_job(self, "verify", verify, verified, self._show_error, "opening a CUDA session")
 
     def action_stats_tests(self) -> None:
         self._run_partitioning_tests()
 
-    # The limit
-
-    def action_stats_lower(self) -> None:
-        self._limit.step(-1)
-
-    def action_stats_raise(self) -> None:
-        self._limit.step(1)
-
-    def action_stats_lower_much(self) -> None:
-        self._limit.step(-10)
-
-    def action_stats_raise_much(self) -> None:
-        self._limit.step(10)
-
-    def action_stats_limit(self) -> None:
-        self._limit.ask()
-
-    def action_stats_smallest(self) -> None:
-        self._limit.hold_all()
-
-    def action_stats_through_row(self) -> None:
-        self._limit.hold_row()
-
-    def action_stats_expect(self) -> None:
-        self._limit.switch_expectation()
-
-    def action_stats_layers(self) -> None:
-        self._limit.ask_layers()
-
-    def action_stats_fewer_layers(self) -> None:
-        self._limit.one_layer_fewer()
-
-    def action_stats_more_layers(self) -> None:
-        self._limit.one_layer_more()
-
-    def _copy(self, text: str) -> None:
-        self.app.copy_to_clipboard(text)
-        self._tell(f"Copied {text}")
-
     def action_stats_copy(self) -> None:
-        state = self.state
-        if not (state.shows_file and state.wanted and state.opened):
-            self._tell("The code needs a stats file that stays: w writes one, and d shows it.", "warn")
-            return
-        try:
-            self.app.copy_to_clipboard(snippet("python", state.opened.plan, state.limits.own_kb, state.wanted.stats))
-        except OrttuiError as error:
-            self._show_error(str(error))
-        else:
-            self._tell("Copied the Python that opens this session.")
+        if costs := self.state.shown:
+            try:
+                code = snippet("python", costs.check, self.state.limits, is_saved=self.state.shows_file)
+            except OrttuiError as error:
+                self.tell(str(error), "warn")
+            else:
+                self._copy(code, "the Python that opens this session.")
+
+    def _copy(self, text: str, what: str) -> None:
+        self.app.copy_to_clipboard(text)
+        self.tell(f"Copied {what}")
 
     def action_stats_assignment(self) -> None:
         opened, costs = self.state.opened, self.state.shown
-        if (found := self._limit.layers_on_gpu()) is None or opened is None or costs is None:
+        if (found := self.layers_on_gpu()) is None or opened is None or costs is None:
             return
 
         def assigned(assignment: LayerAssignment | str) -> None:
             lines = list(wording.layer_assignment(assignment))
             if isinstance(assignment, str):
-                self._tell(lines[0].text, "warn")
+                self.tell(lines[0].text, "warn")
             else:
-                confirm(self, "Layers by name", lines, "copy it", lambda: self._copy(assignment.value))
+                confirm(
+                    self, "Layers by name", lines, "copy it", lambda: self._copy(assignment.value, assignment.value)
+                )
 
         start_job(self, "assign", lambda _: opened.assign_layers(costs.layers, found[0]), assigned, label="assigning")
 
@@ -486,8 +443,7 @@ class StatsScreen(Screen[None]):
 
     def action_stats_sort(self) -> None:
         table = self.view.table
-        table.sort = SORTS[(SORTS.index(table.sort) + 1) % len(SORTS)] if table.grouping == "node" else table.sort
-        table.grouping = "node"
+        table.by_cost, table.grouping = not table.by_cost, "node"
         self._list_again()
 
     def action_stats_filter(self) -> None:
@@ -507,4 +463,4 @@ class StatsScreen(Screen[None]):
         if placement and placement.cuts and (row := table.row_of_node(placement.cuts[0].start)) is not None:
             table.go_to(row)
         else:
-            self._tell("No listed node crosses the limit.")
+            self.tell("No listed node crosses the limit.")

@@ -10,13 +10,12 @@ STATS_ACTIONS: tuple[Action, ...] = (
         Action("stats_graph", "b", "Switch between the raw and the basic graph", "graph"),
         Action("stats_options", "o", "Options: mode, inputs, session options, Python", "options"),
         Action("stats_details", "i,enter", "Show all findings", "info"),
-        Action("stats_levels", "A", "Try the file on all optimisation levels, even for a large model"),
         Action("stats_cancel", "x", "Cancel what onnxruntime is doing", "cancel"),
         Action("stats_leave", "escape", "Clear the search, or leave the panel", "back"),
     ),
     *for_task(
         "New stats",
-        Action("stats_generate", "r", "Regenerate stats into a temporary file, and show the setting", "regen"),
+        Action("stats_generate", "r", "Regenerate the stats, and show them", "regen"),
         Action("stats_mode", "n", "Next mode: uniform, estimate, measured", "mode"),
         Action("stats_write", "w", "Write the regenerated stats, after seeing the margins and the diff", "write"),
         Action("stats_rewrite", "c", "Rewrite the stats file clean, after a diff", "clean"),
@@ -27,6 +26,7 @@ STATS_ACTIONS: tuple[Action, ...] = (
     ),
     *for_task(
         "The limit",
+        Action("stats_memory", "M", "Give the sizes of the inputs, and the GPU memory that you have", "memory"),
         Action("stats_limit", "equals_sign", "Type a limit, such as 4G", "limit"),
         Action("stats_lower", "left,h", "Lower the limit by a step"),
         Action("stats_raise", "right,l", "Raise the limit by a step"),
@@ -44,8 +44,8 @@ STATS_ACTIONS: tuple[Action, ...] = (
     *for_task(
         "The table",
         Action("stats_group", "tab", "List nodes, layers or operators", "group"),
-        Action("stats_filter", "slash", "Find by name, op, missing, orphan, light, cpu, cuda, cut", "find"),
-        Action("stats_sort", "S", "Sort nodes by the next column"),
+        Action("stats_filter", "slash", "Find by name, op, missing, orphan, low, cpu, cuda, offloaded", "find"),
+        Action("stats_sort", "S", "Sort nodes by order or by cost"),
         Action("stats_to_cut", "f", "Go to the node that crosses the limit"),
     ),
 )

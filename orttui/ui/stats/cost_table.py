@@ -6,7 +6,7 @@ from typing import NamedTuple
 from orttui.model.text import count
 from orttui.stats.check.groups import CostGroup
 from orttui.stats.partition.placement import Placement
-from orttui.stats.report.wording import short_bytes, tail
+from orttui.stats.report.wording import Unit, tail
 from orttui.ui.looks import Piece
 from orttui.ui.stats.node_rows import NodeRow, NodeRows
 from orttui.ui.stats.state import Costs
@@ -14,14 +14,7 @@ from orttui.ui.widgets.lines import fit
 from orttui.ui.widgets.row_list import RowList
 
 GROUPINGS = ("node", "layer", "operator")
-_MATCHES = {
-    "matched": ("✓", "good"),
-    "missing": ("✗", "bad"),
-    "renamed": ("≈", "warn"),
-    "light": ("<", "warn"),
-    "orphan": ("?", "warn"),
-}
-_LEAST_NAME = 22
+_LEAST_NAME, _NEVER = 22, 4
 
 
 class _Column(NamedTuple):
@@ -32,30 +25,18 @@ class _Column(NamedTuple):
     is_number: bool = True
 
 
-_NODE_COLUMNS = (
-    _Column("op", 18, 3, False),
-    _Column("weights", 8, 1),
-    _Column("cost", 8, 0),
-    _Column("running", 8, 2),
-    _Column("", 1, 0),
-    _Column("on", 4, 0, False),
-)
-_GROUP_COLUMNS = (
-    _Column("weights", 8, 2),
-    _Column("cost", 8, 0),
-    _Column("running", 8, 1),
-    _Column("limit in KiB", 12, 3),
-    _Column("CUDA", 7, 0),
-)
-
-
 class CostTable(RowList[int]):
+    """Its rows are numbers, which `NodeRows` or the groups spell out."""
+
     def __init__(self) -> None:
         super().__init__("costs")
-        self.grouping, self.filter_text, self.sort = "node", "", "order"
+        self.grouping, self.filter_text, self.by_cost = "node", "", False
         self._costs: Costs | None = None
         self._node_rows: NodeRows | None = None
         self._placement: Placement | None = None
+        self._columns: list[_Column] = []
+        self._units: list[Unit] = []
+        self._units_for: tuple[Costs | None, str] = None, ""
 
     @property
     def groups(self) -> Sequence[CostGroup]:
@@ -69,23 +50,42 @@ class CostTable(RowList[int]):
             self._costs, self._node_rows = costs, NodeRows(costs.check) if costs else None
         self._placement, rows = placement, []
         if self._node_rows and placement and self.grouping == "node":
-            rows = self._node_rows.select(self.filter_text, self.sort, placement)
+            rows = self._node_rows.select(self.filter_text, self.by_cost, placement)
         elif placement:
             words = self.filter_text.lower().split()
             rows = [
                 index for index, group in enumerate(self.groups) if all(word in group.name.lower() for word in words)
             ]
+        if costs and (costs is not self._units_for[0] or self.grouping != self._units_for[1]):
+            self._choose_columns(costs)
         self.empty_text = "Nothing matches." if costs and self.filter_text else ""
         if rows is self.rows:
             self.redraw()
         else:
             self.show_rows(rows)
 
+    def _choose_columns(self, costs: Costs) -> None:
+        check, groups = costs.check, self.groups
+        weights = [group.weights for group in groups] or check.plan.weights.brought
+        own_costs = [group.cost for group in groups] or check.ledger.costs
+        self._units = [Unit.of(max(sizes, default=0)) for sizes in (weights, own_costs, [check.ledger.needed])]
+        titles = [f"{name} {unit.name}" for name, unit in zip(("weights", "cost", "running"), self._units, strict=True)]
+        sizes = [_Column(title, len(title), rank) for title, rank in zip(titles, (2, 0, 1), strict=True)]
+        self._columns = [*sizes, _Column("limit KiB", 11, 3), _Column("on CUDA", 7, 0)]
+        if not groups:
+            row = _Column("row", 7, 0 if check.stale or check.light_rows else _NEVER, False)
+            self._columns = [_Column("op", 18, 3, False), *sizes, row, _Column("on", 9, 0, False)]
+        self._units_for = costs, self.grouping
+
+    def _sizes(self, *sizes: int | None) -> list[Piece]:
+        figures = ["" if size is None else unit.figure(size) for unit, size in zip(self._units, sizes, strict=True)]
+        return list(zip(figures, ("dim", "", "dim"), strict=True))
+
     @property
     def title(self) -> str:
         if self.grouping != "node":
             return f"By {self.grouping}: {count(len(self.rows), 'row')}"
-        return f"{count(len(self.rows), 'row')} by {self.sort}"
+        return f"{count(len(self.rows), 'row')} by {'cost' if self.by_cost else 'order'}"
 
     def node_at(self, row: int | None) -> NodeRow | None:
         if row is None or self.grouping != "node" or self._node_rows is None or self._placement is None:
@@ -99,10 +99,10 @@ class CostTable(RowList[int]):
         return self.rows.index(row) if row is not None and row in self.rows else None
 
     def _line_of(self, number: str, name: Piece, cells: Sequence[Piece], width: int) -> list[Piece]:
-        columns = _NODE_COLUMNS if self.grouping == "node" else _GROUP_COLUMNS
+        columns = self._columns
         most = len(self._costs.check.plan.nodes) if self._costs and self.grouping == "node" else len(self.groups)
         width -= (number_width := len(str(most))) + 1
-        rank = max(column.rank for column in columns)
+        rank = _NEVER - 1
         while (
             rank
             and width - sum(column.width + 1 for column in columns if column.rank <= rank) < _LEAST_NAME + 4 * rank - 8
@@ -116,8 +116,7 @@ class CostTable(RowList[int]):
         return pieces
 
     def heading(self) -> list[Piece]:
-        columns = _NODE_COLUMNS if self.grouping == "node" else _GROUP_COLUMNS
-        cells = [(column.title, "dim") for column in columns]
+        cells = [(column.title, "dim") for column in self._columns]
         return [(" ", ""), *self._line_of("#", (self.grouping, "dim"), cells, self.size.width - 2)]
 
     def pieces(self, row: int, width: int) -> list[Piece]:
@@ -125,15 +124,13 @@ class CostTable(RowList[int]):
         if (node := self.node_at(row)) is None:
             return self._group_pieces(self.groups[row], self._placement, width)
         ledger, is_node = self._costs.check.ledger, bool(node.number)
-        weights = ledger.plan.weights.brought[row] if is_node else 0
-        place = {"CUDA": ("CUDA", "good"), "CPU cut": ("cut", "bad"), "": ("", "")}.get(node.place, ("CPU", "dim"))
+        weights, running = (ledger.plan.weights.brought[row], ledger.spent_before[row + 1]) if is_node else (0, None)
+        place = node.place.partition(":")[0]
         cells = [
             (node.op_type, "dim"),
-            (short_bytes(weights) if weights else "", "dim"),
-            (short_bytes(node.cost), ""),
-            (short_bytes(ledger.spent_before[row + 1]) if is_node else "", "dim"),
-            _MATCHES[node.match],
-            place,
+            *self._sizes(weights or None, node.cost, running),
+            ("" if node.match == "matched" else node.match, "bad" if node.match == "missing" else "warn"),
+            (place, {"CUDA": "good", "offloaded": "warn"}.get(place, "dim")),
         ]
         return self._line_of(node.number, (node.name, ""), cells, width)
 
@@ -142,9 +139,7 @@ class CostTable(RowList[int]):
         is_whole = on_cuda == sum(map(supported.__getitem__, group.members))
         share = f"{on_cuda}/{len(group.members)}"
         cells = [
-            (short_bytes(group.weights), "dim"),
-            (short_bytes(group.cost), ""),
-            (short_bytes(group.running), "dim"),
+            *self._sizes(group.weights, group.cost, group.running),
             (f"{group.limit_kb:,}" if group.limit_kb else "", ""),
             (share if len(share) <= 7 else f"{on_cuda / len(group.members):.0%}", _tone(on_cuda, is_whole)),
         ]

@@ -1,15 +1,16 @@
 """The panel's forms, and the files that it offers."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from orttui.model.errors import OrttuiError
+from orttui.model.text import one_line
 from orttui.stats.candidates import Candidate
 from orttui.stats.check.thresholds import MAX_FACTOR, Factors
-from orttui.stats.generate.recipe import MAX_NODE_BYTES, MODES, Recipe, parse_inputs
+from orttui.stats.generate.recipe import MAX_NODE_BYTES, MODES, GivenInputs, Recipe, parse_inputs
 from orttui.stats.runtime.worker import typed_python
 from orttui.stats.session import LEVELS, SETTING_NAME, SessionSetup, parse_config, parse_dims, parse_limit
 from orttui.system.programs import join_command, split_command
@@ -45,11 +46,31 @@ def typed_file(text: str) -> list[tuple[Piece, Path]]:
     return [((f"open {text}", "note"), typed_path(text))] if is_path else []
 
 
-def limit_field(limit_kb: int | None) -> Text:
+def size_field(label: str, size_kb: int | None) -> Text:
     def parse(text: str) -> int | None:
         return parse_limit(text) if text else None
 
-    return Text("Limit", "" if limit_kb is None else str(limit_kb), "4G, 600M, or KiB; empty: the GPU's", parse)
+    return Text(label, "" if size_kb is None else str(size_kb), "4G, 600M, or KiB; empty: the GPU's free memory", parse)
+
+
+def memory_fields(state: PanelState, missing: Sequence[str], symbols: Container[str]) -> dict[str, Field]:
+    """One for each dimension or input that has a size or needs one, then the memory."""
+    given = state.recipe.inputs.words()
+    sizes = dict(word.rsplit("=", 1) for word in (*given["dim"], *given["shape"]))
+    fields: dict[str, Field] = {}
+    for name in dict.fromkeys([*sizes, *missing]):
+        kind, hint = ("dims", "the largest that you will use") if name in symbols else ("shapes", "a shape, like 2x16")
+        fields[f"{kind} {name}"] = Text(one_line(name), sizes.get(name, ""), hint)
+    return fields | {"memory": size_field("GPU memory", state.limits.memory_kb)}
+
+
+def read_memory(values: Values) -> tuple[GivenInputs, int | None]:
+    words: dict[str, list[str]] = {"dims": [], "shapes": []}
+    for field, text in values.items():
+        if text and field != "memory":
+            kind, name = field.split(" ", 1)
+            words[kind].append(f"{name}={text}")
+    return parse_inputs(shapes=words["shapes"], dims=words["dims"]), values["memory"]
 
 
 def _factor(label: str, value: float | None) -> Text:

@@ -1,20 +1,18 @@
 """Which rows the node table shows, and in what order."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from orttui.stats.check.check import Check
 from orttui.stats.partition.placement import Placement
 from orttui.stats.partition.plan import Support
 
-SORTS = ("order", "cost", "name", "match", "placement")
-_PLACES = ("cuda", "cpu", "cut")
+_PLACES = ("cuda", "cpu", "offloaded")
 _SHORT_REASONS = {
-    Support.NO_KERNEL: "no kernel",
-    Support.DECLINED: "declined",
-    Support.NO_WORKSPACE: "declined",
-    Support.CPU_PREFERRED: "shape",
-    Support.ASSIGNED: "by name",
+    Support.NO_KERNEL: "CPU: no kernel",
+    Support.DECLINED: "CPU: declined",
+    Support.NO_WORKSPACE: "CPU: declined",
+    Support.CPU_PREFERRED: "CPU: shape",
+    Support.ASSIGNED: "CPU: assigned",
 }
 
 
@@ -38,7 +36,7 @@ class NodeRows:
         self._renamed = {rename.new_key for rename in check.renames}
         self._light = {row.node.key for row in check.light_rows}
         self._costs = check.ledger.costs + [sum(check.file.rows[key]) for key in check.orphans]
-        self._chosen: tuple[tuple[str, ...], str, list[int]] | None = None
+        self._chosen: tuple[tuple[str, ...], bool, list[int]] | None = None
 
     def _name(self, row: int) -> str:
         return self.check.plan.nodes[row].label if row < self._nodes else self.check.orphans[row - self._nodes]
@@ -47,7 +45,7 @@ class NodeRows:
         if row >= self._nodes:
             return "orphan"
         if self.check.has_row[row]:
-            return "light" if self.check.plan.nodes[row].key in self._light else "matched"
+            return "low" if self.check.plan.nodes[row].key in self._light else "matched"
         return "renamed" if self.check.plan.nodes[row].key in self._renamed else "missing"
 
     def row(self, row: int, placement: Placement) -> NodeRow:
@@ -55,7 +53,7 @@ class NodeRows:
         if row >= self._nodes:
             return NodeRow("", name, "", "", cost, match, "", name)
         node = self.check.plan.nodes[row]
-        place = "CUDA" if placement.on_cuda[row] else f"CPU {_SHORT_REASONS.get(node.support, 'cut')}"
+        place = "CUDA" if placement.on_cuda[row] else _SHORT_REASONS.get(node.support, "offloaded")
         return NodeRow(str(row + 1), name, node.op_type, node.scope, cost, match, place, node.key)
 
     def _searchable(self, row: int) -> str:
@@ -64,33 +62,28 @@ class NodeRows:
         node = self.check.plan.nodes[row]
         return f"{node.key} {node.op_type} {node.scope} {_SHORT_REASONS.get(node.support, '')}".lower()
 
-    def _whatever_the_limit(self, words: tuple[str, ...], sort: str) -> list[int]:
-        if self._chosen is None or self._chosen[:2] != (words, sort):
+    def _whatever_the_limit(self, words: tuple[str, ...], by_cost: bool) -> list[int]:
+        if self._chosen is None or self._chosen[:2] != (words, by_cost):
             rows = list(range(len(self._costs)))
             for word in words:
                 # Only a whole word names a match, or "mat" for MatMul would find every matched row.
                 matches = {word, "renamed"} if word == "missing" else {word}
                 rows = [row for row in rows if self._match(row) in matches or word in self._searchable(row)]
-            keys: dict[str, Callable[[int], int | str | tuple[bool, str]]] = {
-                "cost": lambda row: -self._costs[row],
-                "name": lambda row: self._name(row).lower(),
-                "match": lambda row: (self._match(row) == "matched", self._match(row)),
-            }
-            self._chosen = words, sort, sorted(rows, key=keys[sort]) if sort in keys else rows
+            self._chosen = words, by_cost, sorted(rows, key=lambda row: -self._costs[row]) if by_cost else rows
         return self._chosen[2]
 
-    def select(self, text: str, sort: str, placement: Placement) -> list[int]:
+    def select(self, text: str, by_cost: bool, placement: Placement) -> list[int]:
         words = text.lower().split()
-        rows = self._whatever_the_limit(tuple(word for word in words if word not in _PLACES), sort)
+        rows = self._whatever_the_limit(tuple(word for word in words if word not in _PLACES), by_cost)
         places = [word for word in words if word in _PLACES]
-        if not places and sort != "placement":
+        if not places:
             return rows
         # Orphan rows have no place.
         place = placement.on_cuda + bytes([2]) * len(self.check.orphans)
         for word in places:
             wanted = int(word == "cuda")
             rows = [row for row in rows if place[row] == wanted]
-        if "cut" in places:
+        if "offloaded" in places:
             supported = self.check.ledger.supported
             rows = [row for row in rows if supported[row]]
-        return sorted(rows, key=place.__getitem__) if sort == "placement" else rows
+        return rows

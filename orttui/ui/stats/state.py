@@ -11,7 +11,7 @@ from orttui.stats.candidates import stats_beside
 from orttui.stats.check.check import Check
 from orttui.stats.check.groups import CostGroup, by_layer, by_operator
 from orttui.stats.check.staleness import LevelFit
-from orttui.stats.check.thresholds import Limits
+from orttui.stats.check.thresholds import Limits, limit_kb_of
 from orttui.stats.checkout import Expect, PartitionTest
 from orttui.stats.context import StatsContext
 from orttui.stats.defaults import open_with_defaults
@@ -19,6 +19,7 @@ from orttui.stats.generate.generated import Generated
 from orttui.stats.generate.recipe import Recipe
 from orttui.stats.open_model import OpenModel, collector_paused
 from orttui.stats.report import wording
+from orttui.stats.report.answer import answer
 from orttui.stats.report.wording import Line
 from orttui.stats.runtime.worker import tolerating_errors
 from orttui.stats.session import SessionSetup
@@ -69,7 +70,7 @@ def read_file(opened: OpenModel, wanted: Wanted, cancel: Event) -> ReadFile:
     if wanted.stats is None and not wanted.without_file:
         return ReadFile()
     with tolerating_errors() as errors:
-        return ReadFile(Costs.of(opened.check(wanted.stats, cancel, wanted.recipe and wanted.recipe.used_inputs)))
+        return ReadFile(Costs.of(opened.check(wanted.stats, cancel, (wanted.recipe or Recipe()).used_inputs)))
     return ReadFile(error=errors[0])
 
 
@@ -89,6 +90,8 @@ def load_model(context: StatsContext, wanted: Wanted, cancel: Event) -> LoadedMo
 
 @dataclass
 class PanelState:
+    """Only the drawing thread changes it."""
+
     wanted: Wanted | None = None
     python: Path | None = None
     limits: Limits = field(default_factory=Limits)
@@ -101,8 +104,6 @@ class PanelState:
     fit: LevelFit = field(default_factory=LevelFit)
     generated: Generated | None = None
     proposal: Costs | None = None
-    saved_as: Path | None = None
-    """Where the regenerated stats were written."""
     prefers_file: bool = True
 
     @property
@@ -135,26 +136,30 @@ class PanelState:
         self.file, self.file_error, self.fit = file.costs, file.error, LevelFit()
 
     def take_proposal(self, generated: Generated | None, costs: Costs | None) -> None:
-        self.generated, self.proposal, self.saved_as = generated, costs, None
+        self.generated, self.proposal = generated, costs
 
     def start_at_the_tests_limit(self) -> None:
         """That of a test which offloads, so that the plot shows its cut."""
-        fixed = (test.limit_kb() for test in self.limits.tests if test.stats and test.expect is Expect.OFFLOADS)
-        self.limits = replace(self.limits, own_kb=next(fixed, None), own_expect=None)
+        tests = (test for test in self.limits.tests if test.expect is Expect.OFFLOADS)
+        own_kb = next((limit_kb_of(test, self.opened.plan) for test in tests if self.opened), None)
+        self.limits = replace(self.limits, own_kb=own_kb, own_expect=None)
 
     def findings(self, most: int) -> Iterator[Line]:
         if (costs := self.shown) is None:
             return
-        if self.shows_file or self.generated is None:
-            yield from wording.findings(costs.check, self.fit, most)
-        else:
-            yield from wording.generation(costs.check, self.generated, self.saved_as, self.limits)
-        yield from (Line(f"! {warning}", "warn") for warning in self.warnings)
+        yield from wording.findings(costs.check, self.fit if self.shows_file else LevelFit(), most)
+        notes = self.generated.notes if self.generated and not self.shows_file else ()
+        yield from (Line(f"! {warning}", "warn") for warning in (*notes, *self.warnings))
 
     def details(self, most: int) -> Iterator[Line]:
         if (costs := self.shown) is None:
             return
         check = costs.check
         yield Line(f"{check.plan.model}: {wording.source_of(check.plan)}.")
-        yield from (wording.headline(check), *wording.prediction(check, self.limits), Line(""))
+        yield from (
+            answer(check, self.limits).line,
+            wording.headline(check),
+            *wording.prediction(check, self.limits),
+            Line(""),
+        )
         yield from (*map(wording.verdict, self.limits.shown(check)), Line(""), *self.findings(most))
