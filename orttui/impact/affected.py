@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from orttui.detect.build import Build
 from orttui.detect.profile import Profile
 from orttui.impact.changed_kernels import ChangedKernel, changed_kernels
 from orttui.impact.checkout import Checkout
+from orttui.impact.edits import Versions
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Chain, Links
 from orttui.impact.mentions import Mentions, is_cmake
@@ -44,8 +45,6 @@ _EXPORTED = re.compile(r'extern\s*"C"|visibility\s*\(\s*"default"|dllexport')
 _LIBRARY_FILE = re.compile(r"(?:lib)?(.+?)(?:\.[\d.]+)?\.(?:so|dylib|dll)(?:\.[\d.]+)?")
 _LONGEST_CHAIN = 5
 _MOST_NAMED = 3
-Versions = Callable[[str], Sequence[tuple[str, str]]]
-"""Gives a changed file's text before and after, where the change is known by more than its files' names."""
 
 
 @dataclass
@@ -414,7 +413,7 @@ def affected_by(
         found.kernels = changed_kernels(compiled, project.settings, project.links, project.kernels)
         found.only_kernels = len(found.kernels) == len(compiled)
         found.names = project.names_in(compiled)
-        found.near = Ranking(checkout, project.links, project.kernels, cases).likelihoods(changed)
+        found.near = Ranking(checkout, project.links, project.kernels, cases).likelihoods(changed, versions)
         search.run(changed, versions)
     except _CannotNarrowError as error:
         found.untouched = set.intersection(*map(project.targets.leaves_untouched, changed))

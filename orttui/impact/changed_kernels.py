@@ -6,14 +6,10 @@ from typing import NamedTuple
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Links
 from orttui.impact.settings import ImpactSettings, matches
-from orttui.model.graphs import reachable
 from orttui.model.machine import Problem
 from orttui.model.sessions import provider_word
 from orttui.model.tests import UNRUN, Outcome, Result, TestId
 from orttui.model.text import some_names
-
-# A header that more files include is shared code, and no kernel's own.
-_MOST_INCLUDERS = 30
 
 
 class ChangedKernel(NamedTuple):
@@ -31,17 +27,6 @@ def _provider_of(path: str, settings: ImpactSettings) -> str:
     return next((name for pattern in settings.provider_folders for name in pattern.names_in(f"/{path}")), "")
 
 
-def _kernel_files(path: str, links: Links, kernels: Kernels) -> list[str]:
-    """The file itself if it registers kernels. Else those that do, among the files that see what it defines."""
-    if kernels.registered_in(links.symbols(path)):
-        return [path]
-    starts = [path, *links.own_headers(path), *links.declaring(path)]
-    users = list(reachable(starts, lambda held: links.includers.get(held, ())))
-    return (
-        [user for user in users if kernels.registered_in(links.symbols(user))] if len(users) <= _MOST_INCLUDERS else []
-    )
-
-
 def changed_kernels(
     paths: Sequence[str], settings: ImpactSettings, links: Links, kernels: Kernels
 ) -> list[ChangedKernel]:
@@ -50,7 +35,7 @@ def changed_kernels(
         provider = _provider_of(path, settings)
         if not provider or not matches(path, settings.follow) or matches(path, settings.operator_tables):
             continue
-        files = [file for file in _kernel_files(path, links, kernels) if not matches(file, settings.operator_tables)]
+        files = [file for file in kernels.files_served_by(path, links) if not matches(file, settings.operator_tables)]
         if not files or any(_provider_of(file, settings) != provider for file in files):
             continue  # another provider may run it
         operators = sorted({operator for file in files for operator in kernels.registered_in(links.symbols(file))})

@@ -1,16 +1,20 @@
 """From a kernel's file to its operators, and from an operator to the tests that may run it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from orttui.build.paths import name_of
 from orttui.impact.call_graph import pieces_of
 from orttui.impact.checkout import Checkout, FileFacts
-from orttui.impact.links import Symbols
+from orttui.impact.links import Links, Symbols
 from orttui.impact.operators import Operators, Usage
 from orttui.impact.settings import ANY_OPERATOR, ImpactSettings, matching
+from orttui.model.graphs import reachable
 from orttui.model.tests import TestCase
+
+# A header that more files include is shared code, and no kernel's own.
+_MOST_INCLUDERS = 30
 
 
 class Kernels:
@@ -42,6 +46,21 @@ class Kernels:
             found.update(filter(re.compile(shape).fullmatch, known))
         return sorted(found)
 
+    def known_among(self, names: Iterable[str]) -> list[str]:
+        return sorted(self._operators.known.intersection(names)) if self._settings.knows_operators else []
+
+    def files_served_by(self, path: str, links: Links) -> list[str]:
+        """The file itself if it registers kernels. Else those that do, among the files that see what it defines."""
+        if not self._settings.registers:
+            return []
+        if self.registered_in(links.symbols(path)):
+            return [path]
+        starts = [path, *links.own_headers(path), *links.declaring(path)]
+        users = list(reachable(starts, lambda held: links.includers.get(held, ())))
+        if len(users) > _MOST_INCLUDERS:
+            return []
+        return [user for user in users if self.registered_in(links.symbols(user))]
+
     def _rewrite_in(self, path: str) -> tuple[list[str], list[str]]:
         pieces = list(pieces_of(self._checkout.text(path), self._settings))
         made = {name for piece in pieces for name in piece.built.split()}
@@ -58,8 +77,16 @@ class Kernels:
         paths = matching(self._checkout.code, self._settings.rewriters)
         return [(name_of(path), set(facts.of(path)[0]), set(facts.of(path)[1])) for path in paths]
 
+    @cached_property
+    def _by_operator(self) -> dict[str, list[TestCase]]:
+        found: dict[str, list[TestCase]] = {}
+        for usage, cases in self._usages.items():
+            for operator in usage.runs:
+                found.setdefault(operator, []).extend(cases)
+        return found
+
     def tests_of(self, operator: str) -> list[TestCase]:
-        return [case for usage, cases in self._usages.items() if operator in usage.runs for case in cases]
+        return self._by_operator.get(operator, [])
 
     def tests_naming(self, operator: str, is_fused: bool) -> list[TestCase]:
         others = self.other_tests_of(operator, is_fused, with_unknown=False)

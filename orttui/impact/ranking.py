@@ -5,12 +5,13 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from orttui.build.paths import name_of, stem_of
 from orttui.impact.checkout import Checkout, FileFacts
+from orttui.impact.edits import Edit, Versions, edit_of
 from orttui.impact.kernels import Kernels
 from orttui.impact.links import Links
 from orttui.impact.outline import Construct, definitions_in, without_comments
@@ -22,7 +23,10 @@ from orttui.model.tests import TestCase, TestId
 _WORD_LENGTH = 5
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _IDENTIFIER = re.compile(r"\b[A-Z]\w*[a-z]\w*")
+_QUOTED = re.compile(r'"([A-Z]\w*)"')
 _MOST_FILES = 300
+_MOST_FILES_COMPARED = 20
+_FEW_WORDS = 10
 _FILLERS = frozenset({"test", "tests", "op", "ops", "impl", "cc", "h"})
 
 # How much each kind of evidence counts, for each unit of its rarity among the tests.
@@ -33,6 +37,11 @@ _WHOLE_NAME = 0.3
 _INCLUDE = 0.5
 _USED_NAME = 0.5
 _OPERATOR = 1.0
+_NAMED_OPERATOR = 0.3
+_EDITED_OPERATOR = 0.9
+_EDITED_NAME = 0.25
+_EDITED_NAME_WORD = 0.2
+_EDITED_WORD = 0.27
 
 
 class Likelihood(NamedTuple):
@@ -138,12 +147,32 @@ class Ranking:
         names = {defined.rpartition(":")[2] for defined in (*symbols.defines, *symbols.declares)}
         users = {number for defined in names for number in self._by_used_name.get(defined, ())}
         yield _Evidence(_USED_NAME, users, f"it uses what {name} defines")
-        cases = (case for operator in self._kernels.registered_in(symbols) for case in self._kernels.tests_of(operator))
-        yield _Evidence(_OPERATOR, {self._number_of[case.id] for case in cases}, f"it runs an operator of {name}")
+        kernels = self._kernels
+        files = kernels.files_served_by(path, links)
+        operators = (operator for file in files for operator in kernels.registered_in(links.symbols(file)))
+        yield _Evidence(_OPERATOR, self._running(operators), f"it runs an operator of {name}")
+        quoted = kernels.known_among(_QUOTED.findall(self._checkout.text(path)))
+        yield _Evidence(_NAMED_OPERATOR, self._running(quoted), f"it runs an operator that {name} names")
 
-    def _near(self, path: str) -> Mapping[int, Likelihood]:
+    def _running(self, operators: Iterable[str]) -> set[int]:
+        return {self._number_of[case.id] for operator in operators for case in self._kernels.tests_of(operator)}
+
+    def _by_edit(self, name: str, edit: Edit) -> Iterator[_Evidence]:
+        operators = self._kernels.known_among(edit.definitions | edit.words)
+        yield _Evidence(_EDITED_OPERATOR, self._running(operators), f"it runs an operator in the edits to {name}")
+        users = {number for defined in edit.definitions for number in self._by_used_name.get(defined, ())}
+        yield _Evidence(_EDITED_NAME, users, f"it uses what was edited in {name}")
+        for weight, names in ((_EDITED_NAME_WORD, edit.definitions), (_EDITED_WORD, edit.words)):
+            words = set().union(*map(_words, names)) & self._by_name_word.keys()
+            # Among many words, each says less.
+            share = weight / max(1, len(words) / _FEW_WORDS) ** 0.5
+            for word in words:
+                yield _Evidence(share, self._by_name_word[word], f"its name is like the edits to {name}")
+
+    def _near(self, path: str, edit: Edit) -> Mapping[int, Likelihood]:
         """The scores add up to less than one, and to more the surer they are."""
         evidence = [*self._by_path(path), *(self._by_code(path) if path.endswith(SOURCES + HEADERS) else ())]
+        evidence += self._by_edit(name_of(path), edit)
         points: defaultdict[int, float] = defaultdict(float)
         reasons: dict[int, str] = {}
         total = len(self._tests)
@@ -158,14 +187,15 @@ class Ranking:
         scale = sum(odds.values()) + total
         return {number: Likelihood(odds[number] / scale, why) for number, why in reasons.items()}
 
-    def likelihoods(self, changed: Sequence[str]) -> dict[TestId, Likelihood]:
+    def likelihoods(self, changed: Sequence[str], versions: Versions = lambda path: []) -> dict[TestId, Likelihood]:
         """Tests that have nothing in common with the change are left out."""
         scores: dict[int, float] = {}
         nearest: dict[int, Likelihood] = {}
         code_first = sorted(changed, key=lambda path: not path.endswith(SOURCES + HEADERS))
-        for path in code_first[:_MOST_FILES]:
+        for index, path in enumerate(code_first[:_MOST_FILES]):
             self._checkout.check_cancel()
-            for number, near in self._near(path).items():
+            is_compared = index < _MOST_FILES_COMPARED and path.endswith(SOURCES + HEADERS)
+            for number, near in self._near(path, edit_of(versions(path) if is_compared else [])).items():
                 scores[number] = scores.get(number, 0) + near.score
                 nearest[number] = max(nearest.get(number, near), near)
         found = {}

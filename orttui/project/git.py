@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from orttui.model.errors import OrttuiError
@@ -44,20 +46,23 @@ def files_of_commit(root: Path, commit: str) -> list[Path]:
     return [Path(name) for name in names.split("\0") if name]
 
 
-def versions_of(root: Path, path: str, since: str | None, commit: str | None) -> list[tuple[str, str]]:
-    """The file's text before and after each part of a change that it differs in. Empty if git cannot tell."""
+def versions_in(root: Path, since: str | None, commit: str | None) -> Callable[[str], list[tuple[str, str]]]:
+    """Gives a file's text before and after each part of the change that it differs in, as far as git can tell."""
+    revisions = _range_of(root, commit) if commit else ()
 
-    def text_at(revision: str) -> str:
+    def text_at(revision: str, path: str) -> str:
         return _git(root, "cat-file", "blob", "--end-of-options", f"{revision}:./{path}")
 
-    try:
-        versions = [(text_at(since), os.fsdecode(read_bytes(root / path)))] if since else []
-        if commit:
-            parent, own = _range_of(root, commit)
-            versions.append((text_at(parent), text_at(own)))
-    except OrttuiError:
-        return []
-    return [(old, new) for old, new in versions if old != new]
+    @cache
+    def versions(path: str) -> list[tuple[str, str]]:
+        try:
+            pairs = [(text_at(since, path), os.fsdecode(read_bytes(root / path)))] if since else []
+            pairs += [(text_at(revisions[0], path), text_at(revisions[1], path))] if revisions else []
+        except OrttuiError:
+            return []
+        return [(old, new) for old, new in pairs if old != new]
+
+    return versions
 
 
 def edited_tests(root: Path, files: list[Path], since: str | None, commit: str | None) -> set[tuple[str, str]]:

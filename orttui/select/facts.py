@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.gtest_flags import read_flags
-from orttui.impact.affected import Affected, Versions, affected_by
+from orttui.impact.affected import Affected, affected_by
+from orttui.impact.edits import Versions
 from orttui.impact.operators import Operators, operators_of, read_operators
 from orttui.model.binary import Binary
 from orttui.model.errors import OrttuiError

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 
 from orttui.catalog.catalog import Catalog
@@ -19,7 +19,7 @@ from orttui.model.report import Scope
 from orttui.model.search import Search
 from orttui.model.tests import EXPECTED_TO_FAIL, Expectation, Outcome, TestId
 from orttui.model.text import count, some_names
-from orttui.project.git import versions_of
+from orttui.project.git import versions_in
 from orttui.project.workspace import Workspace
 from orttui.select import criteria
 from orttui.select.changes import files_of_change, has_unlisted_tests
@@ -250,7 +250,7 @@ def select(
     if request.only_affected:
         unchanged = request._replace(affected_since=None, affected_by=(), commit=None)
         asked_for = {test.binary for test in _as_asked_for(catalog, unchanged, tests, unmet)}
-        versions = partial(versions_of, workspace.project.home, since=request.affected_since, commit=request.commit)
+        versions = versions_in(workspace.project.home, request.affected_since, request.commit)
         affected = facts.affected(changed, cancel, asked_for, versions)
         untouched = affected.untouched.difference(request.binaries)
         # An undo changes nothing against git, but must still turn its red tests green.

@@ -1,6 +1,7 @@
 """How early a commit's own tests come, given only its other files: ./dev bench ranking ORT_SOURCE LISTINGS COMMITS...
 
-LISTINGS is a folder of gtest's `*.list.json.xz`. Each COMMITS is a TSV file, plain or xz, with `files` and `tests`.
+LISTINGS is a folder of gtest's `*.list.json.xz`. Each COMMITS is a TSV file, plain or xz, with `commit`, `files`
+and `tests`. With `--history CLONE` the ranking also sees the edits to those files, as `--affected` and `--commit` do.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from orttui.impact.links import Links
 from orttui.impact.ranking import Ranking
 from orttui.impact.settings import load_settings
 from orttui.model.tests import TestCase
+from orttui.project.git import versions_in
 
 
 def listed_cases(folder):
@@ -37,13 +39,14 @@ def ranking_of(source, cases):
     return checkout, Ranking(checkout, Links(checkout, settings, ()), Kernels(checkout, settings, placed), cases)
 
 
-def score(ranking, cases, path):
+def score(ranking, cases, path, history):
     early, shares, seconds = [], [], []
     with xopen(path, "rt") as file:
         commits = list(csv.DictReader(file, delimiter="\t"))
     for commit in commits:
         started = time.process_time()
-        near = ranking.likelihoods(commit["files"].split())
+        versions = versions_in(history, None, history and commit["commit"])
+        near = ranking.likelihoods(commit["files"].split(), versions)
         order = sorted(cases, key=lambda case: -near[case.id].score if case.id in near else 0)
         seconds.append(time.process_time() - started)
         own = set(commit["tests"].split())
@@ -61,9 +64,10 @@ if __name__ == "__main__":
     for name in ("source", "listings"):
         parser.add_argument(name, type=Path)
     parser.add_argument("commits", type=Path, nargs="+")
+    parser.add_argument("--history", type=Path)
     given = parser.parse_args()
     listed = listed_cases(given.listings)
     tree, ranks = ranking_of(given.source, listed)
     for commits_file in given.commits:
-        score(ranks, listed, commits_file)
+        score(ranks, listed, commits_file, given.history)
     tree.save_facts()
