@@ -17,6 +17,7 @@ LIBRARY_FILES = {
 """A pattern for the source files and the shared objects of each."""
 # Names that are reserved for the implementation, whatever their file.
 RESERVED_FUNCTION = r"^(?:__|_start$|_Unwind_|_IO_)"
+_SANITIZER_FUNCTION = re.compile(r"__(?:\w{1,3}san|sanitizer|interceptor)")
 _NAMESPACE = re.compile(r"(?:\w+ )*(testing|std|__gnu_cxx)::")
 _LIBRARIES = [(name, re.compile(pattern)) for name, pattern in LIBRARY_FILES.items()]
 _LONGEST_LINE = 20_000
@@ -35,8 +36,8 @@ _ENDS = [
         rf"(?P<function>.*) at (?P<file>[^\"()]{{1,500}}?){_LINE}",
         r"(?P<function>.*\)) from (?P<module>[^\"()]{1,500})",
         rf"(?P<function>.*) \((?P<file>[^\s()]{{1,500}}?){_LINE}\)",
-        r"(?P<function>.*?) ?\((?:in (?=/)|(?=[^()]{1,500}\+0x))(?P<module>[^()]{1,500}?)(?:\+0x[0-9a-f]+)?\)",
         rf"(?P<function>.*?) (?P<file>(?:[A-Za-z]:\\|/)[^():]{{1,500}}|[^\s():]{{1,500}}){_LINE}(?: \(\S+\+0x\w+\))?",
+        r"(?P<function>.*?) ?\((?:in (?=/)|(?=[^()]{1,500}\+0x))(?P<module>[^()]{1,500}?)(?:\+0x[0-9a-f]+)?\)",
     )
 ]
 
@@ -60,6 +61,8 @@ class Frame(NamedTuple):
         # lldb gives a file's name without its folder, so then only the function can tell.
         if (namespace := _NAMESPACE.match(self.function)) and not re.search(r"[/\\]", self.file):
             return "GoogleTest" if namespace[1] == "testing" else "the C++ library"
+        if _SANITIZER_FUNCTION.match(self.function):
+            return "the sanitizer"
         return "libc" if re.match(RESERVED_FUNCTION, self.function) else ""
 
     @property
@@ -85,9 +88,11 @@ def frame_of(line: str) -> Frame | None:
     return Frame(number, rest, module=start["module"] or "")
 
 
-def own_frames(text: str) -> list[Frame]:
+def own_frames(text: str, *, last_stack: bool = False) -> list[Frame]:
     """Those that have a line in the user's code, the innermost first."""
-    frames = filter(None, map(frame_of, text.split("\n")))
+    frames = list(filter(None, map(frame_of, text.split("\n"))))
+    if last_stack:
+        frames = frames[max((index for index, frame in enumerate(frames) if frame.number == "0"), default=0) :]
     return [frame for frame in frames if frame.file and not frame.library]
 
 

@@ -14,6 +14,7 @@ from orttui.model.options import RunOptions, fresh_seed
 from orttui.model.tests import TestId
 from orttui.project.workspace import Workspace
 from orttui.run.command import invocation, thread_limit
+from orttui.run.own_frame import GDB_STOPS_AT_EXIT, LLDB_STOPS_AT_EXIT
 from orttui.system.process import run_to_end
 from orttui.system.programs import DEBUGGERS, DEFAULT_EDITOR, shell_line, split_command
 
@@ -22,14 +23,9 @@ _COLON_EDITORS = ("subl", "zed", "hx", "helix")
 _NO_DEBUGGER = "Neither gdb nor lldb is on the PATH. Install one, or set debugger in config.toml."
 # Such as cuda-gdb, rocgdb and lldb-18, but not the front ends cgdb and gdbgui.
 _BATCH_DEBUGGER = re.compile(r"(?:.*-|roc)?(gdb|lldb)(?:[-.].*)?")
-# To a test, exit() is a crash too, so both stop there. Addresses stay random, as in a run.
-_GDB_STEPS = (
-    "set disable-randomization off",
-    "set print thread-events off",
-    "set breakpoint pending on",
-    "break _exit",
-)
-_LLDB_STEPS = ("settings set target.disable-aslr false", "breakpoint set --name _exit")
+# Addresses stay random, as in a run.
+_GDB_STEPS = ("set disable-randomization off", "set print thread-events off", *GDB_STOPS_AT_EXIT)
+_LLDB_STEPS = ("settings set target.disable-aslr false", *LLDB_STOPS_AT_EXIT)
 _STOP_AT_FAILURE = "--gtest_break_on_failure"
 # A stack overflow has no end of frames.
 _SHOW_STACK = "bt 200"

@@ -1,7 +1,10 @@
 """Takes the cursor to a run's first failure as it arrives."""
 
+from collections.abc import Sequence
+
 from orttui.controller.result_tree import State, state_of
 from orttui.model.tests import Judged, TestId
+from orttui.ui.widgets.folding_tree import Row
 from orttui.ui.widgets.test_tree import TestTree
 
 
@@ -24,17 +27,26 @@ class FirstFailure:
         self._is_following, self._failed, self._being_fixed = True, [], None
         if isinstance(row, TestId) and results.state(row) is State.QUEUED and row in results.results:
             self._being_fixed = row if state_of(results.results[row]) is State.RED else None
+        if self._tree.is_ranked and not self._being_fixed and self._may_move:
+            self._move_to(self._tree.rows[:1])
+
+    @property
+    def _may_move(self) -> bool:
+        return self._tree.moves == self._moves and self._tree.screen.focused is self._tree
+
+    def _move_to(self, rows: Sequence[Row]) -> bool:
+        """To the first of them that is shown."""
+        found = any(self._tree.reveal(row) for row in rows if isinstance(row, TestId))
+        self._moves = self._tree.moves
+        return found
 
     def take(self, judged: Judged) -> None:
         if self._is_following and state_of(judged) is State.RED:
             self._failed.append(judged.result.id)
 
     def follow(self) -> None:
-        tree = self._tree
-        state = tree.results.state(self._being_fixed) if self._being_fixed else None
-        if tree.moves != self._moves or tree.screen.focused is not tree or state is State.RED:
+        state = self._tree.results.state(self._being_fixed) if self._being_fixed else None
+        if not self._may_move or state is State.RED:
             self._is_following = False
         if self._is_following and state not in (State.QUEUED, State.RUNNING):
-            failed, self._failed = self._failed, []
-            if any(map(tree.reveal, failed)):
-                self._is_following, self._moves = False, tree.moves
+            self._is_following, self._failed = not self._move_to(self._failed), []

@@ -9,14 +9,14 @@ from orttui.catalog.catalog import Catalog
 from orttui.controller.controller import Controller
 from orttui.model.errors import OrttuiError
 from orttui.model.options import RunOptions
-from orttui.model.tests import Outcome, TestId
+from orttui.model.tests import Outcome, Result, TestId
 from orttui.run.bisection import Bisection, as_it_failed, bisect
 from orttui.run.external import backtrace, debugger_call, reproduce_line
 from orttui.run.own_frame import landing_in_own_frame
 from orttui.ui.dialogs.text import TextDialog, confirm
 from orttui.ui.jobs import copy, tell
 from orttui.ui.outside import run_outside
-from orttui.ui.places import frame_of_result, preferred_file
+from orttui.ui.places import frame_of_result, let_an_exception_out, preferred_file
 from orttui.ui.widgets.results_view import Backtrace, ResultsView
 
 T = TypeVar("T")
@@ -37,6 +37,14 @@ def _hand_over(
             tell(view, str(error), bad=True)
 
 
+def _stopping_at(result: Result | None, options: RunOptions) -> RunOptions:
+    """With the gtest flag that leaves the stack as it is when this failure happens."""
+    if result is None or result.failed_as is not Outcome.FAIL:
+        return options
+    flag = "--gtest_catch_exceptions=0" if let_an_exception_out(result) else "--gtest_break_on_failure"
+    return options._replace(arguments=(*options.arguments, flag))
+
+
 def copy_command(view: ResultsView, catalog: Catalog, options: RunOptions) -> None:
     _hand_over(view, catalog, options, reproduce_line, partial(copy, view))
 
@@ -50,7 +58,7 @@ def debug(view: ResultsView, catalog: Catalog, options: RunOptions) -> None:
         command = landing_in_own_frame(call[0], file, start=bool(result and result.failed_as))
         run_outside(view, command, *call[1:])
 
-    _hand_over(view, catalog, options, debugger_call, open_it)
+    _hand_over(view, catalog, _stopping_at(result, options), debugger_call, open_it)
 
 
 def get_backtrace(view: ResultsView, controller: Controller, defaults: RunOptions) -> None:
@@ -71,8 +79,8 @@ def get_backtrace(view: ResultsView, controller: Controller, defaults: RunOption
         earlier, options = as_it_failed(workspace, catalog, result.id, result, defaults)
         names = [*(earlier if result.flaked else ()), result.id.name]
         binary = catalog.by_name[result.id.binary]
-        if result.failed_as is Outcome.FAIL and binary.is_gtest:
-            options = options._replace(arguments=(*options.arguments, "--gtest_break_on_failure"))
+        if not binary.package:  # a Python test would wait in pdb
+            options = _stopping_at(result, options)
         backtrace(workspace, binary, names, result.seed, options, keep, cancel)
         frame = frame_of_result(catalog.case(result.id), result, bytes(text))
         return partial(setattr, view, "backtrace", Backtrace(judged, bytes(text), frame))

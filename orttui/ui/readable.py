@@ -40,10 +40,10 @@ def readable(variables: Mapping[str, str]) -> dict[str, str]:
         steps = (Color.parse(variables[name]).blend(deepest, step / 20) for step in range(20))
         found[name] = next((colour for colour in steps if _is_readable(colour, grounds)), deepest).hex
     foreground = Color.parse(found["foreground"])
-    strong_enough = (
-        percent
-        for percent in range(_DIM_PERCENT, 100, 2)
-        if _is_readable(foreground.with_alpha(percent / 100), grounds)
-    )
-    found["text-dim"] = found["text-muted"] = f"{found['foreground']} {next(strong_enough, 100)}%"
+    for percent in range(_DIM_PERCENT, 101, 2):
+        dim = foreground.with_alpha(percent / 100)
+        # The cursor changes a row's background only after its text has been blended.
+        if _is_readable(dim, grounds[:2]) and _is_readable(background + dim, grounds[2:]):
+            break
+    found["text-dim"] = found["text-muted"] = f"{found['foreground']} {percent}%"
     return found

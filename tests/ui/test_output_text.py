@@ -5,6 +5,8 @@ from rich.cells import cell_len
 from orttui.ui.widgets.output_text import OutputText
 
 FRAME = "./unit(+0x483d54b) [0x55b1a867254b]\n"
+LIBC = "#3  0x00007ffff7644472 in __GI_abort () at ./stdlib/abort.c:79\n"
+OWN = "#4  0x000055555556293d in pool::Take (sizes=std::vector of length 0, index=3) at /src/pool.cc:5\n"
 TEXT = st.text(st.sampled_from("ab é漢\n"), max_size=120)
 
 
@@ -17,7 +19,10 @@ def test_rows_lose_nothing_fit_and_scroll_back_the_same_way(text, width):
     assert [output.back(output.size, count, width) for count in range(len(rows), 0, -1)] == [row.start for row in rows]
 
 
-@given(st.lists(st.one_of(TEXT.map(lambda text: f"{text}\n"), st.just(FRAME * 3)), max_size=6), st.integers(8, 60))
+@given(
+    st.lists(st.one_of(TEXT.map(lambda text: f"{text}\n"), st.sampled_from([FRAME * 3, LIBC, OWN])), max_size=6),
+    st.integers(8, 60),
+)
 def test_folded_frames_scroll_back_the_same_way(parts, width):
     output = OutputText("".join(parts).encode())
     rows = output.rows(0, 500, width)

@@ -30,6 +30,7 @@ from orttui.ui import lookups, one_test, run_options, writing
 from orttui.ui.actions import RUN_ACTIONS, bindings
 from orttui.ui.first_failure import FirstFailure
 from orttui.ui.jobs import copy, start_job, tell
+from orttui.ui.places import let_an_exception_out
 from orttui.ui.screens.matrix import MatrixScreen
 from orttui.ui.what_to_run import WhatToRun
 from orttui.ui.widgets.build_lines import BuildHeader, StatusLine, describe
@@ -188,7 +189,7 @@ class TestsScreen(Screen[None]):
         applying = {
             "cancel": status.activity and status.loaded,
             "skip_build": status.is_building,
-            "backtrace": outcome is Outcome.CRASH,
+            "backtrace": outcome is Outcome.CRASH or (judged and let_an_exception_out(judged.result)),
             "bisect": outcome in FAILING
             and unexplained
             and judged
@@ -267,6 +268,11 @@ class TestsScreen(Screen[None]):
             root = self.workspace.project.root
             return bool(mode == "sources" and root and commit_of(root))
 
+        def show(selection: Selection) -> None:
+            self.view.take_change(selection.reasons)
+            if selection.reasons and not self.status.activity:
+                self.view.tests.go_to(0)
+
         def begin(in_git: bool) -> None:
             self._what.follows_git, self.view.change_dismissed = in_git, False
             self._renew_watch()
@@ -275,7 +281,7 @@ class TestsScreen(Screen[None]):
                 when = "Each save builds and" if mode == "sources" else "Each relink"
                 tell(self, f"{when} runs {self._what.watched_in_words}.")
             if (request := self._what.watched()).only_affected and mode:
-                self._select(request, lambda selection: self.view.take_change(selection.reasons))
+                self._select(request, show)
             elif not self._what.change:
                 self.view.take_change({})
 
@@ -348,7 +354,7 @@ class TestsScreen(Screen[None]):
         self._mark_selected_by(Request(changed_since="HEAD"), "in the files changed in git")
 
     def action_select_affected(self) -> None:
-        self._mark_selected_by(Request(affected_since="HEAD"), "that the changes in git can reach")
+        self._mark_selected_by(Request(affected_since="HEAD"), "that the changes can reach")
 
     def action_select_affected_by(self) -> None:
         run_options.ask_change(self, lambda request: self._mark_selected_by(request, "that it can reach"))

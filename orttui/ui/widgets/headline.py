@@ -11,7 +11,7 @@ from orttui.ui.widgets.lines import fit
 from orttui.ui.widgets.text_line import TextLine
 
 _GAP = "  "
-_MOST_ROWS = 3
+_MOST_ROWS = 4
 _SHORTEST_CUT = 16
 
 

@@ -45,6 +45,8 @@ class OutputPager(Lines):
         self._subject = "Output"
         self._spans: list[tuple[int, int, str]] = []
         self._top = 0
+        self._opened_at: int | None = None
+        """Until the user scrolls, a pane of another size opens here again."""
         self._following = False
         self._needle = ""
         self._match = -1
@@ -63,6 +65,7 @@ class OutputPager(Lines):
             self._top = 0 if follow else self.text.first_failure()
             if frame:
                 self._top = self.text.row_start(self.text.start_of(frame), self.size.width)
+            self._opened_at = self._top
         self._read()
 
     def show_pieces(self, subject: str, pieces: list[Piece]) -> None:
@@ -73,6 +76,7 @@ class OutputPager(Lines):
                 (end - len(part), end, tone) for end, part, (_, tone) in zip(ends, parts, pieces, strict=True)
             ]
             self.text, self._subject, self._top, self._following = OutputText(data), subject, 0, False
+            self._opened_at = None
             self._read()
 
     def _read(self) -> None:
@@ -94,6 +98,8 @@ class OutputPager(Lines):
             self.set_title(f"{self._subject}: {'pruned' if pruned else 'none'}")
 
     def on_resize(self) -> None:
+        if self._opened_at is not None:
+            self._top = self._opened_at
         self._read()
 
     def on_click(self, event: events.Click) -> None:
@@ -102,7 +108,7 @@ class OutputPager(Lines):
             self.post_message(self.FrameChosen(frame))
 
     def move(self, rows: int) -> None:
-        self._following = False
+        self._following, self._opened_at = False, None
         if rows < 0:
             self._top = self.text.back(self._top, -rows, self.size.width)
         elif passed := self.text.rows(self._top, rows, self.size.width):
@@ -110,7 +116,7 @@ class OutputPager(Lines):
         self._read()
 
     def action_first(self) -> None:
-        self._following, self._top = False, 0
+        self._following, self._top, self._opened_at = False, 0, None
         self._read()
 
     def action_last(self) -> None:
@@ -147,6 +153,7 @@ class OutputPager(Lines):
                 tell(self, f"The output has no {self._needle!r}.")
             elif self.text.source == text.source:
                 self._following, self._match, self._top = False, found, text.row_start(found, self.size.width)
+                self._opened_at = None
                 self._read()
                 self.refresh()
 

@@ -123,7 +123,7 @@ class ResultsView(Vertical):
         elif tests.narrow or (self.by_cause and self._has_own_view):
             tests.way_out = "esc shows all"
         else:
-            tests.way_out = "esc sorts by name" if self._has_own_view else ""
+            tests.way_out = "esc steps back" if self._has_own_view else ""
         tests.find(self.search.text)
 
     def _in_view(self, leaf: Group, names: list[str]) -> list[str]:
