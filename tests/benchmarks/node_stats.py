@@ -100,7 +100,7 @@ def work_seconds(model: Path, stats: Path) -> float:
 
 
 def main() -> int:
-    print(f"{os.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}; medians of {REPEATS} whole commands, in CPU time")
+    print(f"{os.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}; medians of {REPEATS} commands, in CPU time")
     work, met = [], True
     with tempfile.TemporaryDirectory() as name:
         for nodes in SIZES:
