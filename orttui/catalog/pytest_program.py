@@ -39,6 +39,7 @@ def parse_arguments(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]
     parser.add_argument("--package", type=Path, required=True, help="the folder of the package under test")
     parser.add_argument("--tests", type=Path, required=True, help="the top folder of the Python tests")
     parser.add_argument("--copy", help="what the test module's __file__ is while its tests run")
+    parser.add_argument("--import-folder", action="append", default=[], help="it is put last on the path")
     parser.add_argument("--gtest_filter", default="*")
     parser.add_argument("--gtest_output", default="")
     parser.add_argument("--gtest_random_seed", type=int, default=0)
@@ -91,6 +92,7 @@ def prepare_imports(flags: argparse.Namespace) -> None:
     # The build folder stays off the path, since it holds old copies of the tests' helpers.
     own_folder = Path(__file__).resolve().parent
     sys.path[:] = [str(flags.tests), *(folder for folder in sys.path if Path(folder).resolve() != own_folder)]
+    sys.path += flags.import_folder
     sys.meta_path.insert(0, Imports(flags.package, flags.gtest_random_seed))
 
 
@@ -104,12 +106,12 @@ def causes_of(error: BaseException) -> list[BaseException]:
 
 def missing_package(error: BaseException, under_test: str) -> str:
     for cause in causes_of(error):
-        name = cause.name if isinstance(cause, ImportError) else None
-        if not name or "." in name or name == under_test:
+        name, dot, _ = ((isinstance(cause, ImportError) and cause.name) or "").partition(".")
+        if not name or name == under_test:
             continue
         # A folder of tests, such as `transformers`, is imported as an empty package if the real one is missing.
         is_just_a_folder = name in sys.modules and getattr(sys.modules[name], "__file__", "") is None
-        if isinstance(cause, ModuleNotFoundError) or is_just_a_folder:
+        if (isinstance(cause, ModuleNotFoundError) and not dot) or is_just_a_folder:
             return name
     return ""
 
@@ -176,7 +178,9 @@ class Plugin:
         error = next(own, error)
         if not self.collection_error:
             self.collection_error = described(error, self._flags.package.name)
-            self.say("".join([f"{self.collection_error}\n", *traceback.format_exception(error, limit=-_MOST_FRAMES)]))
+            self.say("".join(traceback.format_exception(error, limit=-_MOST_FRAMES)))
+            if not self._flags.gtest_list_tests:  # a listing has it in its report
+                self.say(self.collection_error)
 
     def _noting_errors(self) -> Generator[None, Any, None]:
         outcome = yield

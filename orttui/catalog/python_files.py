@@ -69,6 +69,9 @@ def python_binaries(found: PythonFiles, build: Build, base: Mapping[str, str], t
         command = [interpreter, "-u", str(_PROGRAM), file, f"--package={package.folder}", f"--tests={found.folder}"]
         if has_name(file, settings.beside_copy):
             command.append(f"--copy={build.binary_folder / name}")
+        for pattern, folder in settings.import_folders.items():
+            if has_name(file, [pattern]):
+                command.append(f"--import-folder={found.root}/{folder}")
         launch = Launch(
             tuple(command),
             str(build.binary_folder),

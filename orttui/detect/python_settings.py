@@ -31,6 +31,7 @@ class PythonSettings(Table):
     environment: dict[str, str] = {}
     copies: dict[str, Texts] = {}
     """For a path in the build, the paths in the source tree that it may be a copy of."""
+    import_folders: dict[str, str] = {}
     only_when: dict[str, str] = {}
 
     def are_built_with(self, flags: Flags) -> bool:
@@ -56,7 +57,7 @@ def _check(file: TomlFile, given: PythonSettings) -> None:
         raise file.error(file.line_of("package"), "package must be the name of a top-level Python package")
     paths = [("folder", given.folder)] if "folder" in file.data else []
     paths += [(copy, path) for copy, sources in given.copies.items() for path in (copy, *texts(sources))]
-    for key, path in paths:
+    for key, path in (*paths, *given.import_folders.items()):
         if PureWindowsPath(path).anchor or {"", ".", ".."} & set(path.split("/")) or "\\" in path or "\0" in path:
             raise file.error(file.line_of(key), f"{path!r} must be a plain relative path, such as tests/python")
     for name, value in given.environment.items():

@@ -142,6 +142,7 @@ def test_a_file_that_cannot_be_collected_is_never_green(project):
         "raises": "raise ValueError('bad table')",
         "syntax": "def broken(:",
         "torch": "import no_such_torch.nn",
+        "folder": "import conf.utils",
         "skips": "import pytest; pytest.skip('needs CUDA', allow_module_level=True)",
     }
     files = {f"test_{name}.py": f"{start}\ndef test_it(): pass" for name, start in starts.items()}
@@ -154,6 +155,7 @@ def test_a_file_that_cannot_be_collected_is_never_green(project):
         "test_raises.test_it": "ValueError: bad table",
         "test_syntax.test_it": "SyntaxError",
         "test_torch.test_it": "the Python package no_such_torch is not installed for /",
+        "test_folder.test_it": "the Python package conf is not installed for /",
         "test_conf.test_it": "the Python package no_such_plugin is not installed for /",
     }
     others = {"test_skips.test_it": "skip", "test_script.py": "disabled"}
@@ -220,6 +222,12 @@ def test_a_file_that_writes_beside_itself_does_so_in_the_build(project):
     ort = project({"test_whisper.py": "def test_it(): open(__file__ + '.onnx', 'w').close()"})
     assert ort.run("--label", "python").status == 0
     assert [path.parent for path in ort.root.rglob("*.onnx")] == [ort.build]
+
+
+def test_a_file_gets_the_source_folder_that_it_counts_on(project):
+    ort = project({"test_gpt2_to_onnx.py": "import models.gpt2\ndef test_it(): pass"})
+    ort.write({"onnxruntime/python/tools/transformers/models/gpt2.py": ""})
+    assert ort.run("--label", "python").column("outcome") == {"test_gpt2_to_onnx.test_it": "pass"}
 
 
 def test_two_files_with_one_name_are_kept_apart(project):
