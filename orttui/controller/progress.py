@@ -24,6 +24,8 @@ class RunProgress:
         self._running: dict[TestId, float] = {}
         self._started = time.monotonic()
         self._begin_round()
+        for judged in run.finished:
+            self.take(judged)
 
     def _begin_round(self) -> None:
         self.done, self._work_done, self._round_started = 0, 0, time.monotonic()

@@ -82,6 +82,10 @@ class TestStatus:
             case RunStarted():
                 self.progress, self._problems = RunProgress(event), event.problems
                 self.tree.queue(event.tests)
+                for judged in event.finished:
+                    self.tree.add(judged)
+            case events.RunWaiting():
+                self.progress, self.activity = None, "Building"
             case events.RunEnded(report, earlier_errors):
                 # One that never started leaves the last run standing.
                 if report.run or self.progress:

@@ -79,9 +79,7 @@ def get_backtrace(view: ResultsView, controller: Controller, defaults: RunOption
         earlier, options = as_it_failed(workspace, catalog, result.id, result, defaults)
         names = [*(earlier if result.flaked else ()), result.id.name]
         binary = catalog.by_name[result.id.binary]
-        if not binary.package:  # a Python test would wait in pdb
-            options = _stopping_at(result, options)
-        backtrace(workspace, binary, names, result.seed, options, keep, cancel)
+        backtrace(workspace, binary, names, result.seed, _stopping_at(result, options), keep, cancel)
         frame = frame_of_result(catalog.case(result.id), result, bytes(text))
         return partial(setattr, view, "backtrace", Backtrace(judged, bytes(text), frame))
 

@@ -45,5 +45,7 @@ def readable(variables: Mapping[str, str]) -> dict[str, str]:
         # The cursor changes a row's background only after its text has been blended.
         if _is_readable(dim, grounds[:2]) and _is_readable(background + dim, grounds[2:]):
             break
-    found["text-dim"] = found["text-muted"] = f"{found['foreground']} {percent}%"
+    found["text-dim"] = dim.hex  # in styled text, a variable cannot hold a colour and a percentage
+    if percent > _DIM_PERCENT:
+        found["text-muted"] = found["text-disabled"] = dim.hex
     return found

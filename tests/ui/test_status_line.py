@@ -104,6 +104,8 @@ async def test_every_tone_can_be_read_in_every_theme(workshop):
                 part for strip in user.app.screen._compositor.render_strips() for part in strip if "@" in part.text
             ]
             assert len(drawn) == 2 * len(TONES)
+            if theme.startswith("textual"):
+                assert len({part.style.color for part in drawn if part.text in ("@dim ", "@plain ")}) > 2
             for parts, needed in (
                 ([*drawn, *user.view.tests.strip(samples)], 4.45),
                 (user.view.tests.strip(samples, at_cursor=True), 2.95),

@@ -78,7 +78,7 @@ class ReportScreen(Screen[None]):
         evidence = report.evidence
         self._status.show_standing(standing_of(evidence), evidence, report.counts_line, report.places_line)
         if first:
-            view.go_to_failure()
+            view.tests.go_to_failure()
 
     def on_row_list_moved(self) -> None:
         self._keys.offer(self.view.footer_keys("record", "save_report", "back"))

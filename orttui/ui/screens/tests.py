@@ -158,14 +158,15 @@ class TestsScreen(Screen[None]):
                 view.tests.set_marks(set(run.tests))
         elif view.only_change and not all(map(view.reasons.__contains__, run.tests)):
             view.show_only_change(False)
-        self._first_failure.run_started()
+        if not run.finished:
+            self._first_failure.run_started()
 
     def _reopen(self, loaded: events.Loaded) -> None:
         """Where the last run left off, unless the user has already gone somewhere."""
         view, tests = self.view, loaded.report.tests if loaded.report else []
         if self.focused is view.tests and not (view.search.text or view.tests.cursor or self._what.last):
             view.find(loaded.search)
-            if not view.go_to_failure() and len(tests) == 1:
+            if not view.tests.go_to_failure() and len(tests) == 1:
                 view.tests.reveal(tests[0].result.id)
         self._renew_watch()
         gc.freeze()  # or each full collection would walk every test and drop frames

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ class ResultsView(Vertical):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self.banner, self.search = Banner(), SearchBar()
+        self.banner, self.search = Banner(), SearchBar("words, op:Conv, ran:cuda or a filter")
         self.tests = TestTree(self.search.found.show)
         self.details, self.pager = Details(), OutputPager()
         self.pager.root = f"{root}{os.sep}" if (root := workspace.project.root) else ""
@@ -325,32 +325,8 @@ class ResultsView(Vertical):
         self.by_cause = not self.by_cause
         self.regroup()
 
-    def _red_tests(self) -> Iterator[tuple[bool, TestId]]:
-        """Each red test in the tree's order, and whether it comes before the cursor."""
-        tests, row, before = self.tests, self.tests.current, True
-        if tests.is_ranked:
-            for index, other in enumerate(tests.rows):
-                if isinstance(other, TestId) and other != row and self.results.state(other) is State.RED:
-                    yield index < tests.cursor, other
-            return
-        for top in tests.in_order(tests.groups):
-            for leaf in tests.in_order(list(top.leaves())):
-                before = before and row not in (top, leaf)
-                has_cursor = isinstance(row, TestId) and leaf.binary == row.binary and row.name in leaf.names
-                for test in tests.tests_in_order(leaf) if leaf.counts[State.RED] or has_cursor else ():
-                    if test == row:
-                        before = False
-                    elif self.results.state(test) is State.RED:
-                        yield before, test
-
-    def go_to_failure(self, *, backwards: bool = False) -> bool:
-        ordered = [test for _, test in sorted(self._red_tests(), key=lambda pair: pair[0])]
-        if ordered:
-            self.tests.reveal(ordered[-1 if backwards else 0])
-        return bool(ordered)
-
     def action_next_failure(self, *, backwards: bool = False) -> None:
-        if self.go_to_failure(backwards=backwards):
+        if self.tests.go_to_failure(backwards=backwards):
             return
         hidden = self.results.reds - sum(self.tests.totals(top).counts[State.RED] for top in self.tests.groups)
         more = f" The search or the view hides {count(hidden, 'failure')}; esc steps back." if hidden > 0 else ""

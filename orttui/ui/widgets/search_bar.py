@@ -48,7 +48,7 @@ class SearchInput(Input):
 class SearchBar(Horizontal):
     """Its owner gets `Input.Changed` and `Input.Submitted`."""
 
-    def __init__(self, placeholder: str = "words, op:Conv, ran:cuda or a filter") -> None:
+    def __init__(self, placeholder: str = "words, op:Conv or a gtest filter") -> None:
         super().__init__()
         self.input, self.found = SearchInput(placeholder), TextLine()
 

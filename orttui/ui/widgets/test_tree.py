@@ -1,7 +1,7 @@
 """Binaries, suites and tests, with what was expected beside what happened."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -155,6 +155,30 @@ class TestTree(FoldingTree):
             tests.sort(key=lambda test: _RANKS[results.state(test)])
         return tests
 
+    def _red_tests(self) -> Iterator[tuple[bool, TestId]]:
+        """Each red test in the tree's order, and whether it comes before the cursor."""
+        row, before = self.current, True
+        if self.is_ranked:
+            for index, other in enumerate(self.rows):
+                if isinstance(other, TestId) and other != row and self.results.state(other) is State.RED:
+                    yield index < self.cursor, other
+            return
+        for top in self.in_order(self.groups):
+            for leaf in self.in_order(list(top.leaves())):
+                before = before and row not in (top, leaf)
+                has_cursor = isinstance(row, TestId) and leaf.binary == row.binary and row.name in leaf.names
+                for test in self.tests_in_order(leaf) if leaf.counts[State.RED] or has_cursor else ():
+                    if test == row:
+                        before = False
+                    elif self.results.state(test) is State.RED:
+                        yield before, test
+
+    def go_to_failure(self, *, backwards: bool = False) -> bool:
+        ordered = [test for _, test in sorted(self._red_tests(), key=lambda pair: pair[0])]
+        if ordered:
+            self.reveal(ordered[-1 if backwards else 0])
+        return bool(ordered)
+
     def totals(self, group: Group) -> Totals:
         size = self.shown_size(group)
         if size == group.size:
@@ -217,7 +241,9 @@ class TestTree(FoldingTree):
         if result.notices and result.outcome is Outcome.PASS:
             actual.append(("*", "warn"))
         if places := places_of(result.sessions):
-            actual.append((f" {'+'.join(besides_cpu(places))}", "dim" if places == ["CPU"] else "note"))
+            tone = "dim" if places == ["CPU"] else "note"
+            fell_back = result.sessions and result.sessions.fell_back
+            actual.append((f" {'+'.join(besides_cpu(places))}", "warn" if fell_back else tone))
         if result.outcome not in UNRUN:
             actual.append((f" {duration(result.ms / 1000)}", "dim"))
         return look, "", wanted, actual
