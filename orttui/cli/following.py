@@ -97,6 +97,8 @@ class Follower:
         match event:
             case RunStarted():
                 self._begin(event)
+            case events.RunWaiting():
+                self._progress = None
             case events.RunEnded():
                 self._end(event)
             case events.BuildStarted():
@@ -134,7 +136,11 @@ class Follower:
         self._told = problems
 
     def _begin(self, run: RunStarted) -> None:
-        self._progress, self._told, self._logged = RunProgress(run), [], time.monotonic()
+        self._progress, self._logged = RunProgress(run), time.monotonic()
+        if run.is_early:
+            remark(f"Running {count(len(run.tests), 'likely test')} while the other programs are built", "dim")
+            return
+        self._told = []
         self._warn(run.problems)
         sizes = Counter(filter(None, map(run.reasons.get, run.tests)))
         for reason, size in sizes.most_common(_REASONS_SHOWN):

@@ -18,12 +18,13 @@ from orttui.build.tool import why_not_buildable
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.stamps import Stamps
 from orttui.controller import events
-from orttui.controller.building import BuildFailedError, RunBuild
+from orttui.controller.building import RunBuild
 from orttui.controller.earlier import EarlierResults, earlier_errors, empty_tree
+from orttui.controller.later_build import LaterBuild
 from orttui.controller.pending_builds import PendingBuilds
 from orttui.controller.watching import Relinks, save_time, source_times, watch_sources
 from orttui.model.binary import program_id
-from orttui.model.errors import CancelledError
+from orttui.model.errors import BuildFailedError, CancelledError
 from orttui.model.events import RoundStarted, RunError, TestRequeued, TestStarted
 from orttui.model.machine import Gpu
 from orttui.model.options import RunOptions
@@ -32,7 +33,7 @@ from orttui.model.standing import RunState
 from orttui.model.tests import Judged
 from orttui.project.workspace import Workspace
 from orttui.report.history import LastBuild
-from orttui.run.test_run import TestRun
+from orttui.run.test_run import AfterBuild, TestRun
 from orttui.select.no_match import NothingSelectedError, why_empty
 from orttui.select.request import Request
 from orttui.select.selection import Selection, select_afresh
@@ -313,24 +314,46 @@ class Controller:
             self._say("Selecting tests")
             return did_work
 
-        try:
+        with self._noting_failure_of(build):
             selection = select_afresh(
                 workspace, request, cancel, self._say_listing, bring_up_to_date, list_everything=self._keeps_results
             )
+        self._take_catalog(selection.catalog)
+        self._note_success_of(build)
+        return selection
+
+    @contextlib.contextmanager
+    def _noting_failure_of(self, build: RunBuild) -> Iterator[None]:
+        try:
+            yield
         except (BuildFailedError, CancelledError) as error:
             stamps = self._catalog.stamps_now()
             self._relinks.start_from(stamps)  # what it did link must start no run
             if isinstance(error, BuildFailedError):
                 self._builds.build_failed(build.programs, stamps)
             raise
-        self._take_catalog(selection.catalog)
+
+    def _note_success_of(self, build: RunBuild) -> None:
         if not build.skipped:
-            built = [binary for binary in selection.catalog.binaries if binary.name in build.programs]
-            workspace.history.add_builds(
+            built = [binary for binary in self._catalog.binaries if binary.name in build.programs]
+            self._workspace.history.add_builds(
                 {binary.name: LastBuild(build.started_ns, binary.program_id) for binary in built}
             )
             self._builds.build_succeeded(build.programs)
-        return selection
+
+    def _run_beside_the_build(self, run: TestRun, selection: Selection, build: RunBuild) -> Report:
+        def when_built() -> AfterBuild:
+            self._emit(events.RunWaiting())
+            with self._noting_failure_of(build):
+                did_work = later.wait()
+            if not did_work:
+                self._note_success_of(build)
+                return AfterBuild(selection, built=True, did_work=False)
+            final = self._build_and_select(selection.request._replace(seed=selection.seed), build)
+            return AfterBuild(final, built=not build.skipped, did_work=True)
+
+        with contextlib.closing(LaterBuild(build, selection)) as later:
+            return run.run(built=True, problems=build.problems, when_built=when_built)
 
     def _build_and_run(self, request: Request, only_if_changed: bool) -> None:
         workspace, log_file = self._workspace, Path(self._scratch.name, "build.log")
@@ -341,21 +364,25 @@ class Controller:
             problems = [*build.problems, *workspace.problems(catalog, workspace.usable_gpus(request.options))]
             details = " ".join([*map(str, problems), workspace.history.database.trouble])
             raise NothingSelectedError(f"No test selected: {why_empty(request, selection)}. {details}".strip())
-        if only_if_changed and not (
-            self._builds_told.failed or build.renewed_copies or self._relinks.changed(self._stamps)
-        ):
+        has_news = self._builds_told.failed or build.renewed_copies or build.has_postponed
+        if only_if_changed and not (has_news or self._relinks.changed(self._stamps)):
             return
         with self._changed:
             if self._pending.saved:  # its results would be out of date at once
                 if not only_if_changed:
                     self._pending.run = self._pending.run or request
                 return
-        tested = self._stamps
+        was_postponed = build.has_postponed
         try:
             run = TestRun(workspace, selection, self._cancel, self._emit)
-            report = run.run(built=not build.skipped, problems=build.problems)
+            if was_postponed:
+                report = self._run_beside_the_build(run, selection, build)
+            else:
+                report = run.run(built=not build.skipped, problems=build.problems)
         finally:
-            self._relinks.after_run(tested, catalog.stamps_now())
+            catalog = self._catalog
+            stamps = catalog.stamps_now()
+            self._relinks.after_run(stamps if was_postponed else self._stamps, stamps)  # its own links start no run
         self._seed = report.seed
         self._emit(events.RunEnded(report, earlier_errors(workspace, catalog) if self._keeps_results else None))
 

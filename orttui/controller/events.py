@@ -117,6 +117,10 @@ class BuildEnded(NamedTuple):
     errors: list[Failure]
 
 
+class RunWaiting(NamedTuple):
+    """The likeliest tests have run. The run starts again when the other programs are built."""
+
+
 class RunEnded(NamedTuple):
     """A request has been dealt with, whether or not any test ran."""
 
@@ -138,5 +142,5 @@ Event = (
     Busy | Idle | Refused | TaskEnded
     | TestsListed | Loaded | Relisted | RanElsewhere | LoadFailed | GpusRead | ProgramsChanged | WatchChanged
     | BuildsPending | BuildStarted | BuildWaiting | BuildOutput | BuildEnded
-    | RunEvent | RunEnded
+    | RunEvent | RunWaiting | RunEnded
 )  # fmt: skip

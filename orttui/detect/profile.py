@@ -84,6 +84,8 @@ class Profile:
     """With it, several workers share a GPU."""
     split_programs: bool = False
     """Whether the suites of a program that is registered whole may run in several processes."""
+    link_together: bool = False
+    """Whether programs that only need linking are built in one go, and not the likeliest first."""
     splittable: tuple[str, ...] = ()
     """Patterns for the suites whose tests may run in several processes at once."""
     not_loaded: tuple[str, ...] = ()
@@ -231,6 +233,7 @@ class _ProfileFile(Table):
     thread_variables_since: str = ""
     gpu_memory_per_worker_mb: Annotated[int, msgspec.Meta(ge=0)] = 0
     split_programs: bool = False
+    link_together: bool = False
     splittable: tuple[str, ...] = ()
     not_loaded: tuple[str, ...] = ()
     common_variants: tuple[str, ...] = ()

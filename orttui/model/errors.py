@@ -15,6 +15,10 @@ class CancelledError(OrttuiError):
         super().__init__("Cancelled.")
 
 
+class BuildFailedError(Exception):
+    """The build tool failed. Its output has been reported."""
+
+
 def near_matches(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about a misspelt name; empty when nothing is close."""
     by_lower = {name.lower(): name for name in known}

@@ -1,6 +1,6 @@
 """What a run reports as it goes. One stream feeds the display, the history and the reports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from orttui.model.machine import Problem
@@ -51,6 +51,10 @@ class RunStarted(NamedTuple):
     reasons: Mapping[TestId, str]
     """Why a change selected each test."""
     thread_limits: Mapping[str, str]
+    is_early: bool = False
+    """These are only the likeliest tests of one program, and the others are still being built."""
+    finished: Sequence[Judged] = ()
+    """The results of that early part, whose tests are among `tests`."""
 
 
 class RoundStarted(NamedTuple):

@@ -102,6 +102,10 @@ class History:
         run = self.database.transact(lambda db: db.execute(insert, values).lastrowid or 0)
         return run, self.folder / name
 
+    def update_selection(self, run: int, report: Report, selection: Sequence[TestId], scope: Scope) -> None:
+        update = "UPDATE runs SET selection = ?, scope = ?, part = ?, skipped_build = ? WHERE id = ?"
+        self._rows(update, _packed(selection), json.dumps(scope), report.part, report.skipped_build, run)
+
     def add_results(self, run: int, results: Sequence[Result]) -> None:
         rows = []
         for result in results:

@@ -17,7 +17,7 @@ from orttui.project.earlier_runs import find_run
 from orttui.project.workspace import Workspace
 from orttui.run.external import reproduce_line
 from orttui.run.runner import Runner
-from orttui.run.test_run import run_context
+from orttui.run.setting_up import run_context
 from orttui.run.workers import Workers
 from orttui.select.criteria import with_fixtures
 

@@ -1,7 +1,7 @@
 """Puts the tests first that are likeliest to show a fault in a change."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from orttui.catalog.catalog import Catalog
@@ -24,9 +24,12 @@ def _declaration(test: TestId) -> tuple[str, str]:
     return fixture_of(test.name), test.name.partition(".")[2].partition("/")[0]
 
 
-def changed_name_among(seen: Iterable[str], changed: Container[str]) -> str:
+def _seen_to_run(workspace: Workspace, changed: Collection[str]) -> dict[TestId, str]:
     """An optimiser's name in the log may have its level or its provider at the end."""
-    return next((name for name in seen if name in changed or _SUFFIX.sub("", name) in changed), "")
+    seen = workspace.history.seen_to_run() if changed else {}
+    names = {name for found in seen.values() for name in found}
+    hits = {name for name in names if name in changed or _SUFFIX.sub("", name) in changed}
+    return {test: name for test, found in seen.items() for name in found if name in hits}
 
 
 def red_tests(workspace: Workspace) -> set[TestId]:
@@ -51,21 +54,22 @@ def ranked(
     edited = edited_tests(workspace.project.home, diffed, request.affected_since, request.commit)
     red, earlier = red_tests(workspace), workspace.history.earlier(tests)
 
-    seen = workspace.history.seen_to_run() if affected.names else {}
+    seen = _seen_to_run(workspace, affected.names)
 
     def place(test: TestId) -> tuple[tuple[int, float, int], str]:
         ms = (earlier[test].took_ms if test in earlier else None) or 0
         score, why = affected.near.get(test, (0.0, "it has nothing in common with the change"))
+        if test in seen:
+            # Together they weigh as much as a changed file can. Hundreds of them must not bury the nearest tests.
+            score, why = score + 1 / len(seen), f"it was seen to run {seen[test]}"
         if test in declared and _declaration(test) in edited:
             group, why = 0, "the change adds or edits it"
         elif test in red:
             group, why = 1, "it is red"
         elif test in declared:
             group, why = 2, "its file has changed"
-        elif name := changed_name_among(seen.get(test, ()), affected.names):
-            group, why = 3, f"it was seen to run {name}"
         else:
-            group = 4
+            group = 3
         return (group, -score / (1 + ms / _SLOW_MS), ms), why
 
     places = {test: place(test) for test in tests}

@@ -78,6 +78,18 @@ class Selection:
             return f"{part or count(size, 'test')} of the preset {self.catalog.filtered_by}"
         return part
 
+    @property
+    def may_run_in_parts(self) -> bool:
+        """Whether some of its tests may run before the others are planned."""
+        options = self.request.options
+        has_fixtures = any(binary.launch.requires for binary in self.catalog.binaries)
+        return not (has_fixtures or options.repeat > 1 or options.until_failure)
+
+    @property
+    def likeliest_binary(self) -> str:
+        """That of the test with the first rank. Empty if the tests have no order."""
+        return next((test.binary for test in self.ranks), "")
+
     def uncompiled(self) -> list[Uncompiled]:
         """The object files of the selected programs that are still older than a changed file in them."""
         binaries = [self.catalog.by_name[name] for name in self.binaries] if self.affected.uncompiled else []

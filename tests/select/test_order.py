@@ -84,6 +84,14 @@ def test_only_the_tests_whose_lines_differ_count_as_edited(tmp_path):
     assert edited_tests(tmp_path, [file], None, "HEAD") == wanted
 
 
+def test_the_edits_within_a_file_tell_which_tests_are_near(project):
+    file = project.root / "all.cc"
+    file.write_text("int Grow() { return 1; }\nint Shrink() { return 1; }\n")
+    commit(project.root)
+    file.write_text("int Grow() { return 1; }\nint Shrink() { return 2; }\n")
+    assert order(project, "--affected")[0] == "MemoryPool.Shrinks"
+
+
 def test_brief_json_keeps_the_reds_and_all_counts(project, tmp_path):
     (tmp_path / "run.json").write_text(orttui("run", "--json", cwd=project.root).out)
     for command in (["run"], ["triage", tmp_path / "run.json"]):

@@ -12,7 +12,7 @@ _COMPILER = """
 cat "$1/src/$2.cc" "$1/src/common.h" > "$2.next"
 touch -r "$2.next" "$2.read"
 echo "$2" >> compiled
-while [ -e "$1/hold-build" ]; do sleep 0.01; done
+while [ -e "$1/hold-build" ] || [ -e "$1/hold-$2" ]; do sleep 0.01; done
 if grep -q '#error' "$2.next"; then echo "$1/src/$2.cc:1:2: error: oops"; exit 1; fi
 { echo "file $1/src/$2.cc"; cat "$2.next"; } > "bin/$2.tests"
 cp "$3" "$2.new" && mv "$2.new" "bin/$2"
