@@ -9,6 +9,8 @@ import pytest
 from tests.support.command import ORTTUI, wait_until
 from tests.support.screen import opened
 
+CHANGE = ("--affected-by", "src/pool.cc", "--affected-by", "CMakeLists.txt")
+
 
 @pytest.fixture
 def shop(workshop):
@@ -24,7 +26,7 @@ def shop(workshop):
 
 def started(shop, *arguments):
     shop.hold("other")
-    command = [*ORTTUI, "run", "--json", "--affected-by", "src/pool.cc", *arguments]
+    command = [*ORTTUI, "run", "--json", *CHANGE, *arguments]
     process = subprocess.Popen(command, cwd=shop.root, stdout=subprocess.PIPE)
     wait_until(lambda: shop.note.exists() and shop.compiled[-1] == "other")
     return process
@@ -61,7 +63,7 @@ def test_an_interruption_while_the_rest_is_built_is_not_green(shop):
 def test_fail_fast_does_not_wait_for_the_other_program(shop):
     shop.save("pool", "Pool.Grows fail no")
     shop.hold("other")
-    done = shop.run("--affected-by", "src/pool.cc", "--fail-fast")
+    done = shop.run(*CHANGE, "--fail-fast")
     assert (done.status, done.column("outcome")) == (1, {"Other.Old": "not-run", "Pool.Grows": "fail"})
 
 
@@ -76,12 +78,14 @@ def test_a_failure_beside_the_build_is_run_again_and_is_never_a_plain_pass(shop)
 async def test_the_screen_shows_the_early_failure_while_it_builds_and_is_not_green_meanwhile(shop):
     shop.save("pool", "Pool.Grows fail too small")
     shop.save("other", "Other.Old")
+    with (shop.root / "CMakeLists.txt").open("a") as file:
+        file.write("add_compile_definitions(NEW)\n")
     shop.hold("other")
     async with opened(shop.root) as user:
         await user.press("A")
-        await user.hit("a")
+        await user.hit("r")
         await user.until(lambda: user.app.screen.status.tree.reds and "Building" in user.status_line)
-        assert "✗ Grows" in user.text
+        assert "✗ Pool.Grows" in user.text
         shop.release("other")
         await user.settle()
         assert "FAILED: 1 unexpected" in user.status_line
