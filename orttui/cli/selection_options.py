@@ -16,7 +16,7 @@ selection_options = together(
         default="",
         metavar="TEXT",
         callback=lambda _, __, text: printable(text).strip(),
-        help="Words in the name of a test, its program or its file; op:, file:, label: and binary: narrow further.",
+        help="Words in the name of a test, its program or its file; op:, ran:, file:, label: and binary: narrow it.",
     ),
     click.option("--affected", is_flag=True, help="Only the tests that the changes in git can reach."),
     click.option(
