@@ -1,7 +1,7 @@
 """Makes screenshots/ from the running app: ./dev screenshots [--ort BUILD --find TEXT]. Needs rsvg-convert.
 
-With an ORT build, the first pictures show a run of the tests that TEXT finds, and the matrix is ORT's.
-The stats panel is only pictured on ORT's own model.
+With an ORT build, the first pictures show a run of the tests that TEXT finds.
+The matrix and the stats panel are only pictured on ORT's own source and model.
 """
 
 import argparse
@@ -44,7 +44,8 @@ async def main(scratch, ort, find):
         await shoot("stats", checkout.testdata / "transformers" / TEST_MODEL, [], (140, 40))
     if logs := sorted(SHARED.glob("builds/cuda-minimal/onnxruntime_*.log.xz")):
         await shoot("triage", demo, [], triage=TriageRequest(logs, SHARED / "builds/cuda-minimal"))
-    await shoot("matrix", ort or demo, ["m", "d", *"jjj"])
+    if checkout:
+        await shoot("matrix", checkout.root / "cmake/CMakeLists.txt", [*"jjjjjjjljj", "tab", "tab"], (160, 44))
     if ort:
         orttui("run", ort, "--find", find)
     await shoot("tests", ort or demo, ["n"], (160, 32))

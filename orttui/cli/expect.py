@@ -250,7 +250,7 @@ def explain(test: str, path: Path | None, config: str | None, profile: str, vari
     for case, cells in rows[:_TESTS_EXPLAINED]:
         say(f"{case.name} ({case.binary})" + (f"  {case.file}:{case.line}" if case.file else ""), "bold")
         for name, cell in cells.items():
-            say(f"  {name:<{max(map(len, cells)) + 2}}{cell.expected:<9}{cell.explanation}".rstrip())
+            say(f"  {name:<{max(map(len, cells)) + 2}}{cell.word:<9}{cell.explanation}".rstrip())
     if len(rows) > _TESTS_EXPLAINED:
         say(f"and {len(rows) - _TESTS_EXPLAINED:,} more; narrow the filter, or use --json")
 

@@ -45,12 +45,6 @@ def _options(configured: RunOptions, given: dict[str, Any]) -> RunOptions:
     return configured._replace(**chosen)
 
 
-def _void_earlier_reports(*paths: Path | None) -> None:
-    """However this run ends, even killed, an earlier run's green report must not pass for its own."""
-    junit, markdown = (path if path and path.is_file() else None for path in paths)
-    write_unfinished(junit, markdown)
-
-
 class _RunCommand(click.Command):
     """Keeps what follows `--` for the tests."""
 
@@ -108,7 +102,7 @@ def run(
     **given: Any,
 ) -> int:
     """Build and run tests, and judge each outcome against this variant's expectations."""
-    _void_earlier_reports(junit, markdown)
+    write_unfinished(junit, markdown)
     workspace = Workspace.open(path, config, profile, preset=given["preset"] or "")
     workspace.require_build()
     if given["build"] and (reason := why_not_buildable(workspace.build)):

@@ -182,6 +182,10 @@ class Expectation(NamedTuple):
     """Only a related variant suggests it. It excuses nothing, and a pass is no surprise."""
 
     @property
+    def word(self) -> str:
+        return f"{self.expected}?" if self.likely else self.expected.value
+
+    @property
     def explanation(self) -> str:
         return f"{self.reason} ({self.file}:{self.line})" if self.file else self.reason
 

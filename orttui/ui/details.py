@@ -14,7 +14,7 @@ from orttui.model.sessions import Sessions, places_of, provider_word
 from orttui.model.tests import FAILING, UNRUN, Expectation, Expected, Judged, Outcome, TestId, Verdict
 from orttui.model.text import count, duration, one_line
 from orttui.read.frames import Frame
-from orttui.ui.looks import Piece, expected_word, result_look, tally
+from orttui.ui.looks import Piece, result_look, tally
 from orttui.ui.places import frame_of_result
 from orttui.ui.widgets.test_tree import TestTree
 
@@ -90,7 +90,7 @@ def _expectation_lines(state: State, expectation: Expectation) -> list[Line]:
         if usual
         else [(f": {expectation.reason}", "warn"), (f"  {place(expectation.file, expectation.line)}", "dim")]
     )
-    return [[*now, (f"expected: {expected_word(expectation)}", "dim" if usual else "warn"), *why]]
+    return [[*now, (f"expected: {expectation.word}", "dim" if usual else "warn"), *why]]
 
 
 def test_details(
@@ -164,7 +164,7 @@ def group_summary(tree: TestTree, group: Group) -> list[Piece]:
     lines += _section("Slowest", [(duration(result.ms / 1000), tree.label(result.id), "") for result in slowest])
     predicted = (results.expectation(test) for test in shown if not results.result(test))
     unusual = (
-        f"{expected_word(expectation)}: {expectation.reason}"
+        f"{expectation.word}: {expectation.reason}"
         for expectation in predicted
         if expectation.expected is not Expected.PASS
     )

@@ -6,7 +6,7 @@ from textual.content import Content
 
 from orttui.controller.result_tree import State, state_of
 from orttui.model.report import status_of
-from orttui.model.tests import Expectation, Expected, Judged
+from orttui.model.tests import Judged
 from orttui.model.text import printable
 
 Piece = tuple[str, str]
@@ -36,17 +36,6 @@ STATE_LOOKS: dict[State, Piece] = {
 }
 STALE_LOOK: Piece = ("↺", "dim")
 _RED_SYMBOLS = {"crash": "‼", "timeout": "◷", "environment": "!"}
-# Letters, and never green or red: a prediction must not pass for a result.
-EXPECTED_LOOKS: dict[Expected, Piece] = {
-    Expected.FAIL: ("f", "warn"),
-    Expected.CRASH: ("c", "warn"),
-    Expected.FLAKY: ("k", "warn"),
-    Expected.UNKNOWN: ("?", "note"),
-    Expected.PASS: ("p", ""),
-    Expected.ABSENT: ("a", "dim"),
-    Expected.SKIP: ("s", "dim"),
-    Expected.DISABLED: ("d", "dim"),
-}
 LEGEND: list[list[Piece]] = [
     [("✓ pass", "good"), ("✗ unexpected", "bad"), ("‼ crash", "bad"), ("◷ timeout", "bad"), ("! environment", "bad")],
     [("⊘ expected failure", "warn"), ("~ flaky or xpass", "warn"), ("? not run", "warn"), ("* has a notice", "warn")],
@@ -58,10 +47,6 @@ LEGEND: list[list[Piece]] = [
 def result_look(judged: Judged) -> Piece:
     symbol, tone = STATE_LOOKS[state_of(judged)]
     return _RED_SYMBOLS.get(status_of(judged), symbol), tone
-
-
-def expected_word(expectation: Expectation) -> str:
-    return f"{expectation.expected}?" if expectation.likely else expectation.expected.value
 
 
 def group_look(counts: Mapping[State, int], size: int, stale: int) -> Piece:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from orttui.model.tests import Expectation, Expected
 from orttui.model.text import one_line
 from orttui.ui.details import Line, place
-from orttui.ui.looks import Piece, expected_word
+from orttui.ui.looks import Piece
 from orttui.ui.widgets.lines import fit
 
 FAILS, PASSES, UNKNOWN, LEFT_OUT = SHADES = ("fails", "passes", "unknown", "left-out")
@@ -39,7 +39,7 @@ def shares_of(cells: Iterable[Expectation]) -> list[Share]:
     """The most telling first: failures, then whatever else is no pass."""
     sizes = Counter((cell.expected, cell.likely) for cell in cells)
     shares = [
-        Share(expected_word(Expectation(expected, likely=likely)), _SHADE_OF[expected], size)
+        Share(Expectation(expected, likely=likely).word, _SHADE_OF[expected], size)
         for (expected, likely), size in sizes.items()
     ]
     return sorted(shares, key=lambda share: (share.shade != FAILS, share.shade == PASSES, -share.size))
@@ -95,7 +95,7 @@ def telling_cells(cells: Sequence[Expectation]) -> list[tuple[Expectation, int]]
     sizes = Counter((cell.expected, cell.reason) for cell in cells)
     first = {(cell.expected, cell.reason): cell for cell in reversed(cells)}
     found = [(first[key], size) for key, size in sizes.most_common()]
-    return sorted(found, key=lambda pair: words.index(expected_word(pair[0])))
+    return sorted(found, key=lambda pair: words.index(pair[0].word))
 
 
 class Explanation(NamedTuple):
@@ -171,7 +171,7 @@ def full_reasons(name: str, cells: Sequence[Expectation], *, is_group: bool) -> 
     """All of one variant's reasons for a row, with whole paths."""
     lines = [[(name, "strong")]]
     for cell, size in telling_cells(cells):
-        status = f"{size:,} {expected_word(cell)}" if is_group else expected_word(cell)
+        status = f"{size:,} {cell.word}" if is_group else cell.word
         lines.append([(f"  {status}  ", _TONES[_SHADE_OF[cell.expected]]), (cell.reason or _NO_REASON, "")])
         if cell.file:
             lines.append([(f"  {' ' * len(status)}  {cell.file}:{cell.line}", "dim")])

@@ -166,7 +166,7 @@ async def test_options_reach_the_run_through_toggles_and_choices(workshop):
     async with opened(shop.root, SMALL) as user:
         await user.press("O", *["down"] * 5)
         await user.type("'SIZE=a b'")
-        await user.press(*["down"] * 5, "space", "down", "enter", "down", "down", "down", "space", "enter")
+        await user.press(*["down"] * 6, "space", "down", "enter", "down", "down", "down", "space", "enter")
         assert user.status_line.endswith(" [skip expected failures, with disabled]")
         await user.press("a")
         assert user.app.screen.status.counts_line == "2 pass"

@@ -13,7 +13,7 @@ from orttui.model.sessions import besides_cpu, places_of
 from orttui.model.tests import EXPECTED_TO_FAIL, UNRUN, Expected, Outcome, TestId, Verdict
 from orttui.model.text import count, duration
 from orttui.ui.jobs import start_job
-from orttui.ui.looks import STALE_LOOK, STATE_LOOKS, Piece, expected_word, group_look, result_look, tally
+from orttui.ui.looks import STALE_LOOK, STATE_LOOKS, Piece, group_look, result_look, tally
 from orttui.ui.widgets.folding_tree import FoldingTree, Row
 from orttui.ui.widgets.lines import fit, fit_name
 from orttui.ui.widgets.tree_search import TreeSearch
@@ -222,7 +222,7 @@ class TestTree(FoldingTree):
         if judged and judged.judgement.verdict is Verdict.XFAIL and expectation.expected in _NOT_FORESEEN:
             expectation = expectation._replace(expected=Expected.FAIL)  # a rule by signature speaks only after the run
         usual = expectation.expected in (Expected.PASS, Expected.DISABLED)
-        wanted = (expected_word(expectation), "dim" if usual else "warn")
+        wanted = (expectation.word, "dim" if usual else "warn")
         if judged is None:
             if state is State.NONE and test.name == test.binary and (note := self.notes.get(test.binary)):
                 return ("!", "warn"), "", ("unknown", "dim"), [(f" {note}", "warn")]
