@@ -48,6 +48,12 @@ def test_own_reports_are_replaced_unless_they_are_inputs_or_a_glob_made_them_the
     assert [orttui("triage", first, second, "--junit", joined).status for _ in range(2)] == [1, 1]
 
 
+@pytest.mark.parametrize("command", ["run", "history"])
+def test_one_new_file_cannot_take_both_reports(built, tmp_path, command):
+    done = orttui(command, "--junit", tmp_path / "both", "--markdown", tmp_path / "both", cwd=built.root)
+    assert (done.status, "cannot hold both reports" in done.err, (tmp_path / "both").exists()) == (2, True, False)
+
+
 @pytest.mark.parametrize("refused", [["triage", "absent.log"], ["history", "--run", 99], ["run", "-f", "No.Such"]])
 def test_a_refused_command_leaves_no_green_report(built, tmp_path, refused):
     files = ["--junit", tmp_path / "r.xml", "--markdown", tmp_path / "r.md"]
