@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 SET_UP_TRACE = "in its set-up"
 _PHASE_TRACES = {"setup": SET_UP_TRACE, "teardown": "in its tear-down"}
 _MOST_FRAMES = 6
+_IMPORT_FRAME = re.compile(r'  File "(?:<frozen importlib|.*[/\\]_pytest[/\\])')
 _NO_TESTS_COLLECTED = 5
 _SEEDING_FUNCTIONS = {"numpy.random": "seed", "torch": "manual_seed"}
 
@@ -178,7 +179,8 @@ class Plugin:
         error = next(own, error)
         if not self.collection_error:
             self.collection_error = described(error, self._flags.package.name)
-            self.say("".join(traceback.format_exception(error, limit=-_MOST_FRAMES)))
+            parts = traceback.format_exception(error, limit=-_MOST_FRAMES)
+            self.say("".join(part for part in parts if not _IMPORT_FRAME.match(part)))
             if not self._flags.gtest_list_tests:  # a listing has it in its report
                 self.say(self.collection_error)
 

@@ -162,6 +162,13 @@ def test_a_file_that_cannot_be_collected_is_never_green(project):
     assert (done.status, done.column("outcome")) == (1, dict.fromkeys(causes, "error") | others)
     for name, cause in (causes | {"test_skips.test_it": "needs CUDA"}).items():
         assert cause in done.tests[name]["message"].partition("\n")[0]
+    faults = {name: test["reason"] for name, test in done.tests.items() if test["verdict"] == "environment"}
+    assert faults == {
+        "test_torch.test_it": "a Python package is missing: no_such_torch",
+        "test_folder.test_it": "a Python package is missing: conf",
+        "test_conf.test_it": "a Python package is missing: no_such_plugin",
+    }
+    assert "importlib" not in done.tests["test_torch.test_it"]["message"]
     assert ort.run("--binary", "test_script.py").status == 2
     assert ort.run("--filter", "Cpp.*:test_raises.*").column("outcome") == {
         "Cpp.Passes": "pass",
@@ -177,6 +184,7 @@ def test_a_missing_pytest_or_interpreter_is_named(project, tmp_path):
     done = ort.run("--label", "python")
     assert done.status == 1
     assert f"the Python package pytest is not installed for {python}" in done.tests["test_a.test_it"]["message"]
+    assert done.column("verdict") == {"test_a.test_it": "environment"}
     python.unlink()
     assert f"{python}: No such file" in ort.run("--failed").tests["test_a.test_it"]["message"]
 
