@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 from rich.live import Live
@@ -142,8 +143,8 @@ class Follower:
             return
         self._told = []
         self._warn(run.problems)
-        sizes = Counter(filter(None, map(run.reasons.get, run.tests)))
-        for reason, size in sizes.most_common(_REASONS_SHOWN):
+        sizes = Counter(run.reasons.values())
+        for reason, size in islice(sizes.items(), _REASONS_SHOWN):
             remark(f"{size:>6,} chosen: {one_line(reason, 200)}", "dim")
         if len(sizes) > _REASONS_SHOWN:
             remark("       `orttui list` with the same flags gives each test's reason", "dim")

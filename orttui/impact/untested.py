@@ -36,7 +36,7 @@ def untested_code(
         except OrttuiError:
             checkout.check_cancel()
             return set()
-        return {checkout.path_of(source) for target in found.targets.values() for source in target.sources}
+        return {checkout.path_of(source) for target in found.targets.values() for source in target.compiled}
 
     problems = []
     for path in filter(targets.leaves_out, code):

@@ -49,7 +49,7 @@ class RunStarted(NamedTuple):
     remembered_ms: Mapping[TestId, int]
     problems: list[Problem]
     reasons: Mapping[TestId, str]
-    """Why a change selected each test."""
+    """Why a change selected each test, from the likeliest on."""
     thread_limits: Mapping[str, str]
     is_early: bool = False
     """These are only the likeliest tests of one program, and the others are still being built."""

@@ -61,12 +61,9 @@ class Selection:
 
     @property
     def reasons(self) -> dict[TestId, str]:
-        """Why each test of a change was chosen, and why it has its place."""
+        """Why each test of a change was chosen, and why it has its place. The likeliest come first."""
         chosen = self.affected.reasons
-        places = enumerate(self.ranks.items(), 1)
-        return {
-            test: f"{chosen.get(test, 'likely to fail')}; number {number:,}: {why}" for number, (test, why) in places
-        }
+        return {test: f"{chosen.get(test, 'likely to fail')}; {why}" for test, why in self.ranks.items()}
 
     @property
     def part(self) -> str:

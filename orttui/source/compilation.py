@@ -57,7 +57,8 @@ def made_of(cmake: CMakeState, name: str) -> SourceTarget:
     is_opaque = any(
         MARK in text and state_of(guard) for text, guard in sources + links if not _names_target(cmake, text)
     )
-    return SourceTarget(cmake.found.targets[name].kind, tuple(paths), tuple(uses), is_opaque)
+    compiled = {text: None for text, guard in sources if text in paths and state_of(guard)}
+    return SourceTarget(cmake.found.targets[name].kind, tuple(paths), tuple(compiled), tuple(uses), is_opaque)
 
 
 def _names_target(cmake: CMakeState, text: str) -> bool:

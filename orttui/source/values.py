@@ -73,6 +73,8 @@ class SourceTarget:
     kind: str
     sources: tuple[str, ...]
     """Absolute paths."""
+    compiled: tuple[str, ...]
+    """Those of them that the flags do not rule out."""
     uses: tuple[str, ...]
     """The targets that it links, takes objects from, or depends on."""
     opaque: bool

@@ -164,10 +164,23 @@ def configured(tree, lists):
 def test_changed_code_that_the_build_does_not_compile_is_named_with_a_variant_that_does(ort):
     files = {"cuda/k.cc": '#include "k.h"\n#include "../both.h"', "cuda/k.h": "", "both.h": "", "stray.cc": ""}
     ort.write(files | {"t.cc": '#include "both.h"\nTEST(A, T) {}'}).list("t", "t.cc")
-    options = configured(ort, "add_executable(t t.cc)\nif(onnxruntime_USE_CUDA)\nadd_library(k cuda/k.cc)\nendif()\n")
-    found = ort.affected(*files, "t.cc", "gone.cc", **options)
+    ort.write({"cuda/bench.cc": ""})
+    lists = """add_executable(t t.cc)
+        function(onnxruntime_add_shared_library_module name)
+          add_library(${name} MODULE ${ARGN})
+        endfunction()
+        if(onnxruntime_USE_CUDA)
+          onnxruntime_add_shared_library_module(k cuda/k.cc)
+        endif()
+        option(BENCHMARKS "" OFF)
+        if(BENCHMARKS)
+          add_executable(bench cuda/bench.cc)
+        endif()"""
+    options = configured(ort, lists)
+    found = ort.affected(*files, "t.cc", "gone.cc", "cuda/bench.cc", **options)
     hints = {problem.file: problem.hint for problem in found.untested}
-    assert hints == dict.fromkeys(("cuda/k.cc", "cuda/k.h"), "The variant cuda compiles it.") | {"stray.cc": ""}
+    in_no_variant = {"stray.cc": "", "cuda/bench.cc": ""}
+    assert hints == dict.fromkeys(("cuda/k.cc", "cuda/k.h"), "The variant cuda compiles it.") | in_no_variant
     assert not found.compiles_nothing
     assert ort.affected("cuda/k.h", "README.md", **options).compiles_nothing
 

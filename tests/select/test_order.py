@@ -44,6 +44,12 @@ def test_near_names_lead_and_red_tests_lead_those(project):
     assert order(project, "--affected", "--top", 2) == ["Red.Stays", "MemoryPool.Shrinks"]
 
 
+def test_a_run_counts_the_tests_of_each_reason_with_the_likeliest_first(project):
+    lines = [line for line in orttui("run", "--affected", cwd=project.root).err.splitlines() if " chosen: " in line]
+    assert "memory_pool.cc" in lines[0].partition(";")[2]
+    assert sum(int(line.split()[0]) for line in lines) == 63 and len(lines) <= 3
+
+
 def test_a_commit_stands_for_its_files(project):
     commit(project.root)
     assert order(project, "--commit", "HEAD", "--top", 1) == ["MemoryPool.Shrinks"]

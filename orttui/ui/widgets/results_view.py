@@ -242,7 +242,8 @@ class ResultsView(Vertical):
         operators = (facts and facts.operators) or {}
         backtrace = self._backtrace_of(judged)
         frame = backtrace.frame if backtrace else None
-        pieces = test_details(self.results, test, operators.get(test, ()), self.reasons.get(test, ""), frame)
+        chosen = f"number {self.tests.ranks[test]:,}: {self.reasons[test]}" if test in self.reasons else ""
+        pieces = test_details(self.results, test, operators.get(test, ()), chosen, frame)
         self.details.show(test.name, pieces + registration_note(facts.catalog if facts else None, test))
         case, result = facts.catalog.case(test) if facts else None, judged.result if judged else None
         if backtrace:
