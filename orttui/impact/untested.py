@@ -1,5 +1,6 @@
 """Finds the changed code that a build does not compile, and so cannot test."""
 
+import re
 from functools import cache
 
 from orttui.build.paths import name_of
@@ -19,11 +20,15 @@ _MOST_VARIANTS_TRIED = 2
 
 
 def _likely_variants(profile: Profile, sources: list[str]) -> list[str]:
-    """Those whose name is in the file's path come first."""
-    words = {word for source in sources for word in source.replace(".", "/").replace("_", "/").split("/")}
-    named = [variant.name for variant in (*profile.variants, *profile.features) if variant.name in words]
+    """Those whose name is in the file's path come first, then those whose flag is, as `dml` is for `USE_DML`."""
+    words = {word for source in sources for word in re.findall(r"[^/._]+", source)}
+    names = [variant.name for variant in (*profile.variants, *profile.features)]
+    named = sorted((name for name in names if words.issuperset(name.split("-"))), key=len)
+    flagged = [
+        name for name in names if any(flag.lower().partition("use_")[2] in words for flag in profile.flags_of(name))
+    ]
     others = [variant.name for variant in profile.variants]
-    return list(dict.fromkeys(named + others))[:_MOST_VARIANTS_TRIED] if len(others) > 1 else []
+    return list(dict.fromkeys(named + flagged + others))[:_MOST_VARIANTS_TRIED] if len(others) > 1 else []
 
 
 def untested_code(

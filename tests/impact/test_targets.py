@@ -185,6 +185,18 @@ def test_changed_code_that_the_build_does_not_compile_is_named_with_a_variant_th
     assert ort.affected("cuda/k.h", "README.md", **options).compiles_nothing
 
 
+@pytest.mark.parametrize(
+    ("file", "flag", "variant"),
+    [("dml/k.cc", "USE_DML", "directml"), ("cuda/plugin/k.cc", "BUILD_CUDA_EP_AS_PLUGIN", "cuda-plugin")],
+)
+def test_the_variant_is_found_by_its_flag_or_by_the_words_of_its_name(ort, file, flag, variant):
+    ort.write({file: "", "t.cc": "TEST(A, T) {}"}).list("t", "t.cc")
+    options = configured(ort, f"add_executable(t t.cc)\nif(onnxruntime_{flag})\nadd_library(k {file})\nendif()\n")
+    assert [problem.hint for problem in ort.affected(file, **options).untested] == [
+        f"The variant {variant} compiles it."
+    ]
+
+
 def test_a_plugins_code_reaches_the_tests_that_depend_on_it_or_load_it_by_name(ort):
     plugin = "onnxruntime/core/providers/toy"
     code = {
