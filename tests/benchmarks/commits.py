@@ -6,18 +6,16 @@ sources, other than its tests, are touched first, so that they are compiled and 
 
 import argparse
 import os
-import re
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from tests.benchmarks.screen import opened
+from tests.benchmarks.screen import opened, seconds_until
 from tests.benchmarks.timing import side_by_side, wall_seconds
 from tests.support.command import ORTTUI
 
-FIRST_HAS_A_RESULT = re.compile(r"● +1 [✓✗○∅⊘!]")
+FIRST_HAS_A_RESULT = "● +1 (✓|✗|○|∅|⊘|!)"
 TOP = 20
 
 
@@ -38,12 +36,7 @@ def in_screen(build, revision):
         terminal.until("Only the likeliest")
         terminal.send(f"\t\t{revision}")
         terminal.until(revision)
-        started = time.perf_counter()
-        terminal.send("\r")
-        terminal.until(" affected]")
-        terminal.send("r")
-        terminal.until(lambda: FIRST_HAS_A_RESULT.search(terminal.text), 600)
-        seconds = time.perf_counter() - started
+        seconds = seconds_until(terminal, " affected]", "\r") + seconds_until(terminal, FIRST_HAS_A_RESULT, "r")
         terminal.process.terminate()
         terminal.finish()
         return seconds

@@ -1,7 +1,11 @@
 """The tests of a change by rank, the cursor that follows a run, and the ways out of a view."""
 
+import os
 import re
+import shutil
 import subprocess
+
+import pytest
 
 from tests.support.screen import SMALL, is_green, opened
 
@@ -153,3 +157,23 @@ async def test_a_search_says_what_the_view_hides_and_what_is_not_built(demo):
         for text in ("BiasSoftmax", "CudaOpTest.Bias*"):
             await user.filter(text)
             assert "Not built here" in user.text and "USE_CUDA" in user.text
+
+
+@pytest.mark.parametrize(("keys", "ran"), [("Ar", {"B.One"}), ("Arx", set())])
+async def test_keys_that_are_typed_before_a_change_is_marked_wait_for_it(workshop, tmp_path, monkeypatch, keys, ran):
+    shop = workshop(a="A.One", b="B.One")
+    shop.commit()
+    shop.save("b", "B.One fail new")
+    shop("run", "--filter", "None.Such")
+    hold, git = tmp_path / "hold-git", tmp_path / "slow/git"
+    git.parent.mkdir()
+    git.write_text(f'#!/bin/sh\nwhile [ -e {hold} ]; do sleep 0.02; done\nexec {shutil.which("git")} "$@"\n')
+    git.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{git.parent}{os.pathsep}{os.environ['PATH']}")
+    async with opened(shop.root) as user:
+        hold.touch()
+        await user.hit(*keys)
+        await user.until(lambda: any("will follow" in note.message for note in user.app._notifications))
+        hold.unlink()
+        await user.settle()
+        assert {test.name for test in user.app.screen.status.tree.results} == ran

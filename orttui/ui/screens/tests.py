@@ -4,6 +4,7 @@ import asyncio
 import gc
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from textual.app import ComposeResult
@@ -29,7 +30,7 @@ from orttui.select.selection import Selection, select
 from orttui.ui import lookups, one_test, run_options, writing
 from orttui.ui.actions import RUN_ACTIONS, bindings
 from orttui.ui.first_failure import FirstFailure
-from orttui.ui.jobs import copy, start_job, tell
+from orttui.ui.jobs import cancel_jobs, copy, start_job, tell
 from orttui.ui.places import let_an_exception_out
 from orttui.ui.screens.matrix import MatrixScreen
 from orttui.ui.what_to_run import WhatToRun
@@ -41,6 +42,19 @@ from orttui.ui.widgets.tree_search import TreeSearch, why_not_built
 _PARTITIONING_TESTS = "SessionStateTest.TestResourceAwarePartitioning*"
 _REDRAW_SECONDS = 0.2
 _SECONDS_TO_CLOSE = 10
+
+
+def _needs_the_marks(action: Callable[["TestsScreen"], None]) -> Callable[["TestsScreen"], None]:
+    """Finding a change's tests takes seconds. A key that is typed meanwhile is meant for them, not for the old row."""
+
+    def now_or_later(screen: "TestsScreen") -> None:
+        if screen.waiting_for_marks is None:
+            action(screen)
+        else:
+            screen.waiting_for_marks.append(partial(action, screen))
+            tell(screen, "That will follow when the tests have been marked.")
+
+    return now_or_later
 
 
 class TestsScreen(Screen[None]):
@@ -64,6 +78,8 @@ class TestsScreen(Screen[None]):
         self._watch_mode = ""
         self._build_log: OutputRef | None = None
         self.cancelling = False
+        self.waiting_for_marks: list[Callable[[], None]] | None = None
+        """None unless tests are being found to be marked."""
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self.view, self._status_line, self._keys)
@@ -227,6 +243,7 @@ class TestsScreen(Screen[None]):
         self.controller.run(request)
         self._drain()
 
+    @_needs_the_marks
     def action_run_selection(self) -> None:
         self._start(self._what.selected())
 
@@ -250,8 +267,11 @@ class TestsScreen(Screen[None]):
     def action_cancel(self) -> None:
         self.cancelling = bool(self.status.activity)
         self.controller.cancel()
+        cancel_jobs(self, "mark")
+        self.waiting_for_marks = None
         self._draw_lines()
 
+    @_needs_the_marks
     def action_build(self) -> None:
         row, marks = self.view.tests.current, self.view.tests.marks
         on_unbuilt = isinstance(row, TestId) and not self.status.catalog.by_name[row.binary].built
@@ -282,19 +302,22 @@ class TestsScreen(Screen[None]):
                 when = "Each save builds and" if mode == "sources" else "Each relink"
                 tell(self, f"{when} runs {self._what.watched_in_words}.")
             if (request := self._what.watched()).only_affected and mode:
-                self._select(request, show)
+                start_job(self, "select", self._selection_job(request), show)
             elif not self._what.change:
                 self.view.take_change({})
 
         mode = self._watch_mode = "" if mode == self._watch_mode else mode
         start_job(self, "watch", is_in_git, begin)
 
+    @_needs_the_marks
     def action_watch(self) -> None:
         self._watch("programs")
 
+    @_needs_the_marks
     def action_watch_sources(self) -> None:
         self._watch("sources")
 
+    @_needs_the_marks
     def action_repeat(self) -> None:
         run_options.ask_repeat(self, self._what.selected(), self._start)
 
@@ -317,18 +340,19 @@ class TestsScreen(Screen[None]):
         self._renew_watch()
         self._draw_lines()
 
+    @_needs_the_marks
     def action_mark(self) -> None:
         tests, marks = set(self.view.row_tests()), self.view.tests.marks
         self._mark(marks - tests if tests <= marks else marks | tests)
         self.view.tests.move(1)
 
+    @_needs_the_marks
     def action_unmark_all(self) -> None:
         self._mark(set())
         self.view.take_change({})
 
-    def _select(self, request: Request, then: Callable[[Selection], object]) -> None:
-        catalog = self.status.catalog
-        start_job(self, "select", lambda cancel: select(self.workspace, catalog, request, cancel), then)
+    def _selection_job(self, request: Request) -> Callable[[threading.Event], Selection]:
+        return partial(select, self.workspace, self.status.catalog, request)
 
     def _mark_selected_by(self, request: Request, what: str) -> None:
         def mark(selection: Selection) -> None:
@@ -342,8 +366,17 @@ class TestsScreen(Screen[None]):
             if selection.affected.everything and not request.top:
                 message += f" That is all of them: {selection.affected.everything}"
             tell(self, message)
+            waiting, self.waiting_for_marks = self.waiting_for_marks or [], None
+            for action in waiting if tests else ():
+                action()
 
-        self._select(request, mark)
+        def refuse(message: str) -> None:
+            self.waiting_for_marks = None
+            tell(self, message, bad=True)
+
+        self.waiting_for_marks = []
+        cancel_jobs(self, "select")
+        start_job(self, "mark", self._selection_job(request), mark, refuse)
 
     def action_select_file(self) -> None:
         files = {file for binary in self.status.catalog.binaries for file, _ in binary.places}
