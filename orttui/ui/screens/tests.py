@@ -215,10 +215,11 @@ class TestsScreen(Screen[None]):
             "run_selection": True,
             "rerun_failed": status.tree.reds or status.errors,
             "run_all": True,
+            "watch_sources": True,
             "unmark_all": self.view.tests.marks or self._what.change,
             "rerun_last": status.report,
         }
-        always = ("select_affected", "watch_sources", "mark", "matrix", "stats", "copy_command", "debug", "options")
+        always = ("select_affected", "mark", "matrix", "stats", "copy_command", "debug", "options")
         self._keys.offer(self.view.footer_keys(*filter(applying.get, applying), *always))
 
     on_descendant_focus = on_row_list_moved
