@@ -223,7 +223,7 @@ async def test_testdata_is_offered_and_changed_files_refresh_the_panel(tmp_path,
         chain(model, ["new", "kept"])
         await panel.until("stale: 1 of 2")
         (folder / "my_stats.csv").unlink()
-        await panel.until(lambda: "cannot read it" in panel.words)
+        await panel.until(lambda: "✗ my_stats.csv: cannot read it" in panel.words)
         model.write_bytes(b"version https://git-lfs")
         await panel.until("LFS")
         assert "CUDA" not in panel.text

@@ -237,3 +237,11 @@ def test_the_reasons_fit_their_pane(cells, width, height):
     lines = ["".join(text for text, _ in line) for line in explanation_lines(explanations, width, height)]
     assert len(lines) <= height and max(map(len, lines)) <= width
     assert [explanation.name for explanation in explanations if explanation.name not in "".join(lines)] == []
+
+
+async def test_a_few_tests_that_are_hidden_for_not_differing_are_named(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("paddle_test(plain_test SRCS a.cc)\nnv_test(kernel_test SRCS b.cc)\n")
+    async with opened(tmp_path / "CMakeLists.txt") as user:
+        await user.until("Hidden for not differing: plain_test;")
+        await user.press("d")
+        assert "Hidden" not in user.text and "plain_test" in user.text

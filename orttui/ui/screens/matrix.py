@@ -11,7 +11,7 @@ from orttui.catalog.catalog import Catalog
 from orttui.controller.result_tree import Group
 from orttui.model.errors import OrttuiError
 from orttui.model.tests import Expected
-from orttui.model.text import count
+from orttui.model.text import count, some_names
 from orttui.project.matrix import Matrix, with_next_column
 from orttui.project.matrix_columns import Column, columns_on_offer, first_columns, is_on_offer, keep_columns
 from orttui.project.workspace import Workspace
@@ -32,6 +32,7 @@ from orttui.ui.widgets.matrix_tree import Heading, MatrixTree
 from orttui.ui.widgets.search_bar import SearchBar
 from orttui.ui.widgets.text_line import Details, TextLine
 
+_MOST_HIDDEN_NAMED = 3
 _LEGEND = [("■ pass   ", "note"), ("■ fail, crash or flaky   ", "warn"), ("□ absent, disabled or skipped", "dim")]
 
 
@@ -194,6 +195,9 @@ class MatrixScreen(Screen[None]):
             remarks.append("These do not differ, so they would be hidden without the search.")
         elif not (grid.narrow or grid.search.text):
             remarks.append("No test differs between these variants, so all are shown.")
+        elif not grid.search.text and 0 < len(matrix.cases) - len(matrix.differing) <= _MOST_HIDDEN_NAMED:
+            hidden = [case.id.name for case in matrix.cases if case.id not in matrix.differing]
+            remarks.append(f"Hidden for not differing: {some_names(hidden)}; d shows all.")
         return remarks
 
     def _status_pieces(self) -> list[Piece]:

@@ -71,7 +71,8 @@ def read_file(opened: OpenModel, wanted: Wanted, cancel: Event) -> ReadFile:
         return ReadFile()
     with tolerating_errors() as errors:
         return ReadFile(Costs.of(opened.check(wanted.stats, cancel, (wanted.recipe or Recipe()).used_inputs)))
-    return ReadFile(error=errors[0])
+    # A long path would push the cause out of the headline.
+    return ReadFile(error=errors[0].replace(str(wanted.stats), wanted.stats.name) if wanted.stats else errors[0])
 
 
 def load_model(context: StatsContext, wanted: Wanted, cancel: Event) -> LoadedModel:
