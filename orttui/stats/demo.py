@@ -63,6 +63,12 @@ def _model(*, changed: bool) -> ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
 
+def _restore(path: Path, data: bytes) -> None:
+    """A needless write would make every open panel read the file again."""
+    if not path.is_file() or path.read_bytes() != data:
+        write_atomic(path, data, durable=False)
+
+
 def make_demo(folder: Path) -> Path:
     """Returns the model; its stats file lies beside it."""
     activation, weight = _TOKENS_IN_FILE * _WIDTH * 4, _WIDTH * _WIDTH * 4
@@ -74,7 +80,7 @@ def make_demo(folder: Path) -> Path:
     before = read_graph(_model(changed=False).graph)
     rows = {node.key: sizes.get(node.op_type, (0, 0, activation, 0)) for node in before.all_nodes()}
     model = folder / "demo_encoder.onnx"
-    write_atomic(model, _model(changed=True).SerializeToString(), durable=False)
+    _restore(model, _model(changed=True).SerializeToString())
     origin = Origin(Recipe("estimate"), SessionSetup(), listed_versions()[0]).comment(model)
-    write_atomic(folder / "demo_encoder_node_stats.txt", render(rows, [origin]), durable=False)
+    _restore(folder / "demo_encoder_node_stats.txt", render(rows, [origin]))
     return model

@@ -8,6 +8,7 @@ import pytest
 from orttui.model.machine import Gpu
 from orttui.project.workspace import Workspace
 from orttui.stats.context import StatsContext
+from orttui.stats.demo import make_demo
 from orttui.stats.session import SETTING_NAME
 from orttui.ui.actions import MOVE_ACTIONS
 from orttui.ui.app import OrttuiApp
@@ -227,6 +228,16 @@ async def test_testdata_is_offered_and_changed_files_refresh_the_panel(tmp_path,
         model.write_bytes(b"version https://git-lfs")
         await panel.until("LFS")
         assert "CUDA" not in panel.text
+
+
+async def test_a_model_that_is_read_only_at_the_second_try_still_gets_its_first_limit(demo):
+    model = make_demo(demo.demo_folder)
+    written = model.stat().st_mtime_ns
+    (late := model.with_name("late.onnx")).write_bytes(b"version https://git-lfs")
+    async with panel_on(demo, model=late) as panel:
+        assert "LFS" in panel.text and model.stat().st_mtime_ns == written
+        late.write_bytes(model.read_bytes())
+        await panel.until("limit 5,000 KiB")
 
 
 @pytest.mark.parametrize("key", ["x", "escape"])

@@ -74,7 +74,7 @@ class StatsScreen(LimitActions, Screen[None]):
         self._notice: Piece | None = None
         self._watcher: FileWatcher | None = None
         self._reload_timer: Timer | None = None
-        self._model_changed = self._asks_for_sizes = False
+        self._model_changed = self._asks_for_sizes = self._needs_first_limit = False
 
     def compose(self) -> ComposeResult:
         yield from (self.view, self._status, self._keys)
@@ -154,20 +154,23 @@ class StatsScreen(LimitActions, Screen[None]):
     # Opening, and keeping up with changes
 
     def open_model(self, path: Path) -> None:
-        def opened() -> None:
+        self.state.prefers_file = self._asks_for_sizes = self._needs_first_limit = True
+        self._load(Wanted(path))
+
+    def _set_first_limit(self, model: Path) -> None:
+        """Once for a model, also if its first reading failed or was begun again."""
+        if self._needs_first_limit:
+            self._needs_first_limit = False
             self.state.start_at_the_tests_limit()
-            if path.parent == self._surroundings.demo_folder:
+            if model.parent == self._surroundings.demo_folder:
                 self.state.limits = replace(self.state.limits, own_kb=DEMO_LIMIT_KB, own_expect=Expect.OFFLOADS)
 
-        self.state.prefers_file = self._asks_for_sizes = True
-        self._load(Wanted(path), opened)
-
-    def _load(self, wanted: Wanted, then: Callable[[], object] = lambda: None) -> None:
+    def _load(self, wanted: Wanted) -> None:
         state = self.state
 
         def loaded(model: LoadedModel) -> None:
             state.take_model(model)
-            then()
+            self._set_first_limit(wanted.model)
             self._watch()
             self._show_all()
             self._find_level()
