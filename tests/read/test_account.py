@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orttui.model.tests import FAILING, Ending, Failure, Outcome, Result, TestId
-from orttui.read.account import account_for
+from orttui.read.account import account_for, report_errors
 from orttui.read.findings import Finding, ToolReport
 from orttui.read.records import How, ProcessEnd, ProcessRecord
 
@@ -220,3 +220,22 @@ def test_results_and_errors_name_their_program_and_say_what_happened(record, ask
     account = account_for([record._replace(asked=asked)])
     assert all(error.binary == "t" and error.message for error in account.errors)
     assert all(found.id.binary == "t" and (found.note or found in record.attempts) for found in account.results)
+
+
+def test_only_the_report_that_ended_a_test_is_left_to_that_test():
+    overflow = Finding("UndefinedBehaviorSanitizer", "signed integer overflow", 0, False)
+    freed = Finding("AddressSanitizer", "heap-use-after-free", 0, False)
+    earlier, last = ToolReport(overflow, "A.One", b""), ToolReport(freed, "A.Two", b"")
+    errors = report_errors("t", [earlier, last], crashed="A.Two")
+    assert [error.message for error in errors] == [
+        "UndefinedBehaviorSanitizer reported during A.One: signed integer overflow"
+    ]
+    assert len(report_errors("t", [last, earlier], crashed="A.Two")) == 2
+    assert len(report_errors("t", [last, earlier._replace(test="A.Two")], crashed="A.Two")) == 2
+
+
+def test_a_crash_in_a_suites_set_up_leaves_the_other_suites_to_start_again():
+    asked = ("A.One", "B.One", "B.Two", "C.One")
+    account = account_for([process(end="abort", asked=asked, announced=4, counted=None, suite_setting_up="B")])
+    assert {one.id.name: one.outcome for one in account.results} == dict.fromkeys(asked[1:3], Outcome.ERROR)
+    assert account.unreached == ("A.One", "C.One")
