@@ -22,10 +22,12 @@ _MOST_VARIANTS_TRIED = 2
 def _likely_variants(profile: Profile, sources: list[str]) -> list[str]:
     """Those whose name is in the file's path come first, then those whose flag is, as `dml` is for `USE_DML`."""
     words = {word for source in sources for word in re.findall(r"[^/._]+", source)}
-    names = [variant.name for variant in (*profile.variants, *profile.features)]
-    named = sorted((name for name in names if words.issuperset(name.split("-"))), key=len)
+    known = (*profile.variants, *profile.features)
+    named = sorted((variant.name for variant in known if words.issuperset(variant.name.split("-"))), key=len)
     flagged = [
-        name for name in names if any(flag.lower().partition("use_")[2] in words for flag in profile.flags_of(name))
+        variant.name
+        for variant in known
+        if any(flag.lower().partition("use_")[2] in words for flag in (*variant.flags, *variant.also))
     ]
     others = [variant.name for variant in profile.variants]
     return list(dict.fromkeys(named + flagged + others))[:_MOST_VARIANTS_TRIED] if len(others) > 1 else []
