@@ -7,10 +7,11 @@ sources, other than its tests, are touched first, so that they are compiled and 
 import argparse
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
+from orttui.project.git import files_of_commit
+from orttui.project.workspace import Workspace
 from tests.benchmarks.screen import opened, seconds_until
 from tests.benchmarks.timing import side_by_side, wall_seconds
 from tests.support.command import ORTTUI
@@ -19,15 +20,11 @@ FIRST_HAS_A_RESULT = "● +1 (✓|✗|○|∅|⊘|!)"
 TOP = 20
 
 
-def git(folder, *words):
-    return subprocess.check_output(["git", "-C", folder, *words], text=True).strip()
-
-
 def save(build, revision):
-    root = Path(git(build, "rev-parse", "--show-toplevel"))
-    for name in git(root, "show", "--format=", "--name-only", revision).splitlines():
-        if name.endswith((".cc", ".cpp", ".cu")) and "test" not in name:
-            os.utime(root / name)
+    root = Workspace.open(build).project.root
+    for file in files_of_commit(root, revision):
+        if file.suffix in (".cc", ".cpp", ".cu") and "test" not in str(file):
+            os.utime(root / file)
 
 
 def in_screen(build, revision):
@@ -66,7 +63,7 @@ def review(build, revision, home, rounds):
         "the screen, after a save": measured(by_key, saved=True),
         "cmake --build, after a save": measured(lambda: wall_seconds(["cmake", "--build", build]), saved=True),
     }
-    side_by_side(git(build, "show", "--no-patch", "--format=%h %s", revision), contenders, rounds)
+    side_by_side(revision, contenders, rounds)
 
 
 def main():
