@@ -30,7 +30,7 @@ async def test_a_change_is_listed_by_rank_and_each_view_has_a_way_out(workshop):
         assert "Affected tests, likeliest first" in user.text and "3 of 4; esc shows all" in user.text
         user.app.clear_notifications()
         await user.press("h")
-        assert re.search(r"(?s)number 1: .*it is red", user.text) and re.search(r"1 ✗ A.Two", user.text)
+        assert "number 1: declared in a.cc; it is red" in user.text and re.search(r"1 ✗ A.Two", user.text)
         await user.press("n")
         assert "hides 1 failure" in list(user.app._notifications)[-1].message
         await user.press("S")
