@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from orttui.model.options import RunOptions
 from orttui.system.files import Stamp, stamp
 from orttui.system.process import usable_cores
 from orttui.system.programs import is_script
+from orttui.system.threads import map_in_threads
 
 Progress = Callable[[str], object]
 _MOST_AT_ONCE = 8
@@ -108,8 +108,8 @@ class Lister:
                 return commands[name].run(cancel, listings.get(name))
 
             started = time.monotonic()
-            with ThreadPoolExecutor(min(_MOST_AT_ONCE, max(2, usable_cores())), "lister") as pool:
-                listings |= zip(commands, list(pool.map(run, commands)), strict=True)
+            threads = min(_MOST_AT_ONCE, max(2, usable_cores()))
+            listings |= zip(commands, map_in_threads(run, commands, threads, "lister", cancel), strict=True)
             if self._location.executable:
                 _check_is_gtest(self._location.executable, listings.values())
             listed.listed_at |= dict.fromkeys(commands, started)

@@ -3,8 +3,8 @@
 import itertools
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from orttui.catalog.catalog import Catalog
 from orttui.catalog.gtest_flags import read_flags
@@ -27,6 +27,7 @@ from orttui.run.policy import EarlierAttempt, NextAttempt, Policy, Why
 from orttui.run.scheduler import Scheduler
 from orttui.run.workers import Workers
 from orttui.system.process import kill_marked, new_mark
+from orttui.system.threads import map_in_threads
 
 
 @dataclass(frozen=True)
@@ -162,13 +163,7 @@ class Runner:
         most = self._context.workers.number
         scheduler, workers = Scheduler(units, most), min(most, len(units))
         self._has_company = lambda: workers > 1 and scheduler.has_company()
-        with ThreadPoolExecutor(workers, "worker") as pool:
-            try:
-                for worker in [pool.submit(self._work, scheduler, number) for number in range(workers)]:
-                    worker.result()
-            except BaseException:
-                self._context.cancel.set()
-                raise
+        map_in_threads(partial(self._work, scheduler), range(workers), workers, "worker", self._context.cancel)
 
     def _work(self, scheduler: Scheduler, worker: int) -> None:
         writer = self._context.store.writer()

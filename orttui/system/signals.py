@@ -6,6 +6,9 @@ import threading
 from collections.abc import Callable, Iterator
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+# Python runs a handler in the main thread alone, and a signal that another thread got does not wake it.
+# So the main thread never sleeps for longer than this.
+WAKE_SECONDS = 1.0
 
 
 @contextlib.contextmanager

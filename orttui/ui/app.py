@@ -22,7 +22,7 @@ from orttui.project.workspace import Workspace
 from orttui.system.faults import message_for
 from orttui.system.files import read_text, write_atomic
 from orttui.system.folders import state_folder
-from orttui.system.signals import on_stop_signal
+from orttui.system.signals import WAKE_SECONDS, on_stop_signal
 from orttui.triage.triage import TriageRequest
 from orttui.ui import actions
 from orttui.ui.actions import Action, bindings
@@ -85,6 +85,7 @@ class OrttuiApp(App[int]):
         self.theme = workspace.settings.theme or self._kept_theme() or self.theme
         self.watch(self, "theme", self._keep_theme, init=False)
         self._set_keys()
+        self.set_interval(WAKE_SECONDS, lambda: None)  # or an idle screen could sleep through a signal
         if self._triage:
             self.push_screen(triage_screen(workspace, self._triage))
             return

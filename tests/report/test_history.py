@@ -7,8 +7,6 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
-import psutil
-
 from orttui.model.tests import TestId
 from orttui.project.workspace import Workspace
 from tests.support.command import ORTTUI, wait_until
@@ -96,16 +94,19 @@ def test_a_full_disk_costs_output_but_not_results(zoo):
 
 
 def test_the_first_releases_history_opens_whole(workshop, tmp_path, home):
-    shop = workshop(a="A.First HOLD\nA.Red print kept; fail old\nB.Exits exit 3\nB.Fine")
+    started = tmp_path / "started"
+    shop = workshop(a=f"A.First make {started}; HOLD\nA.Red print kept; fail old\nB.Exits exit 3\nB.Fine")
     release = tmp_path / "release"
     assert run_release(release, "run", "-j", 1, "--seed", 7, "--filter", "*.*", cwd=shop.root).returncode == 1
     shop.hold("tests")
+    started.unlink()
     command = [*ORTTUI, "run", "-j", "1", "--filter", "A.*"]
     with subprocess.Popen(command, cwd=shop.root, env={**os.environ, "PYTHONPATH": str(release)}) as process:
         try:
-            wait_until(lambda: has_child_with(process.pid, "--gtest_filter=A.*"))
+            wait_until(started.exists)
         finally:
-            process.send_signal(signal.SIGINT)
+            # That release can miss a signal, so Ctrl-C is pressed until it has ended.
+            wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
     shop.release("tests")
     (path,) = home.glob("state/builds/*/history.sqlite")
     with contextlib.closing(sqlite3.connect(path)) as database:
@@ -125,9 +126,3 @@ def test_the_first_releases_history_opens_whole(workshop, tmp_path, home):
     history = Workspace.open(shop.root).history
     assert history.latest()[TestId("a", "A.Red")].outcome == "fail" and history.filters() == ["A.*", "*.*"]
     assert shop.run("--failed").json["run"] == 3
-
-
-def has_child_with(pid, argument):
-    with contextlib.suppress(psutil.Error):  # a child may end while it is looked at
-        return any(argument in child.cmdline() for child in psutil.Process(pid).children())
-    return False

@@ -1,10 +1,11 @@
 import json
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from tests.support.command import ORTTUI, is_alive, wait_until
+from tests.support.command import ORTTUI, is_alive, signal_another_thread, wait_until
 
 
 def hanging(zoo):
@@ -22,6 +23,30 @@ def test_a_signal_leaves_no_process_and_keeps_the_results(zoo, number):
     assert [test["outcome"] for test in report["tests"]] == ["pass", "not-run", "not-run"]
     assert not any(map(is_alive, pids))
     assert zoo("run", "--failed", "--json", "--filter=-*Forever").column("outcome") == {"Hang.After": "pass"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names a thread")
+@pytest.mark.parametrize(
+    ("command", "held"),
+    [("list", "main"), ("run", "main"), ("run", "A.Red"), ("bisect A.Red", "main"), ("bisect A.Red", "A.Red")],
+)
+def test_a_signal_stops_a_command_whichever_thread_gets_it(workshop, tmp_path, command, held):
+    started = tmp_path / "started"
+    steps = {"main": "", "A.Red": ""} | {held: f"make {started}; HOLD;"}
+    shop = workshop(a=f"main {steps['main']}\nA.Red {steps['A.Red']} fail no")
+    shop.run()
+    shop.hold("tests")
+    started.unlink()
+    if held == "main":
+        shop.relink("a")  # so that it is listed again
+    with subprocess.Popen([*ORTTUI, *command.split()], cwd=shop.root) as process:
+        try:
+            pid = int(wait_until(lambda: started.exists() and started.read_text()))
+            signal_another_thread(process.pid, signal.SIGINT)
+            assert process.wait(20) == 130  # a listing would time out by itself after 30 s
+            assert not is_alive(pid)
+        finally:
+            shop.release("tests")
 
 
 def test_even_sigkill_ends_the_test_and_leaves_the_rest_to_rerun(zoo):

@@ -63,3 +63,10 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def signal_another_thread(pid, number):
+    """The system may give a signal to any thread. Linux gives it to the one that is named, here not the main one."""
+    process = psutil.Process(pid)
+    wait_until(lambda: process.cpu_percent(0.3) < 10)  # until the main thread is asleep
+    os.kill(min(thread.id for thread in process.threads() if thread.id != pid), number)

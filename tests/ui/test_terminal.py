@@ -2,10 +2,11 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from tests.support.command import ORTTUI, is_alive
+from tests.support.command import ORTTUI, is_alive, signal_another_thread
 from tests.support.terminal import Terminal
 
 
@@ -32,6 +33,14 @@ def test_every_ending_leaves_no_process_and_restores_the_terminal(zoo, ending):
         "not-run",
         "not-run",
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names a thread")
+def test_a_signal_ends_an_idle_screen_whichever_thread_gets_it(zoo):
+    with Terminal([*ORTTUI, zoo.root]) as terminal:
+        terminal.until("Ready")
+        signal_another_thread(terminal.process.pid, signal.SIGTERM)
+        assert terminal.finish() == 130 and terminal.restored
 
 
 def test_closing_the_terminal_of_a_plain_run(zoo):
