@@ -292,7 +292,7 @@ class TestsScreen(Screen[None]):
 
         def show(selection: Selection) -> None:
             self.view.take_change(selection.reasons)
-            if selection.reasons and not self.status.activity:
+            if selection.ranks and not self.status.activity:
                 self.view.tests.go_to(0)
 
         def begin(in_git: bool) -> None:
